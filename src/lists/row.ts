@@ -1,0 +1,37 @@
+/** What a list is read into. */
+import type { Problem } from "../errors.js";
+import type { ParsedOptions } from "../options.js";
+
+/** The options that decide which rows a list gives. */
+export type ReadingOptions = Partial<
+  Pick<ParsedOptions, "format" | "urlColumn" | "nameColumn" | "checksumColumn" | "captionColumn" | "idColumn" | "base">
+>;
+
+export interface Checksum {
+  algorithm: "md5" | "sha1" | "sha256" | "sha512";
+  hex: string;
+}
+
+/** What a row may ask for beyond its URL. */
+export interface Wishes {
+  /** The file's path under the output folder, as written. The frontier makes it safe. */
+  name?: string;
+  checksum?: Checksum;
+  /** Lower-case names, and values that are fit to send. */
+  headers?: [name: string, value: string][];
+  /** Other absolute URLs of the same file, tried in turn. */
+  mirrors?: string[];
+  caption?: string;
+}
+
+export interface Row {
+  /** As the list has it, trimmed. Only the start of one that is too long is kept. */
+  url: string;
+  /** The http, https or ftp URL to fetch, without its fragment; or why the row is invalid. */
+  target: URL | Problem;
+  /** The value of the id column. */
+  id?: string;
+  /** The other columns, as the text of a JSON object. */
+  meta?: string;
+  wishes?: Wishes;
+}

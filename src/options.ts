@@ -1,0 +1,200 @@
+/** Each option of a download, once. The command line, the library's types and the reference page read this table. */
+import type { Kind } from "./settings/kinds.js";
+import * as kinds from "./settings/kinds.js";
+import { VERSION } from "./version.js";
+
+export type Group = "Output" | "Politeness" | "Speed" | "Failures" | "Lists" | "Requests" | "Watching" | "Machines";
+
+export interface Option<Given = never, Parsed = unknown> {
+  kind: Kind<Given, Parsed>;
+  help: string;
+  alias?: string;
+  default?: Given;
+  /** The default in words, where it is worked out or not a value. */
+  shown?: string;
+  /** It applies to one run: the folder does not remember it for `politeget -o DIR`. */
+  once?: true;
+}
+
+const { aboveZero, choice, column, count, duration, flag, repeated, size, text } = kinds;
+
+export const GROUPS = {
+  Output: {
+    output: {
+      kind: text("DIR"),
+      alias: "o",
+      default: "downloads",
+      once: true,
+      help: "Folder for the files and the run's state",
+    },
+    layout: {
+      kind: choice("tree", "flat", "tar"),
+      shown: "tree",
+      help: "tree: DIR/host/path/name. flat: DIR/name. tar: WebDataset archives",
+    },
+    shardSize: { kind: count(1), default: 10000, help: "Rows in each archive" },
+    shardDigits: { kind: count(1, 20), default: 5, help: "Digits in an archive's name" },
+    contentDisposition: { kind: flag, default: false, help: "Take the file name that the server suggests" },
+    handler: { kind: text("MODULE"), once: true, help: "JavaScript module that sees each finished file" },
+    refresh: {
+      kind: flag,
+      default: false,
+      once: true,
+      help: "Ask again for stored files and replace those that changed",
+    },
+  },
+  Politeness: {
+    delay: { kind: duration, default: "1s", help: "Pause between the starts of two requests to one host" },
+    hostDelay: {
+      kind: repeated(kinds.hostDelay),
+      default: [],
+      help: "A host's own delay; *.cdn.example=50ms covers each host under that name",
+    },
+    perIp: {
+      kind: count(1, 256),
+      alias: "k",
+      default: 4,
+      help: "Workers per channel (K), and so the most requests at once to one address",
+    },
+    ipDelay: { kind: duration, default: 0, help: "Pause between the starts of two requests to one address" },
+    maxHosts: { kind: count(1), shown: "no limit", help: "Hosts that are being fetched or cooling down at one time" },
+    robots: { kind: flag, default: false, help: "Obey robots.txt, its Crawl-delay, and X-Robots-Tag: noai, noimageai" },
+  },
+  Speed: {
+    channels: { kind: count(1, 4096), alias: "n", shown: "max(4, cores/K)", help: "Channels (N)" },
+    threads: { kind: count(1, 1024), shown: "min(N*K, cores)", help: "Worker threads" },
+    lanes: { kind: count(1, 65536), default: 64, help: "Addresses that one worker serves at once" },
+    limitRate: { kind: aboveZero(size), shown: "no limit", help: "Bytes a second, for the whole run" },
+  },
+  Failures: {
+    timeout: {
+      kind: aboveZero(duration),
+      default: "30s",
+      help: "Longest wait for headers, or for the next 1 KiB of a body; connecting gets at most 10s",
+    },
+    retries: { kind: count(0), default: 3, help: "Further attempts after a temporary error" },
+    retryWait: {
+      kind: duration,
+      default: "1s",
+      help: "Wait before the first retry; it doubles, with jitter, up to a minute",
+    },
+    retryFailed: { kind: flag, default: false, once: true, help: "Also try again what failed for good, such as a 404" },
+    maxRedirects: { kind: count(0), default: 10, help: "Redirects to follow for one row" },
+    maxSize: { kind: aboveZero(size), shown: "no limit", help: "Largest file to accept" },
+    maxTime: {
+      kind: aboveZero(duration),
+      shown: "30m, plus the file's length at 10 KiB/s",
+      help: "Longest time for one file",
+    },
+    acceptType: { kind: kinds.mediaTypes, default: [], help: "Accept only these types, such as image/*" },
+    allowFailures: {
+      kind: kinds.allowance,
+      default: 0,
+      help: "Failed and invalid rows that still count as success (exit 0)",
+    },
+  },
+  Lists: {
+    format: {
+      kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "aria2", "sitemap"),
+      shown: "detected",
+      once: true,
+      help: "Format of the lists",
+    },
+    urlColumn: { kind: column, shown: "detected", once: true, help: "Column of URLs: its name, or its number from 1" },
+    nameColumn: { kind: column, once: true, help: "Column with each file's path under DIR" },
+    checksumColumn: {
+      kind: column,
+      once: true,
+      help: "Column of MD5, SHA-1, SHA-256 or SHA-512 sums, in hex or base64",
+    },
+    captionColumn: { kind: column, once: true, help: "Column to store as KEY.txt in archives" },
+    idColumn: {
+      kind: column,
+      once: true,
+      help: "Column that identifies a row in place of its URL, for lists of signed URLs",
+    },
+    base: {
+      kind: kinds.url("http", "https", "ftp"),
+      once: true,
+      help: "Entries without a scheme are relative to this URL",
+    },
+  },
+  Requests: {
+    header: {
+      kind: repeated(kinds.header),
+      alias: "H",
+      default: [],
+      once: true,
+      help: "A header to send; Authorization and Cookie go to the first host only",
+    },
+    userAgent: {
+      kind: kinds.headerValue,
+      default: `politeget/${VERSION}`,
+      shown: "politeget/VERSION",
+      help: "The User-Agent header",
+    },
+    netrcFile: { kind: text("FILE"), shown: "~/.netrc", help: "Logins by host" },
+    cookies: { kind: text("FILE"), help: "Cookies to send, from a Netscape cookie file" },
+    insecure: { kind: flag, default: false, help: "Do not verify TLS certificates" },
+    publicOnly: { kind: flag, default: false, help: "Refuse every address that is not public, loopback included" },
+    dnsServer: {
+      kind: repeated(kinds.nameServer),
+      default: [],
+      shown: "the system's",
+      help: "Name server to ask in place of the system's",
+    },
+    config: { kind: text("FILE"), help: "TOML file with any of these options, and settings for single hosts" },
+  },
+  Watching: {
+    quiet: { kind: flag, alias: "q", default: false, once: true, help: "Print errors only" },
+    verbose: {
+      kind: flag,
+      alias: "v",
+      default: false,
+      once: true,
+      help: "Print a line as each request starts and ends",
+    },
+    json: { kind: flag, default: false, once: true, help: "Print each result to standard output as a line of JSON" },
+    metricsFile: { kind: text("FILE"), help: "Keep Prometheus metrics in this file" },
+  },
+  Machines: {
+    redis: {
+      kind: kinds.url("redis", "rediss"),
+      once: true,
+      help: "Run the channels on the machines that join through this Redis",
+    },
+    run: { kind: text("NAME"), default: "default", once: true, help: "The run's name, where runs share a Redis" },
+  },
+} satisfies Record<Group, Record<string, Omit<Option, "default"> & { default?: unknown }>>;
+
+export const OPTIONS = {
+  ...GROUPS.Output,
+  ...GROUPS.Politeness,
+  ...GROUPS.Speed,
+  ...GROUPS.Failures,
+  ...GROUPS.Lists,
+  ...GROUPS.Requests,
+  ...GROUPS.Watching,
+  ...GROUPS.Machines,
+};
+
+type Table = typeof OPTIONS;
+
+export type OptionName = keyof Table;
+
+/** Options as a program or a command line gives them. */
+export type Options = { [Name in OptionName]?: Parameters<Table[Name]["kind"]["parse"]>[0] | undefined };
+
+/** Options after parsing: durations in milliseconds, sizes in bytes, defaults filled in. */
+export type ParsedOptions = {
+  [Name in OptionName]:
+    | ReturnType<Table[Name]["kind"]["parse"]>
+    | (Table[Name] extends { default: unknown } ? never : undefined);
+};
+
+export type Layout = NonNullable<Options["layout"]>;
+
+/** `perIp` as the command line and the config file spell it: `per-ip`. */
+export function dashed(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
