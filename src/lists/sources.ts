@@ -1,0 +1,88 @@
+/** What the LIST arguments name. */
+import { readdirSync, type Stats, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { codeOf, messageOf, UsageError } from "../errors.js";
+import { Likeness, likeness } from "./urls.js";
+
+export interface FileSource {
+  kind: "file";
+  /** Absolute. */
+  path: string;
+  /** As the user named it. */
+  label: string;
+  size: number;
+  modifiedMs: number;
+  /** False for a FIFO or `<(…)`, which can be read only once. */
+  regular: boolean;
+}
+
+export type Source = { kind: "url"; url: string } | { kind: "stdin" } | FileSource;
+
+/** Hidden files, the markers and sums that Spark and Hadoop leave beside their parts, and what Windows leaves. */
+const NOT_A_LIST = /^[._]|^~\$|\.crc$|^(thumbs\.db|desktop\.ini|readme(\.\w+)?)$/i;
+
+/** Deeper than any partitioned data set, and an end to a link that points at its own folder. */
+const MAX_DEPTH = 16;
+
+/** A folder gives its lists in name order. An existing path wins over a URL. */
+export function findSources(lists: string[]): Source[] {
+  return lists.flatMap((list, index): Source[] => {
+    if (list === "-") return lists.indexOf("-") === index ? [{ kind: "stdin" }] : [];
+    const stats = examine(list);
+    if (stats?.isDirectory()) {
+      const found = listsIn(list, 0);
+      if (found.length === 0) throw new UsageError(`the folder ${list} has no lists in it`);
+      return found;
+    }
+    if (stats) return [fileSource(list, stats)];
+    if (isUrl(list)) return [{ kind: "url", url: list.trim() }];
+    throw new UsageError(`${list.replace(/:[^:/]*@/, ":***@")}: no such file or folder`);
+  });
+}
+
+function isUrl(argument: string): boolean {
+  const kind = likeness(argument.trim());
+  if (kind === Likeness.hostAndPath) return !examine(argument.slice(0, argument.indexOf("/")));
+  return kind === Likeness.absolute || /^[a-z]{3,}:\/\//i.test(argument);
+}
+
+function examine(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (/^(ENOENT|ENOTDIR|ENAMETOOLONG|EINVAL|ERR_INVALID_ARG_VALUE)$/.test(codeOf(error))) return undefined;
+    throw unreadable(path, error);
+  }
+}
+
+function listsIn(folder: string, depth: number): FileSource[] {
+  if (depth > MAX_DEPTH) throw new UsageError(`${folder} is over ${MAX_DEPTH} folders deep: is there a loop of links?`);
+  return namesIn(folder).flatMap((name) => {
+    const path = join(folder, name);
+    const stats = examine(path);
+    if (!stats) throw new UsageError(`${path} is a link to a file that is gone`);
+    if (stats.isDirectory()) return listsIn(path, depth + 1);
+    // A job that writes a part for each task leaves empty ones.
+    return stats.isFile() && stats.size > 0 ? [fileSource(path, stats)] : [];
+  });
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .filter((name) => !NOT_A_LIST.test(name))
+      .sort();
+  } catch (error) {
+    throw unreadable(folder, error);
+  }
+}
+
+function fileSource(label: string, stats: Stats): FileSource {
+  const { size, mtimeMs: modifiedMs } = stats;
+  return { kind: "file", path: resolve(label), label, size, modifiedMs, regular: stats.isFile() };
+}
+
+export function unreadable(label: string, error: unknown): UsageError {
+  const causes: Record<string, string> = { EACCES: "permission denied", ENOENT: "it is gone" };
+  return new UsageError(`cannot read ${label}: ${causes[codeOf(error)] ?? messageOf(error)}`);
+}

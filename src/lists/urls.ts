@@ -1,0 +1,50 @@
+/** What counts as a URL, and which one an entry means. */
+import type { Problem } from "../errors.js";
+
+const MAX_URL_BYTES = 64 * 1024;
+
+/** How much a text looks like a URL, in rising order. */
+export const Likeness = { none: 0, host: 1, hostAndPath: 2, absolute: 3 } as const;
+
+const ABSOLUTE = /^[a-z][a-z\d+.-]{0,30}:\/\/\S/i;
+const WITHOUT_SLASHES = /^(mailto|data|magnet|javascript|tel|urn|blob|about):\S/i;
+const NAME = String.raw`(?:[\p{L}\p{N}_-]{1,63}\.){1,20}(\p{L}{2,24}|xn--[a-z\d-]+)\.?`;
+const ADDRESS = String.raw`localhost(?=[:/])|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\](?=[:/])`;
+const HOST = new RegExp(String.raw`^(?://)?(?:${NAME}|${ADDRESS})(?::\d{1,5})?(?:(/)|\?|$)`, "iu");
+
+/** Endings that make `name.ext` a file's name and not a host's. */
+export const FILE_EXTENSION =
+  "jpe?g|png|gif|webp|avif|heic|bmp|tiff?|svg|ico|pdf|docx?|xlsx?|pptx?|txt|csv|tsv|jsonl?|xml|html?|php|aspx?|" +
+  "zip|gz|tgz|bz2|xz|zst|tar|rar|7z|iso|bin|dat|exe|deb|rpm|mp[34]|m4a|wav|flac|ogg|webm|mkv|avi|mov|parquet|" +
+  "warc|nc|hdf5?|h5|fits|fastq|bam|npy|js|css|log";
+const IS_FILE_EXTENSION = new RegExp(`^(${FILE_EXTENSION})$`, "i");
+
+export function likeness(text: string): number {
+  if (ABSOLUTE.test(text)) return Likeness.absolute;
+  const match = HOST.exec(text);
+  if (!match) return Likeness.none;
+  if (match[2]) return Likeness.hostAndPath;
+  return IS_FILE_EXTENSION.test(match[1] ?? "") ? Likeness.none : Likeness.host;
+}
+
+/** The URL to fetch, without its fragment. A problem's message goes after the entry's place, and never quotes it. */
+export function locate(entry: string, base: string | undefined): URL | Problem {
+  if (entry.length > MAX_URL_BYTES / 3 && Buffer.byteLength(entry) > MAX_URL_BYTES) {
+    return { error: "invalid_url", message: "the URL is longer than 64 KiB" };
+  }
+  const url = entry.startsWith("https://") || entry.startsWith("http://") ? URL.parse(entry) : complete(entry, base);
+  if (!url) return { error: "invalid_url", message: entry ? "this is not a URL" : "the URL is missing" };
+  const { protocol } = url;
+  if (protocol !== "https:" && protocol !== "http:" && protocol !== "ftp:") {
+    return { error: "unsupported_scheme", message: `the scheme is ${protocol} and not http:, https: or ftp:` };
+  }
+  if (entry.includes("#")) url.hash = "";
+  return url;
+}
+
+function complete(entry: string, base: string | undefined): URL | null {
+  if (ABSOLUTE.test(entry) || WITHOUT_SLASHES.test(entry)) return URL.parse(entry);
+  // The dot keeps a colon in the first segment, as in `12:30.log`, from being taken for a scheme's.
+  if (base) return entry ? URL.parse(/^[^/?]*:/.test(entry) ? `./${entry}` : entry, base) : null;
+  return likeness(entry) === Likeness.none ? null : URL.parse(`http://${entry.replace(/^\/\//, "")}`);
+}
