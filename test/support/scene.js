@@ -1,0 +1,96 @@
+// One test's world: a loopback web, a temporary folder and the program, all cleared away when the test ends.
+//
+//   const s = await scene(t);
+//   const site = await s.web.site("a.test");
+//   const { code, rows } = await s.get(site.urls(3), ["--delay", "100ms"]);
+//   assert.ok(leastGap(site.requests) >= 100);
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { jsonLines, launch, MAIN } from "./program.js";
+import { startWeb } from "./web.js";
+
+/** Set unless the test gives them, so that only tests of waiting wait. */
+const HURRY = { "--delay": "0", "--retry-wait": "10ms" };
+
+export async function scene(t) {
+  const home = mkdtempSync(join(tmpdir(), "politeget-"));
+  const web = await startWeb();
+  const started = [];
+  t.after(async () => {
+    await Promise.allSettled(started.map((running) => running.kill()));
+    web.close();
+    rmSync(home, { recursive: true, force: true });
+  });
+
+  const s = {
+    web,
+    /** The program's working folder and HOME. */
+    home,
+    /** DIR. */
+    out: join(home, "out"),
+
+    /** Writes a file under `home`, from text, bytes or a list of lines, and returns its path. */
+    write(name, content) {
+      const path = join(home, name);
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, Array.isArray(content) ? `${content.join("\n")}\n` : content);
+      return path;
+    },
+
+    /** Starts any command, such as a server, for as long as the test lasts. */
+    launch(command, options = {}) {
+      const trust = web.authority && { NODE_EXTRA_CA_CERTS: s.write("authority.pem", web.authority) };
+      const running = launch(command, { ...options, home, env: { ...trust, ...options.env } });
+      started.push(running);
+      return running;
+    },
+
+    /** Runs `politeget ARGS` to its end, with nothing added. */
+    run: (args, options) => s.launch([process.execPath, MAIN, ...args], options).ended,
+
+    /**
+     * Starts a download into `out`. `list` is the lines of a list, one argument, or null for none.
+     * Options: `env`, `input`, and `hurry: false` for the program's own delay and retry wait.
+     */
+    start(list, args = [], { hurry = true, ...options } = {}) {
+      const lists = Array.isArray(list) ? [s.write("list.txt", list)] : list === null ? [] : [list];
+      const added = Object.entries({ "-o": s.out, "--dns-server": web.dns.server, ...(hurry && HURRY) });
+      const missing = added.filter(([name]) => !args.includes(name)).flat();
+      return s.launch([process.execPath, MAIN, ...lists, ...missing, ...args], options);
+    },
+
+    /** Downloads to the end. Gives `code`, `stdout`, `stderr`, and the manifest as `rows`. */
+    async get(list, args, options) {
+      const ended = await s.start(list, args, options).ended;
+      assert.ok(ended.code !== null, `the program was ended by ${ended.signal}:\n${ended.stderr}`);
+      assert.doesNotMatch(ended.stderr, /^\s+at .*:\d+:\d+\)?$/m);
+      return { ...ended, rows: ended.code === 2 ? undefined : await s.manifest() };
+    },
+
+    manifest: async (...args) => jsonLines(await outputOf(["manifest", s.out, ...args])),
+    status: async () => JSON.parse(await outputOf(["status", s.out, "--json"])),
+
+    /** The bytes stored for a row of the manifest. */
+    stored: (row) => readFileSync(join(s.out, row.path ?? assert.fail(`no file for ${JSON.stringify(row)}`))),
+
+    /** The files under their final names, relative to DIR, sorted. */
+    files: () => (existsSync(s.out) ? filesUnder(s.out, ".politeget").sort() : []),
+  };
+
+  async function outputOf(args) {
+    const { code, stdout, stderr } = await s.run(args);
+    assert.equal(code, 0, `politeget ${args[0]}: ${stderr}`);
+    return stdout;
+  }
+  return s;
+}
+
+function filesUnder(folder, except) {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => name !== except)
+    .flatMap((entry) =>
+      entry.isDirectory() ? filesUnder(join(folder, entry.name)).map((name) => `${entry.name}/${name}`) : entry.name,
+    );
+}
