@@ -1,16 +1,12 @@
 /** What a list is read into. */
 import type { Problem } from "../errors.js";
 import type { ParsedOptions } from "../options.js";
+import type { Checksum } from "../pool/messages.js";
 
 /** The options that decide which rows a list gives. */
 export type ReadingOptions = Partial<
   Pick<ParsedOptions, "format" | "urlColumn" | "nameColumn" | "checksumColumn" | "captionColumn" | "idColumn" | "base">
 >;
-
-export interface Checksum {
-  algorithm: "md5" | "sha1" | "sha256" | "sha512";
-  hex: string;
-}
 
 /** What a row may ask for beyond its URL. */
 export interface Wishes {

@@ -1,0 +1,87 @@
+/** A channel's records of an address and of the hosts on it. */
+import { Heap, Ranked } from "../heap.js";
+import type { Task } from "../pool/messages.js";
+import { paceOf, type Standing } from "./standing.js";
+
+/** One worker's line to an address. The worker makes the requests on it one after the other. */
+export interface Slot {
+  /** Orders given and not yet ended. */
+  orders: number;
+  /** The host of the last order, to which the worker may still have a connection. */
+  host: string;
+}
+
+export class Address extends Ranked {
+  readonly hosts = new Set<Host>();
+  /** The hosts that could start a request now, by time left. */
+  readonly due = new Heap<Host>();
+  readonly slots: Slot[];
+  /** Slots with an order. */
+  busy = 0;
+  /** Paced requests that are not yet written. */
+  unwritten = 0;
+  writtenAt = 0;
+  /** Its last request timed out. */
+  suspect = false;
+  /** Rows left on all its hosts. */
+  rows = 0;
+
+  constructor(
+    readonly name: string,
+    public cap: number,
+    /** A running mean of the time that a request takes. */
+    public latency: number,
+  ) {
+    super();
+    this.slots = Array.from({ length: cap }, () => ({ orders: 0, host: "" }));
+  }
+
+  timeLeft(ipDelay: number): number {
+    return this.rows * Math.max(ipDelay, this.latency / this.cap);
+  }
+}
+
+export class Host extends Ranked {
+  /** Urgent ones first. */
+  tasks: Task[] = [];
+  delay = 0;
+  cap = Infinity;
+  /** Its rows in the frontier and in `tasks`. */
+  rows = 0;
+  /** Requests that started while it had a pace and are not yet written. */
+  unwritten = 0;
+  flying = 0;
+  /** Counts its setbacks. */
+  generation = 0;
+  /** Its answers in a row that were quick and good. */
+  streak = 0;
+  /** A probe is queued or under way, and nothing else starts. */
+  probing = false;
+
+  constructor(
+    readonly name: string,
+    readonly address: Address,
+    readonly standing: Standing,
+  ) {
+    super();
+  }
+
+  get pace(): number {
+    return paceOf(this.standing, this.delay);
+  }
+
+  get timeLeft(): number {
+    return this.rows * Math.max(this.pace, this.address.latency / this.address.cap);
+  }
+
+  enqueue(task: Task): void {
+    const ahead = task.urgent ? this.tasks.findIndex(({ urgent }) => !urgent) : -1;
+    if (ahead < 0) this.tasks.push(task);
+    else this.tasks.splice(ahead, 0, task);
+  }
+
+  setRows(rows: number): void {
+    this.address.rows += rows - this.rows;
+    this.rows = rows;
+  }
+}

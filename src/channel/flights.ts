@@ -1,0 +1,123 @@
+/** A channel's requests under way: what their start, their writing and their end do to the records. */
+import assert from "node:assert/strict";
+import type { Order, Outcome, Task } from "../pool/messages.js";
+import type { Host } from "./address.js";
+import type { Lanes } from "./lanes.js";
+import { dueAt, learn } from "./standing.js";
+
+export interface Rules {
+  /** c, of N. */
+  channel: number;
+  /** K. */
+  workers: number;
+  lanes: number;
+  ipDelay: number;
+  retryWait: number;
+}
+
+export interface Flight {
+  host: Host;
+  order: Order;
+  startedAt: number;
+  generation: number;
+  suspect: boolean;
+  written: boolean;
+}
+
+/** An answer within this time is quick: the trip to the channel and back is a real part of it. */
+const QUICK = 50;
+
+/** The weight of one request in a running mean. */
+const SMOOTHING = 0.2;
+
+/** Channels share threads, so no two of them may give out the same ticket. */
+let tickets = 0;
+
+export class Flights {
+  readonly #rules: Rules;
+  readonly #lanes: Lanes;
+  readonly #flights = new Map<number, Flight>();
+  /** The first guess for an address that has not answered yet. */
+  latency = 100;
+
+  constructor(rules: Rules, lanes: Lanes) {
+    this.#rules = rules;
+    this.#lanes = lanes;
+  }
+
+  get(ticket: number): Flight | undefined {
+    return this.#flights.get(ticket);
+  }
+
+  start(host: Host, worker: number, now: number): Order {
+    const { address, standing } = host;
+    const { channel, workers, ipDelay } = this.#rules;
+    const task = host.tasks.shift() as Task;
+    const order: Order = { ticket: ++tickets, worker: channel * workers + worker, address: address.name, task };
+    assert(now >= dueAt(standing, host.delay) && host.unwritten === 0, "the host's delay holds");
+    assert(
+      now >= address.writtenAt + ipDelay && (ipDelay === 0 || address.unwritten === 0),
+      "the address's delay holds",
+    );
+
+    if (host.pace > 0 || ipDelay > 0) {
+      order.paced = true;
+      host.unwritten++;
+      address.unwritten++;
+    }
+    host.flying++;
+    host.setRows(Math.max(host.rows - 1, 0));
+    if (standing.sloppy) order.sloppy = true;
+    if (host.rows === 0) order.last = true;
+    this.#lanes.take(worker, address, address.suspect);
+    assert(address.busy <= address.cap, "the cap holds");
+    standing.peak = Math.max(standing.peak, address.busy);
+    const slot = address.slots[worker];
+    if (slot) slot.host = host.name;
+    const { generation } = host;
+    const { suspect } = address;
+    this.#flights.set(order.ticket, { host, order, startedAt: now, generation, suspect, written: false });
+    return order;
+  }
+
+  /** Starts the cooldowns from `at`. Where that is 0, nothing was sent. */
+  written(flight: Flight, at: number): void {
+    if (flight.written) return;
+    const { standing, address } = flight.host;
+    flight.written = true;
+    if (flight.order.paced) {
+      flight.host.unwritten--;
+      address.unwritten--;
+    }
+    if (at === 0) return;
+    if (standing.writtenAt > 0) {
+      const gap = Math.abs(at - standing.writtenAt);
+      standing.leastGap = standing.leastGap < 0 ? gap : Math.min(standing.leastGap, gap);
+    }
+    standing.requests++;
+    standing.writtenAt = Math.max(standing.writtenAt, at);
+    address.writtenAt = Math.max(address.writtenAt, at);
+  }
+
+  end(flight: Flight, writtenAt: number, outcome: Outcome, now: number): void {
+    const { host, order } = flight;
+    const { address, standing, delay } = host;
+    const { workers, retryWait } = this.#rules;
+    const unsent = outcome.kind === "again" && outcome.excuse === "unsent";
+    // Where the moment is unknown, as after a failed connect or a dead thread, a full cooldown starts now.
+    this.written(flight, unsent ? 0 : writtenAt || now);
+    this.#flights.delete(order.ticket);
+    this.#lanes.release(order.worker % workers, address, flight.suspect);
+    host.flying--;
+
+    const fresh = flight.generation === host.generation;
+    if (learn(standing, { task: order.task, outcome, fresh, delay, retryWait, now })) host.generation++;
+    if (outcome.kind === "again") return;
+    const took = now - (writtenAt || flight.startedAt);
+    standing.busy += took;
+    address.suspect = standing.silent;
+    address.latency += (took - address.latency) * SMOOTHING;
+    if (!standing.silent) this.latency += (took - this.latency) * SMOOTHING;
+    host.streak = outcome.kind === "file" && took < QUICK ? host.streak + 1 : 0;
+  }
+}

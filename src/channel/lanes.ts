@@ -1,0 +1,63 @@
+/** The lanes of a channel's K workers, and the choice of a worker for a request. */
+import type { Address, Host } from "./address.js";
+
+export class Lanes {
+  readonly #each: number;
+  readonly #busy: number[];
+  #free: number;
+  /** Lanes left for addresses that have timed out: they get half at most. */
+  #freeForSuspects: number;
+  #turn = 0;
+
+  constructor(workers: number, each: number) {
+    this.#each = each;
+    this.#busy = Array<number>(workers).fill(0);
+    this.#free = workers * each;
+    this.#freeForSuspects = Math.max(1, Math.floor(this.#free / 2));
+  }
+
+  get free(): boolean {
+    return this.#free > 0;
+  }
+
+  get freeForSuspects(): boolean {
+    return this.#freeForSuspects > 0;
+  }
+
+  /** The worker that has a connection to the host, else the least busy, ties in rotation; -1 if none can. */
+  choose(host: Host): number {
+    const { slots, cap } = host.address;
+    let chosen = -1;
+    let least = this.#each;
+    this.#turn++;
+    for (let step = 0; step < cap; step++) {
+      const worker = (this.#turn + step) % cap;
+      const slot = slots[worker];
+      const busy = this.#busy[worker] as number;
+      if (slot?.orders !== 0 || busy >= this.#each) continue;
+      if (slot.host === host.name) return worker;
+      if (busy < least) [chosen, least] = [worker, busy];
+    }
+    return chosen;
+  }
+
+  take(worker: number, address: Address, suspect: boolean): void {
+    this.#count(worker, address, suspect, 1);
+  }
+
+  release(worker: number, address: Address, suspect: boolean): void {
+    this.#count(worker, address, suspect, -1);
+  }
+
+  #count(worker: number, address: Address, suspect: boolean, by: 1 | -1): void {
+    const slot = address.slots[worker];
+    if (!slot) throw new RangeError(`there is no worker ${worker}`);
+    if (suspect) this.#freeForSuspects -= by;
+    slot.orders += by;
+    // Orders that wait behind another share its lane.
+    if (slot.orders !== (by > 0 ? 1 : 0)) return;
+    address.busy += by;
+    this.#busy[worker] = (this.#busy[worker] as number) + by;
+    this.#free -= by;
+  }
+}

@@ -1,0 +1,197 @@
+/** What a host's answers have taught us, and the rules that follow from it. Times are in milliseconds. */
+import { isTemporary, type Problem } from "../errors.js";
+import type { Failed, Outcome, Task } from "../pool/messages.js";
+import { originOf } from "../urls.js";
+
+/** Plain data that outlasts the host's stay in a channel. A moment that never was is 0. */
+export interface Standing {
+  writtenAt: number;
+  pausedUntil: number;
+  /** The gap that bare 429s and 503s have taught. */
+  slowdown: number;
+  /** Since when it has given only temporary errors. */
+  troubledSince: number;
+  /** Its last request timed out. */
+  silent: boolean;
+  sloppy: boolean;
+  /** A URL that it has served. */
+  served: string;
+  /** The fetches that it has answered with 403, one after the other. */
+  refused?: number[] | undefined;
+  /** Failures in a row to reach each origin: a closed port says nothing about the others. */
+  failures?: Record<string, number> | undefined;
+  /** What the last of those failures was. */
+  cause?: string | undefined;
+  /** Why the host is given up for this run. */
+  verdict?: Problem | undefined;
+  requests: number;
+  /** The time that its requests took, together. */
+  busy: number;
+  /** The least time between two of its requests; negative until there were two. */
+  leastGap: number;
+  /** The most requests that its address had at once. */
+  peak: number;
+}
+
+export const newStanding = (): Standing => ({
+  writtenAt: 0,
+  pausedUntil: 0,
+  slowdown: 0,
+  troubledSince: 0,
+  silent: false,
+  sloppy: false,
+  served: "",
+  requests: 0,
+  busy: 0,
+  leastGap: -1,
+  peak: 0,
+});
+
+/** A host that asks for a longer rest fails its rows for now, so that the run ends. */
+export const LONGEST_PAUSE = 10 * 60_000;
+const LONGEST_TROUBLE = 15 * 60_000;
+
+const SLOWDOWN = { first: 250, most: 30_000, recovery: 0.9, least: 2 };
+
+/** From the third failure the host gets a growing pause, so that a server's restart does not cost all its rows. */
+const FAILURES = { pause: 3, giveUp: 7, longestPause: 60_000 };
+
+export const REFUSALS_BEFORE_PROBE = 20;
+
+/** Long enough for other requests to end and free what was lacking. */
+const LOCAL_PAUSE = 250;
+
+export interface Lesson {
+  task: Task;
+  outcome: Outcome;
+  /** The request began after the host's last setback. Requests that fail together count as one. */
+  fresh: boolean;
+  delay: number;
+  retryWait: number;
+  now: number;
+}
+
+/** Returns whether the outcome counted as a setback. */
+export function learn(standing: Standing, lesson: Lesson): boolean {
+  const { task, outcome, now } = lesson;
+  if (outcome.kind === "again") {
+    if (outcome.excuse === "sloppy") standing.sloppy = true;
+    if (outcome.excuse === "local") pause(standing, now + LOCAL_PAUSE);
+    return false;
+  }
+  const failed = outcome.kind === "failed" ? outcome : undefined;
+  standing.silent = failed?.error === "timeout" && failed.unreached !== undefined;
+  if (standing.failures && !failed?.unreached) delete standing.failures[originOf(task.url)];
+  if (outcome.status !== undefined) countRefusals(standing, task, failed?.error === "http_status" ? outcome.status : 0);
+  if (failed && isTrouble(failed)) return suffer(standing, failed, lesson);
+
+  standing.troubledSince = 0;
+  if (outcome.kind === "file" || outcome.kind === "unchanged") standing.served = task.url;
+  if (standing.slowdown > 0 && lesson.fresh) {
+    standing.slowdown = standing.slowdown < SLOWDOWN.least ? 0 : standing.slowdown * SLOWDOWN.recovery;
+  }
+  return false;
+}
+
+/** A crash of ours is not the host's doing, and a file that grows with each attempt is progress. */
+function isTrouble({ error, status, partial }: Failed): boolean {
+  return isTemporary(error, status) && error !== "worker_crashed" && partial !== "extended";
+}
+
+function suffer(standing: Standing, failed: Failed, { task, fresh, delay, retryWait, now }: Lesson): boolean {
+  standing.troubledSince ||= now;
+  if (now - standing.troubledSince >= LONGEST_TROUBLE) {
+    standing.verdict = { error: "host_down", message: "the host gave only errors for 15 minutes and was given up" };
+  }
+  if (failed.retryAfter) {
+    pause(standing, now + failed.retryAfter);
+    return true;
+  }
+  if (!fresh) return false;
+  if (failed.unreached) {
+    const origin = originOf(task.url);
+    standing.failures ??= {};
+    const failures = (standing.failures[origin] ?? 0) + 1;
+    standing.failures[origin] = failures;
+    standing.cause = failed.message;
+    if (failures >= FAILURES.pause && failures < FAILURES.giveUp) {
+      pause(standing, now + Math.min(retryWait * 2 ** (failures - FAILURES.pause), FAILURES.longestPause));
+    }
+    return true;
+  }
+  if (!asksToSlowDown(failed)) return false;
+  const doubled = Math.max(SLOWDOWN.first, 2 * standing.slowdown, 2 * delay);
+  standing.slowdown = Math.min(doubled, Math.max(SLOWDOWN.most, 2 * delay));
+  return true;
+}
+
+function asksToSlowDown({ error, status }: Failed): boolean {
+  return error === "ftp_status" ? status === 421 : status === 429 || status === 503;
+}
+
+function countRefusals(standing: Standing, task: Task, status: number): void {
+  if (task.purpose === "robots") return;
+  if (status !== 403) standing.refused &&= undefined;
+  else if (task.purpose === "probe") {
+    const message = "the host answers 403 even for a URL that it served before: it has blocked this run";
+    standing.verdict = { error: "host_blocked", message };
+  } else if ((standing.refused?.length ?? 0) < 2 * REFUSALS_BEFORE_PROBE) {
+    standing.refused = [...(standing.refused ?? []), task.id];
+  }
+}
+
+function pause(standing: Standing, until: number): void {
+  standing.pausedUntil = Math.max(standing.pausedUntil, until);
+}
+
+export function paceOf(standing: Standing, delay: number): number {
+  return Math.max(delay, standing.slowdown);
+}
+
+/** When the host may have its next request. */
+export function dueAt(standing: Standing, delay: number): number {
+  return Math.max(standing.writtenAt && standing.writtenAt + paceOf(standing, delay), standing.pausedUntil);
+}
+
+/** Whether `verdictOn` can refuse any of the host's URLs. */
+export function mayRefuse(standing: Standing, now: number): boolean {
+  return standing.verdict !== undefined || standing.failures !== undefined || restsLong(standing, now);
+}
+
+function restsLong(standing: Standing, now: number): boolean {
+  return standing.pausedUntil > now + LONGEST_PAUSE;
+}
+
+export function restingUntil(moment: number): Problem {
+  const message = `the host asked for a rest (Retry-After): come back after ${new Date(moment).toISOString()}`;
+  return { error: "host_blocked", message };
+}
+
+/** Why this URL fails without a request, if it does. */
+export function verdictOn(standing: Standing, url: string, now: number): Problem | undefined {
+  if (restsLong(standing, now)) return restingUntil(standing.pausedUntil);
+  if ((standing.failures?.[originOf(url)] ?? 0) >= FAILURES.giveUp) {
+    return {
+      error: "host_down",
+      message: `the host was given up after ${FAILURES.giveUp} failures in a row: ${standing.cause}`,
+    };
+  }
+  return standing.verdict;
+}
+
+/** The same standing on a clock that is `by` ahead. */
+export function shifted(standing: Standing, by: number): Standing {
+  const { writtenAt, pausedUntil, troubledSince } = standing;
+  return {
+    ...standing,
+    writtenAt: writtenAt && writtenAt + by,
+    pausedUntil: pausedUntil && pausedUntil + by,
+    troubledSince: troubledSince && troubledSince + by,
+  };
+}
+
+/** What a later run keeps: every host gets a new chance, but no cooldown or requested rest is cut short. */
+export function carriedOver(standing: Standing, now: number): Standing {
+  const slowdown = now - standing.writtenAt < LONGEST_PAUSE ? standing.slowdown : 0;
+  return { ...standing, slowdown, troubledSince: 0, refused: undefined, failures: undefined, verdict: undefined };
+}

@@ -1,0 +1,10 @@
+/** Where a run keeps its own things, relative to DIR. */
+export const STATE = ".politeget";
+export const DATABASE = `${STATE}/frontier.db`;
+export const LOCK = `${STATE}/lock`;
+
+/** A folder for each thread, with the files that it is writing. Cleared at the start and end of a run. */
+export const TEMPORARY = `${STATE}/temporary`;
+
+/** Files that can be resumed: `ID.json` says what they are part of. */
+export const PARTIAL = `${STATE}/partial`;

@@ -1,0 +1,33 @@
+/** Shares the process's file descriptors out between lanes and idle connections. */
+import { readFileSync } from "node:fs";
+
+/** Where the limit cannot be read. It is what Node gets on macOS. */
+const ASSUMED_LIMIT = 10_240;
+
+/** For the database, lists, DNS and each thread's event loop. */
+const RESERVED = { base: 48, perThread: 8 };
+
+/** A socket and a file. */
+const PER_LANE = 2;
+
+/** An idle TLS connection holds about 50 KB. */
+const MOST_IDLE = 1024;
+
+function descriptorLimit(): number {
+  try {
+    return Number(/^Max open files\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8"))?.[1] ?? ASSUMED_LIMIT);
+  } catch {
+    return ASSUMED_LIMIT;
+  }
+}
+
+export function shareDescriptors(
+  wanted: { workers: number; lanes: number; threads: number },
+  limit = descriptorLimit(),
+): { lanes: number; idleConnections: number } {
+  const { workers, threads } = wanted;
+  const available = limit - RESERVED.base - RESERVED.perThread * threads;
+  const lanes = Math.max(1, Math.min(wanted.lanes, Math.floor((available * 0.8) / PER_LANE / workers)));
+  const spare = Math.min(available - PER_LANE * lanes * workers, Math.max(MOST_IDLE, lanes * workers));
+  return { lanes, idleConnections: Math.max(1, Math.floor(spare / threads)) };
+}

@@ -1,0 +1,200 @@
+/** The piscina threads. Worker `w` lives on thread `w mod T`; each thread has one long task that carries a port. */
+import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { Piscina } from "piscina";
+import { now } from "../clock.js";
+import { fromPlain, HaltError, messageOf, UsageError } from "../errors.js";
+import { threadArguments } from "../threads.js";
+import { Bucket } from "./bucket.js";
+import type { FromThread, Lease, Order, Outcome, Pulse, ToThread, WorkerSettings } from "./messages.js";
+
+export interface PoolListener {
+  written(order: Order, at: number): void;
+  ended(order: Order, writtenAt: number, outcome: Outcome): void;
+  pulse(thread: number, pulse: Pulse): void;
+  halt(error: Error): void;
+}
+
+interface Thread {
+  port: MessagePort;
+  /** Ends the thread by force. */
+  killer: AbortController;
+  /** Orders given and not yet ended, by ticket. */
+  orders: Map<number, Order>;
+  unsent: Order[];
+  /** The tickets whose handler is running. */
+  handling: number[];
+  heardAt: number;
+  ready: boolean;
+  done: Promise<unknown>;
+}
+
+/** A thread gets this long to save its partial files when the run stops. */
+const STOPPING_TIME = 1000;
+
+/** A working thread speaks each second. One that is silent this much longer than `--timeout` is stuck in a handler. */
+const STUCK = { after: 2000, check: 500 };
+
+/** Bodies live outside the heap and little else lives long, so a larger young generation would only cost memory. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
+
+export class Pool {
+  readonly bucket = new Bucket();
+  /** Settles once every thread can work, its handler loaded. */
+  readonly ready: Promise<void>;
+  readonly #piscina: Piscina;
+  readonly #settings: WorkerSettings;
+  readonly #listener: PoolListener;
+  readonly #threads: Thread[];
+  readonly #watchdog: NodeJS.Timeout | undefined;
+  readonly #leases = new Map<number, Lease>();
+  #onReady = (): void => {};
+  #closing = false;
+
+  constructor(threads: number, settings: WorkerSettings, listener: PoolListener) {
+    this.#settings = settings;
+    this.#listener = listener;
+    this.#piscina = new Piscina({
+      filename: new URL("../../workers/thread.js", import.meta.url).href,
+      minThreads: threads,
+      maxThreads: threads,
+      idleTimeout: Infinity,
+      atomics: "disabled",
+      recordTiming: false,
+      resourceLimits: RESOURCE_LIMITS,
+      ...threadArguments(),
+    });
+    // A thread's death is dealt with where its task fails.
+    this.#piscina.on("error", () => {});
+    this.ready = new Promise((resolve) => {
+      this.#onReady = resolve;
+    });
+    this.#threads = Array.from({ length: threads }, (_, index) => this.#start(index));
+    if (settings.handler) this.#watchdog = setInterval(() => this.#killStuck(), STUCK.check);
+  }
+
+  give(orders: Order[]): void {
+    for (const order of orders) {
+      const thread = this.#threads[order.worker % this.#threads.length] as Thread;
+      thread.orders.set(order.ticket, order);
+      thread.unsent.push(order);
+    }
+    for (const thread of this.#threads) this.#sendOrders(thread);
+  }
+
+  renew(leases: Lease[]): void {
+    for (const lease of leases) this.#leases.set(lease[0], lease);
+    this.#tellAll({ kind: "leases", leases });
+  }
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    clearInterval(this.#watchdog);
+    this.bucket.close();
+    this.#tellAll({ kind: "stop" });
+    const timer = setTimeout(() => this.#threads.map(({ killer }) => killer.abort()), STOPPING_TIME);
+    await Promise.all(this.#threads.map(({ ready, done }) => ready && done));
+    clearTimeout(timer);
+    await this.#piscina.destroy();
+    for (const { port } of this.#threads) port.close();
+  }
+
+  #start(index: number): Thread {
+    const { port1: port, port2 } = new MessageChannel();
+    const killer = new AbortController();
+    const task = { port: port2, settings: this.#settings };
+    const running = this.#piscina.run(task, { transferList: [port2] as never, signal: killer.signal });
+    // The port closes after its last message, which may come later than the task's end.
+    const closed = new Promise((resolve) => port.once("close", resolve));
+    const done = running.then(
+      () => closed,
+      async (error: unknown) => {
+        port2.close();
+        await closed;
+        if (!this.#closing) this.#replace(index, error);
+      },
+    );
+    const thread: Thread = {
+      port,
+      killer,
+      orders: new Map(),
+      unsent: [],
+      handling: [],
+      heardAt: 0,
+      ready: false,
+      done,
+    };
+    port.on("message", (message: FromThread) => this.#hear(index, thread, message));
+    port.postMessage({ kind: "leases", leases: [...this.#leases.values()] } satisfies ToThread);
+    return thread;
+  }
+
+  #sendOrders(thread: Thread): void {
+    if (thread.unsent.length === 0 || !thread.ready) return;
+    thread.port.postMessage({ kind: "orders", orders: thread.unsent } satisfies ToThread);
+    thread.unsent = [];
+  }
+
+  #tellAll(message: ToThread): void {
+    for (const { port } of this.#threads) port.postMessage(message);
+  }
+
+  #hear(index: number, thread: Thread, message: FromThread): void {
+    const listener = this.#listener;
+    thread.heardAt = now();
+    switch (message.kind) {
+      case "news":
+        for (const [ticket, at] of message.written) listener.written(thread.orders.get(ticket) as Order, at);
+        for (const [ticket, writtenAt, outcome] of message.ended) {
+          const order = thread.orders.get(ticket) as Order;
+          const { status } = outcome;
+          thread.orders.delete(ticket);
+          // The other workers may hold orders for this server that were handed out before it asked for a pause.
+          if (!order.paced && (status === 429 || status === 503))
+            this.#tellAll({ kind: "handBack", address: order.address });
+          listener.ended(order, writtenAt, outcome);
+        }
+        return;
+      case "ready":
+        thread.ready = true;
+        this.#sendOrders(thread);
+        if (this.#threads.every(({ ready }) => ready)) this.#onReady();
+        return;
+      case "handling":
+        thread.handling = message.tickets;
+        return;
+      case "spent":
+        return this.bucket.spend(message.bytes, () => thread.port.postMessage({ kind: "paid" } satisfies ToThread));
+      case "pulse":
+        return listener.pulse(index, message);
+      case "halt":
+        return listener.halt(fromPlain(message.error));
+    }
+  }
+
+  #killStuck(): void {
+    const limit = now() - this.#settings.timeout - STUCK.after;
+    for (const { handling, heardAt, killer } of this.#threads)
+      if (handling.length > 0 && heardAt < limit) killer.abort();
+  }
+
+  #replace(index: number, error: unknown): void {
+    const dead = this.#threads[index] as Thread;
+    const cause = dead.killer.signal.aborted ? "it did not yield within --timeout" : messageOf(error).slice(0, 1000);
+    if (!dead.ready) {
+      const { handler } = this.#settings;
+      const failure = `a worker thread cannot start: ${cause}`;
+      return this.#listener.halt(handler ? new UsageError(`--handler ${handler}: ${failure}`) : new HaltError(failure));
+    }
+    this.#threads[index] = this.#start(index);
+    for (const order of dead.orders.values()) this.#listener.ended(order, 0, blame(order, dead.handling, cause));
+  }
+}
+
+/** What a thread's death costs an order that was on it. */
+function blame({ ticket }: Order, handling: number[], cause: string): Outcome {
+  if (handling.length === 0)
+    return { kind: "failed", error: "worker_crashed", message: `the worker's thread died: ${cause}` };
+  if (!handling.includes(ticket)) return { kind: "again", excuse: "lost" };
+  if (handling.length > 1) return { kind: "again", excuse: "handling" };
+  return { kind: "failed", error: "handler_failed", message: `the handler took its thread down: ${cause}` };
+}

@@ -1,0 +1,132 @@
+/** Channels at work on this machine: each scheduler gets the real clock, and its orders go to the pool. */
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { Channel } from "../channel/channel.js";
+import type { ChannelListener, Channels, Command } from "../channel/link.js";
+import { Alarm, now } from "../clock.js";
+import { UsageError } from "../errors.js";
+import type { Settings } from "../settings/settings.js";
+import { shareDescriptors } from "./descriptors.js";
+import type { Order, WorkerSettings } from "./messages.js";
+import { Pool } from "./pool.js";
+
+const SHARED = ["timeout", "maxTime", "maxSize", "acceptType", "contentDisposition", "robots", "userAgent"] as const;
+
+/** The settings that are the same on every machine of a run. */
+export const RUN_SETTINGS = [...SHARED, "channels", "perIp", "lanes", "ipDelay", "retryWait", "limitRate"] as const;
+
+export type StationSettings = Pick<Settings, (typeof RUN_SETTINGS)[number] | "output" | "threads" | "handler">;
+
+export class Station implements Channels {
+  readonly pool: Pool;
+  /** As many as were asked for, unless descriptors are short. */
+  readonly lanes: number;
+  readonly #settings: StationSettings;
+  readonly #listener: ChannelListener;
+  readonly #channels = new Map<number, Channel>();
+  readonly #wakeAt = new Map<number, number>();
+  readonly #alarm = new Alarm(() => this.#wake());
+  readonly #stirred = new Set<number>();
+  #advancing: NodeJS.Immediate | undefined;
+  #open = false;
+  #closing = false;
+
+  constructor(settings: StationSettings, listener: ChannelListener, leased = false) {
+    const { channels, perIp, threads, output, limitRate } = settings;
+    const { lanes, idleConnections } = shareDescriptors({ workers: channels * perIp, lanes: settings.lanes, threads });
+    this.lanes = lanes;
+    this.#settings = settings;
+    this.#listener = listener;
+    const workerSettings = {
+      ...(Object.fromEntries(SHARED.map((name) => [name, settings[name]])) as Pick<Settings, (typeof SHARED)[number]>),
+      output,
+      handler: settings.handler && locateHandler(settings.handler),
+      throttled: limitRate !== undefined,
+      leased,
+      idleConnections,
+    } satisfies WorkerSettings;
+    this.pool = new Pool(threads, workerSettings, {
+      written: (order, at) => this.#channelOf(order)?.written(order.ticket, at, now()),
+      ended: (order, writtenAt, outcome) => this.#channelOf(order)?.ended(order.ticket, writtenAt, outcome, now()),
+      pulse: (thread, pulse) => listener.pulse(String(thread), pulse),
+      halt: (error) => listener.halt(error),
+    });
+    this.pool.bucket.rate = limitRate ?? Infinity;
+    // Nothing is sent before it is known that every thread's handler loads.
+    this.pool.ready.then(() => {
+      this.#open = true;
+      this.#advance();
+    });
+  }
+
+  send(index: number, command: Command): void {
+    const { perIp: workers, ipDelay, retryWait } = this.#settings;
+    let channel = this.#channels.get(index);
+    if (!channel) {
+      channel = new Channel({ channel: index, workers, lanes: this.lanes, ipDelay, retryWait });
+      this.#channels.set(index, channel);
+    }
+    channel.obey(command, now());
+    this.#stir(index);
+  }
+
+  /** Forgets a channel and all that it holds. Its orders under way are never reported. */
+  forget(index: number): void {
+    this.#channels.delete(index);
+    this.#wakeAt.delete(index);
+  }
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    this.#alarm.clear();
+    await this.pool.close();
+    this.#advance();
+  }
+
+  #channelOf({ worker }: Order): Channel | undefined {
+    const index = Math.floor(worker / this.#settings.perIp);
+    this.#stir(index);
+    return this.#channels.get(index);
+  }
+
+  #stir(index: number): void {
+    this.#stirred.add(index);
+    this.#advancing ??= setImmediate(() => this.#advance());
+  }
+
+  #wake(): void {
+    const at = now();
+    for (const [index, wakeAt] of this.#wakeAt) {
+      if (wakeAt <= at) this.#stirred.add(index);
+      else this.#alarm.set(wakeAt);
+    }
+    this.#advance();
+  }
+
+  #advance(): void {
+    clearImmediate(this.#advancing);
+    this.#advancing = undefined;
+    if (!this.#open) return;
+    const stirred = [...this.#stirred];
+    this.#stirred.clear();
+    const decided = stirred.flatMap((index) => {
+      const decisions = this.#channels.get(index)?.advance(now());
+      return decisions ? [{ index, ...decisions }] : [];
+    });
+    if (!this.#closing) this.pool.give(decided.flatMap(({ orders }) => orders));
+    for (const { index, reports, wakeAt } of decided) {
+      this.#wakeAt.set(index, wakeAt);
+      if (!this.#closing) this.#alarm.set(wakeAt);
+      for (const report of reports)
+        if (!this.#closing || report.kind !== "started") this.#listener.report(index, report);
+    }
+  }
+}
+
+/** `politeget/NAME` is a handler that ships with the package. */
+export function locateHandler(handler: string): string {
+  const shipped = /^politeget\/([\w-]+)$/.exec(handler)?.[1];
+  const url = shipped ? new URL(`../../examples/${shipped}.js`, import.meta.url) : pathToFileURL(handler);
+  if (!existsSync(url)) throw new UsageError(`--handler ${handler}: no such file`);
+  return url.href;
+}

@@ -1,0 +1,50 @@
+/** Which proxy a URL goes through, by the environment, as curl decides it. */
+import ipaddr from "ipaddr.js";
+import { UsageError } from "../errors.js";
+import { asAddress } from "./addresses.js";
+
+type Environment = Record<string, string | undefined>;
+
+const CURLS_DEFAULT_PORT = "1080";
+
+export class Proxies {
+  readonly #http: string | undefined;
+  readonly #https: string | undefined;
+  readonly #exceptions: string[];
+
+  constructor(environment: Environment) {
+    // HTTP_PROXY is left out: a CGI request can set it.
+    this.#http = proxyFrom(environment, ["http_proxy", "all_proxy", "ALL_PROXY"]);
+    this.#https = proxyFrom(environment, ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]);
+    const exceptions = (environment.no_proxy || environment.NO_PROXY || "").toLowerCase().split(/[\s,]+/);
+    this.#exceptions = exceptions.filter(Boolean).map((entry) => entry.replace(/^\.|\.$/g, ""));
+  }
+
+  /** FTP always goes directly. */
+  for(url: string, host: string): string | undefined {
+    const proxy = url.startsWith("https:") ? this.#https : url.startsWith("http:") ? this.#http : undefined;
+    return proxy && !this.#exceptions.some((entry) => covers(entry, host)) ? proxy : undefined;
+  }
+}
+
+function covers(entry: string, host: string): boolean {
+  if (entry === "*") return true;
+  const address = asAddress(host);
+  if (!address) return host === entry || host.endsWith(`.${entry}`);
+  if (!ipaddr.isValidCIDR(entry)) return asAddress(entry) === address;
+  const range = ipaddr.parseCIDR(entry);
+  const parsed = ipaddr.parse(address);
+  return parsed.kind() === range[0].kind() && parsed.match(range);
+}
+
+function proxyFrom(environment: Environment, names: string[]): string | undefined {
+  const name = names.find((candidate) => environment[candidate]?.trim());
+  if (!name) return undefined;
+  const text = (environment[name] as string).trim();
+  const url = URL.parse(text.includes("://") ? text : `http://${text}`);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new UsageError(`${name} must name an HTTP proxy, such as http://proxy.example:3128; SOCKS is not supported`);
+  }
+  if (url.protocol === "http:" && !/:\d+\/?$/.test(text)) url.port = CURLS_DEFAULT_PORT;
+  return url.href;
+}

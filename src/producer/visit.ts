@@ -1,0 +1,35 @@
+import type { Standing } from "../channel/standing.js";
+import type { Job } from "../frontier/messages.js";
+import type { HostRule } from "../settings/hosts.js";
+import type { Scope } from "./addresses.js";
+import type { Location } from "./location.js";
+
+/** Where a host's requests go. Behind a proxy its name stands in for its address. */
+export interface Place {
+  address: string;
+  channel: number;
+  proxied: boolean;
+  /** Undefined for a name, of which only the proxy knows the address. */
+  scope: Scope | undefined;
+}
+
+/** A host's stay with the producer, from its first delivery until the frontier drops it. */
+export interface Visit {
+  id: number;
+  name: string;
+  rule: HostRule;
+  location: Location;
+  standing: Standing;
+  crawlDelay: number;
+  left: number;
+  /** Jobs that wait for an address, or for the host to leave its old channel. */
+  held: Job[];
+  /** How many of its jobs the producer has, and how many of those are in its channel. */
+  jobs: number;
+  given: number;
+  place: Place | undefined;
+  /** The frontier wants its jobs back. */
+  recalled: boolean;
+  /** When the frontier last heard its standing. */
+  toldAt: number;
+}

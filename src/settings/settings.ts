@@ -1,0 +1,125 @@
+/** From the options that were given, the config file and the last run's options to the settings of a run. */
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
+import { messageOf, UsageError } from "../errors.js";
+import type { ParsedOptions } from "../options.js";
+import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
+import { type Config, readConfig, withAbsolutePaths } from "./config.js";
+import type { HostRules } from "./hosts.js";
+import { suggestion } from "./spelling.js";
+
+/** Plain data, so that it can cross threads. */
+export interface Settings extends ParsedOptions {
+  channels: number;
+  threads: number;
+  layout: Layout;
+  hosts: HostRules;
+}
+
+/** What a folder remembers of its last run. */
+export interface Remembered {
+  layout: Layout;
+  /** As they were given, without those that apply to one run. */
+  options: Options;
+  /** The names of the `-H` headers. Their values are never stored. */
+  headers: string[];
+  handler: string | undefined;
+}
+
+const NO_CONFIG: Config = { options: {}, hosts: [] };
+
+const entriesOf = (options: Options): [OptionName, unknown][] =>
+  Object.entries(options).filter(([, value]) => value !== undefined) as [OptionName, unknown][];
+
+/**
+ * `recall` gives what the output folder remembers. With `goingOn`, the last run's options hold where these are silent.
+ */
+export function settle(
+  options: Options,
+  recall: (output: string) => Remembered | undefined = () => undefined,
+  goingOn = false,
+): { settings: Settings; remember: Remembered } {
+  parse(options);
+  const flags = withAbsolutePaths(Object.fromEntries(entriesOf(options)), ".");
+  const config = flags.config ? readConfig(flags.config) : NO_CONFIG;
+  const output = resolve(flags.output ?? config.options.output ?? OPTIONS.output.default);
+  const last = recall(output);
+  if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: name a list or a URL`);
+
+  const earlier = goingOn && last ? last.options : {};
+  const kept = Object.fromEntries(entriesOf(earlier).filter(([name]) => !(name in config.options))) as Options;
+  const given = { ...kept, ...flags };
+  const file = !flags.config && given.config ? readConfig(given.config) : config;
+  const parsed = parse({ ...file.options, ...given, ...joined(file.options, given), output });
+  const settings = complete(parsed, file, last);
+  if (goingOn && last) requireAgain(settings, last);
+
+  const lasting = entriesOf(given).filter(([name]) => !(OPTIONS[name] as Option).once);
+  const remember: Remembered = {
+    layout: settings.layout,
+    options: Object.fromEntries(lasting),
+    headers: settings.header.map(([name]) => name),
+    handler: settings.handler,
+  };
+  return { settings, remember };
+}
+
+/** Headers and host delays add up; of two with one name, the later wins. */
+function joined(file: Options, flags: Options): Options {
+  return {
+    header: [file.header ?? [], flags.header ?? []].flat(),
+    hostDelay: [file.hostDelay ?? [], flags.hostDelay ?? []].flat(),
+  };
+}
+
+function parse(options: Options): ParsedOptions {
+  const names = Object.keys(OPTIONS) as OptionName[];
+  for (const name of Object.keys(options)) {
+    if (!Object.hasOwn(OPTIONS, name)) throw new UsageError(`${name} is not an option${suggestion(name, names)}`);
+  }
+  const values = names.map((name) => {
+    const option = OPTIONS[name] as Option;
+    const given = options[name] ?? option.default;
+    try {
+      return [name, given === undefined ? undefined : option.kind.parse(given as never)];
+    } catch (error) {
+      throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
+    }
+  });
+  return Object.fromEntries(values) as ParsedOptions;
+}
+
+function complete(parsed: ParsedOptions, config: Config, last: Remembered | undefined): Settings {
+  const { output, perIp } = parsed;
+  const layout = parsed.layout ?? last?.layout ?? "tree";
+  if (last && layout !== last.layout) {
+    throw new UsageError(
+      `${output} has the layout ${last.layout}: leave out --layout ${layout}, or use another folder`,
+    );
+  }
+  if (parsed.refresh && layout === "tar") throw new UsageError("--refresh cannot replace files inside tar archives");
+
+  const hosts: HostRules = new Map(config.hosts);
+  for (const [pattern, rule] of hosts) {
+    if ((rule.perIp ?? 0) <= perIp) continue;
+    throw new UsageError(`${parsed.config}: hosts."${pattern}".per-ip must be at most --per-ip, which is ${perIp}`);
+  }
+  for (const [pattern, delay] of parsed.hostDelay) hosts.set(pattern, { ...hosts.get(pattern), delay });
+
+  const cores = availableParallelism();
+  const channels = parsed.channels ?? Math.max(4, Math.ceil(cores / perIp));
+  return { ...parsed, layout, hosts, channels, threads: Math.min(parsed.threads ?? cores, channels * perIp) };
+}
+
+function requireAgain(settings: Settings, last: Remembered): void {
+  const missing = last.headers.filter((name) => !settings.header.some(([given]) => given === name));
+  const wanted = [
+    ...new Set(missing.map((name) => `-H '${name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase())}: ...'`)),
+    ...(last.handler && !settings.handler ? [`--handler ${last.handler}`] : []),
+  ];
+  if (wanted.length > 0) {
+    throw new UsageError(
+      `the last run had ${wanted.join(" and ")}: give that again, or name the list to go on without`,
+    );
+  }
+}

@@ -1,0 +1,73 @@
+/** The user's `--handler`, run so that it can cost only the row that it was called for. */
+import { fileURLToPath } from "node:url";
+import { messageOf, type Problem, UsageError } from "../src/errors.js";
+import { parseJson, stringifyJson } from "../src/json.js";
+import type { FileHandler } from "../src/output/handler.js";
+import type { Order } from "../src/pool/messages.js";
+
+/** Loading may take longer than a short `--timeout`, as for a large native library. */
+const LEAST_LOADING_TIME = 30_000;
+
+/** Calls at once on a thread. More would only queue inside the handler, with their time running. */
+const MOST_AT_ONCE = 8;
+
+export class Handler {
+  readonly #running = new Set<number>();
+  #alone = false;
+  #waiting: (() => void)[] = [];
+
+  private constructor(
+    readonly call: FileHandler,
+    readonly timeout: number,
+    /** Tells the pool whose files are being handled, so that it knows whom to blame if the thread dies. */
+    readonly announce: (tickets: number[]) => void,
+  ) {}
+
+  static async load(url: string, timeout: number, announce: (tickets: number[]) => void): Promise<Handler> {
+    const name = `--handler ${fileURLToPath(url)}`;
+    const loading = import(url) as Promise<{ default?: unknown }>;
+    const module = await within(Math.max(timeout, LEAST_LOADING_TIME), loading).catch((error: unknown) => {
+      throw new UsageError(`${name} does not load: ${messageOf(error)}`);
+    });
+    if (typeof module.default !== "function")
+      throw new UsageError(`${name} must have a function as its default export`);
+    return new Handler(module.default as FileHandler, timeout, announce);
+  }
+
+  /** Gives what the handler adds to the row, as JSON. */
+  async run(
+    { task, ticket }: Order,
+    file: string,
+    contentType: string | undefined,
+  ): Promise<{ meta?: string } | Problem> {
+    while (this.#alone || this.#running.size >= (task.alone ? 1 : MOST_AT_ONCE)) {
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    }
+    this.#alone = task.alone ?? false;
+    this.announce([...this.#running.add(ticket)]);
+    try {
+      const meta = parseJson(task.meta ?? "{}") as Record<string, unknown>;
+      const given = { file, url: task.source ?? task.url, contentType: contentType ?? null, meta };
+      const added: unknown = (await within(this.timeout, Promise.resolve(this.call(given))))?.meta;
+      if (added === undefined || added === null) return {};
+      const json = stringifyJson(added);
+      if (!json?.startsWith("{")) throw new Error("the meta that it returned is not an object");
+      return { meta: json };
+    } catch (error) {
+      return { error: "handler_failed", message: `the handler failed: ${messageOf(error).slice(0, 1000)}` };
+    } finally {
+      this.#running.delete(ticket);
+      this.announce([...this.#running]);
+      this.#alone = false;
+      for (const wake of this.#waiting.splice(0)) wake();
+    }
+  }
+}
+
+function within<Value>(limit: number, work: Promise<Value>): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const late = (): void => reject(new Error(`it took longer than ${limit / 1000}s (--timeout)`));
+    const timer = setTimeout(late, Math.min(limit, 2 ** 31 - 1));
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

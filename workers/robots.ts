@@ -1,0 +1,81 @@
+/** Reads robots.txt (RFC 9309) and X-Robots-Tag. The frontier matches URLs against the rules. */
+import type { RobotsRules } from "../src/pool/messages.js";
+import type { Attempt } from "./attempt.js";
+import { Decoder } from "./store/decoder.js";
+
+/** The RFC asks for at least 500 KiB. What comes after is ignored. */
+const MAX_BYTES = 512 * 1024;
+
+export class RobotsReader {
+  readonly #attempt: Attempt;
+  readonly #decoder: Decoder;
+  readonly #chunks: Buffer[] = [];
+  #bytes = 0;
+
+  constructor(attempt: Attempt, codings: string[]) {
+    this.#attempt = attempt;
+    this.#decoder = new Decoder(attempt, codings, (chunk) => {
+      this.#chunks.push(chunk);
+      this.#bytes += chunk.length;
+      if (this.#bytes > MAX_BYTES) this.#finish();
+    });
+  }
+
+  write(chunk: Buffer): void {
+    this.#decoder.write(chunk);
+  }
+
+  end(): void {
+    this.#attempt.enter("finishing");
+    this.#decoder.end(() => this.#finish());
+  }
+
+  #finish(): void {
+    const attempt = this.#attempt;
+    const text = Buffer.concat(this.#chunks).toString("latin1", 0, MAX_BYTES);
+    const whole = this.#bytes > MAX_BYTES ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
+    this.#decoder.close();
+    attempt.end({ kind: "robots", ...attempt.reply, ...parseRobots(whole, attempt.desk.settings.userAgent) });
+  }
+}
+
+function tokenOf(agent: string): string {
+  return /^[a-z_-]*/.exec(agent.trim().toLowerCase())?.[0] ?? "";
+}
+
+/** `text` is latin1, a character a byte. The groups that name our product token count, else those for `*`. */
+export function parseRobots(text: string, userAgent: string): RobotsRules {
+  const token = tokenOf(userAgent);
+  const ours: RobotsRules = { rules: [], crawlDelay: 0 };
+  const anyones: RobotsRules = { rules: [], crawlDelay: 0 };
+  let named = false;
+  let groups = new Set<RobotsRules>();
+  let inRules = false;
+  for (const line of text.replace(/^\xef\xbb\xbf/, "").split(/[\r\n]/)) {
+    const [, written = "", rest = ""] = /^[ \t]*([a-z-]+)[ \t]*:([^#]*)/i.exec(line) ?? [];
+    const key = written.toLowerCase();
+    const value = /[^ \t](.*[^ \t])?/s.exec(rest)?.[0] ?? "";
+    if (key === "user-agent") {
+      if (inRules) groups = new Set();
+      inRules = false;
+      if (/^\*(\s|$)/.test(value)) groups.add(anyones);
+      else if (token && tokenOf(value) === token) named = !!groups.add(ours);
+    } else if (key === "allow" || key === "disallow") {
+      inRules = true;
+      if (value) for (const group of groups) group.rules.push([key === "allow", value]);
+    } else if (key === "crawl-delay" && /^\d*\.?\d+$/.test(value)) {
+      for (const group of groups) group.crawlDelay = Math.max(group.crawlDelay, Math.min(Number(value), 1e9) * 1000);
+    }
+  }
+  return named ? ours : anyones;
+}
+
+/** A field may begin with the name of the one robot that it is for. */
+export function forbidsUse(fields: string[], userAgent: string): boolean {
+  return fields.some((field) => {
+    const [, agent, directives = ""] = /^(?:\s*([\w-]+)\s*:)?(.*)$/s.exec(field.toLowerCase()) ?? [];
+    const isDirective = /^(max-|unavailable_after)/.test(agent ?? "");
+    const applies = !agent || isDirective || agent === tokenOf(userAgent);
+    return applies && /(^|[\s,])no(image)?ai($|[\s,])/.test(directives);
+  });
+}
