@@ -1,6 +1,6 @@
 /** A channel's records of an address and of the hosts on it. */
 import { Heap, Ranked } from "../heap.js";
-import type { Task } from "../pool/messages.js";
+import type { Order, Outcome, Task } from "../pool/messages.js";
 import { paceOf, type Standing } from "./standing.js";
 
 /** One worker's line to an address. The worker makes the requests on it one after the other. */
@@ -55,8 +55,8 @@ export class Host extends Ranked {
   generation = 0;
   /** Its answers in a row that were quick and good. */
   streak = 0;
-  /** A probe is queued or under way, and nothing else starts. */
-  probing = false;
+  /** Nothing but a probe starts. The 403 that led to it is reported after it, which keeps the host here till then. */
+  probing: { order: Order; outcome: Outcome } | undefined;
 
   constructor(
     readonly name: string,

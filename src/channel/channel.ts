@@ -81,10 +81,8 @@ export class Channel {
     this.#flights.end(flight, writtenAt, outcome, now);
     if (order.task.purpose === "probe") this.#probed(host, order.task, outcome);
     else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.excuse)) this.#requeue(host, order);
-    else {
-      this.#end(host, order.task, order.worker, outcome);
-      if (outcome.status === 403) this.#suspectBlock(host, order.task);
-    }
+    else if (outcome.status === 403 && this.#suspectBlock(host, order.task)) host.probing = { order, outcome };
+    else this.#end(host, order.task, order.worker, outcome);
     if (host.streak >= AHEAD.streak) this.#quick.add(host);
     this.#refuse(host, now);
     this.#file(host, now);
@@ -202,36 +200,40 @@ export class Channel {
     const before = host.tasks.length;
     host.tasks = host.tasks.filter((task) => {
       const outcome = outcomeOf(task);
-      if (outcome && task.purpose === "probe") host.probing = false;
+      if (outcome && task.purpose === "probe") this.#endProbing(host);
       else if (outcome) this.#end(host, task, -1, outcome);
       return !outcome;
     });
     host.setRows(Math.max(host.rows - (before - host.tasks.length), 0));
   }
 
-  /** Missing files can be 403s too. Only a URL that the host has served tells them from a block. */
-  #suspectBlock(host: Host, refused: Task): void {
+  /** Missing files can be 403s too. Only a URL that the host has served tells them from a block: it queues one. */
+  #suspectBlock(host: Host, refused: Task): boolean {
     const { served, verdict, refused: fetches = [] } = host.standing;
-    if (fetches.length < REFUSALS_BEFORE_PROBE || host.probing || verdict) return;
+    if (fetches.length < REFUSALS_BEFORE_PROBE || host.probing || verdict) return false;
     if (!served) {
       if (fetches.length === REFUSALS_BEFORE_PROBE) this.#reports.push({ kind: "refusing", host: host.name });
-      return;
+      return false;
     }
-    // The refused task's headers and proxy are right for its own origin only.
-    const like = originOf(served) === originOf(refused.url) ? refused : { id: refused.id };
+    // The refused task's headers are for its own origin only.
+    const { headers: _, ...bare } = refused;
+    const like = originOf(served) === originOf(refused.url) ? refused : bare;
     host.tasks.unshift({ ...like, url: served, purpose: "probe", urgent: true });
     host.setRows(host.rows + 1);
-    host.probing = true;
+    return true;
   }
 
   #probed(host: Host, probe: Task, outcome: Outcome): void {
-    const { standing } = host;
+    const { verdict, refused = [] } = host.standing;
     if (outcome.kind === "again") return void host.tasks.unshift(probe);
-    host.probing = false;
-    if (standing.verdict?.error === "host_blocked") {
-      this.#reports.push({ kind: "blocked", host: host.name, fetches: standing.refused ?? [], standing });
-    }
-    standing.refused = undefined;
+    host.standing.refused = undefined;
+    this.#endProbing(host);
+    if (verdict?.error === "host_blocked") this.#reports.push({ kind: "blocked", fetches: refused, problem: verdict });
+  }
+
+  #endProbing(host: Host): void {
+    if (host.probing) this.#end(host, host.probing.order.task, host.probing.order.worker, host.probing.outcome);
+    host.probing = undefined;
   }
 
   #file(host: Host, now: number): void {

@@ -1,4 +1,5 @@
 /** What passes between the producer and a channel: plain data, one way at a time, so that a network can carry it. */
+import type { Problem } from "../errors.js";
 import type { Outcome, Pulse, Task } from "../pool/messages.js";
 import type { Standing } from "./standing.js";
 
@@ -30,7 +31,7 @@ export type Report =
   | { kind: "requeued"; id: number; worker: number }
   | { kind: "ended"; id: number; worker: number; outcome: Outcome; standing: Standing }
   /** The host has blocked the run, so the 403s of these fetches did not mean what they said. */
-  | { kind: "blocked"; host: string; fetches: number[]; standing: Standing }
+  | { kind: "blocked"; fetches: number[]; problem: Problem }
   /** The host answers 403 to row after row, and has never served one. */
   | { kind: "refusing"; host: string };
 

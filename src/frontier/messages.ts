@@ -131,11 +131,15 @@ export interface Outlook {
   slowest: Load[];
   /** Every row of the lists is known. */
   complete: boolean;
+  /** Fetches still to be made. */
+  fetches: number;
+  /** How many of them belong to hosts that are in memory. */
+  residentRows: number;
 }
 
 export type FromFrontier =
   /** `lastResult` is the sequence number of the last result that is on disk. */
-  | { kind: "saved"; totals: Totals; lastResult: number }
+  | { kind: "opened" | "saved"; totals: Totals; lastResult: number }
   | { kind: "supply"; supply: Supply }
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }
@@ -143,4 +147,5 @@ export type FromFrontier =
   | { kind: "note" | "warning"; text: string }
   /** Every row has its result. */
   | { kind: "finished" }
+  | { kind: "closed" }
   | { kind: "failed"; error: PlainError };

@@ -29,10 +29,10 @@ export async function* readList(
   source: Source,
   options: ReadingOptions,
   _listener: Listener,
-  stdin: AsyncIterable<Uint8Array>,
+  stdin: () => AsyncIterable<Uint8Array>,
 ): AsyncGenerator<Row[]> {
   if (source.kind === "url") return yield [toRow(source.url, options)];
-  const input = source.kind === "stdin" ? Readable.from(stdin) : createReadStream(source.path);
+  const input = source.kind === "stdin" ? Readable.from(stdin()) : createReadStream(source.path);
   try {
     for await (const line of createInterface({ input })) {
       if (line.trim() && !line.startsWith("#")) yield [toRow(line, options)];
@@ -45,7 +45,7 @@ export async function* readList(
 export async function checkSources(sources: Source[], options: ReadingOptions): Promise<void> {
   for (const source of sources) {
     if (source.kind !== "file" || !source.regular) continue;
-    const rows = readList(source, options, { note() {}, warn() {} }, Readable.from([]));
+    const rows = readList(source, options, { note() {}, warn() {} }, () => Readable.from([]));
     await rows.next();
     await rows.return(undefined);
   }

@@ -39,7 +39,11 @@ export function scopeOf(text: string): Scope {
   return range === "unicast" ? "public" : "private";
 }
 
-export function refusal(address: string, scope: Scope, rules: { publicOnly: boolean; fromPublic: boolean }): Problem | undefined {
+export function refusal(
+  address: string,
+  scope: Scope,
+  rules: { publicOnly: boolean; fromPublic: boolean },
+): Problem | undefined {
   const refuse = (why: string): Problem => ({ error: "refused_address", message: `${address} ${why}` });
   if (scope === "public") return undefined;
   if (scope === "link-local") return refuse("is a link-local address, which is never connected to");

@@ -71,13 +71,17 @@ export class Cookies {
   }
 
   #read(file: string): void {
-    for (const [index, text] of readNamed("cookies", file).split(/\r\n?|\n/).entries()) {
+    for (const [index, text] of readNamed("cookies", file)
+      .split(/\r\n?|\n/)
+      .entries()) {
       const line = text.replace(/^#HttpOnly_/, "");
       if (!line.trim() || line.startsWith("#")) continue;
       const [domain = "", wide, path, secure, expiry, name, value = ""] = line.split("\t");
       const url = URL.parse(`https://${domain.trim().replace(/^\./, "")}/`);
       if (!url || name === undefined || !/^\d*(\.\d+)?$/.test(expiry ?? "")) {
-        throw new UsageError(`--cookies ${file}, line ${index + 1}: a Netscape cookie file has seven fields, tab apart`);
+        throw new UsageError(
+          `--cookies ${file}, line ${index + 1}: a Netscape cookie file has seven fields, tab apart`,
+        );
       }
       if (Number(expiry) > 0 && Number(expiry) * 1000 < Date.now()) continue;
       const site = this.#siteOf(url.hostname);

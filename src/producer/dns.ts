@@ -141,7 +141,9 @@ export class Dns {
         if (this.#answeredAt >= since) return;
         if (now() - since < GONE.after) continue;
         const servers = this.#resolver.getServers().join(", ");
-        throw new HaltError(`the resolver (${servers}) or the network is gone: run the same command again once it is back`);
+        throw new HaltError(
+          `the resolver (${servers}) or the network is gone: run the same command again once it is back`,
+        );
       }
     };
     this.#checking ??= run().finally(() => {

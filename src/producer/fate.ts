@@ -37,7 +37,8 @@ export function decide(job: Job, outcome: Exclude<Outcome, { kind: "again" }>, l
 
 function follow(job: Job, location: string, { maxRedirects }: Limits): string | Problem {
   const most = isRobots(job) ? Math.max(maxRedirects, LEAST_ROBOTS_REDIRECTS) : maxRedirects;
-  if ((job.hops ?? 0) >= most) return { error: "too_many_redirects", message: `over ${most} redirects (--max-redirects)` };
+  if ((job.hops ?? 0) >= most)
+    return { error: "too_many_redirects", message: `over ${most} redirects (--max-redirects)` };
   const target = location.length > MAX_URL_LENGTH ? null : URL.parse(location, nextUrlOf(job));
   if (!target) return { error: "bad_response", message: "the server redirects to something that is not a URL" };
   if (!/^(https?|ftp):$/.test(target.protocol)) {

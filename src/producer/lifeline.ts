@@ -26,7 +26,8 @@ export class Lifeline {
   /** A request could not be made, for want of a route, a proxy or a descriptor. */
   lacking(cause: string): void {
     this.#lackingSince ||= now();
-    if (now() - this.#lackingSince > PATIENCE) this.#halt(new HaltError(`${cause}: mend that, then run the same command again`));
+    if (now() - this.#lackingSince > PATIENCE)
+      this.#halt(new HaltError(`${cause}: mend that, then run the same command again`));
   }
 
   /** A server did not answer. */

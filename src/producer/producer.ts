@@ -83,14 +83,11 @@ export class Producer {
 
   hear(report: Report): void {
     if (report.kind === "refusing") {
-      return this.#around.warn(`${report.host} has answered 403 to every row so far: it may want a login, or refuse us`);
+      return this.#around.warn(
+        `${report.host} has answered 403 to every row so far: it may want a login, or refuse us`,
+      );
     }
-    if (report.kind === "blocked") {
-      const problem = report.standing.verdict;
-      const visit = [...this.#visits.values()].find(({ name }) => name === report.host);
-      if (visit) this.#outbox.changed(Object.assign(visit, { standing: report.standing }));
-      return void (problem && this.#outbox.news.blocks.push({ fetches: report.fetches, problem }));
-    }
+    if (report.kind === "blocked") return void this.#outbox.news.blocks.push(report);
     const { job, visit } = this.#given.get(report.id) ?? {};
     if (!job || !visit) return;
     const outcome = report.kind === "ended" ? report.outcome : undefined;
@@ -213,7 +210,14 @@ export class Producer {
     visit.held.push(job);
   }
 
-  #settle(visit: Visit, job: Job, worker: number, outcome: Exclude<Outcome, { kind: "again" }>, tried: boolean, place?: Place): void {
+  #settle(
+    visit: Visit,
+    job: Job,
+    worker: number,
+    outcome: Exclude<Outcome, { kind: "again" }>,
+    tried: boolean,
+    place?: Place,
+  ): void {
     const url = nextUrlOf(job);
     const fate = decide(job, outcome, this.#settings, tried);
     this.#arrive(job);
@@ -222,7 +226,8 @@ export class Producer {
     const ip = worker >= 0 && !place?.proxied ? place?.address : undefined;
     const conclusion = { id, home, ticket, host: visit.id, attempts, worker, ip, outcome: fate };
     this.#outbox.news.conclusions.push(url === job.url ? conclusion : { ...conclusion, finalUrl: url });
-    if (--visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY) this.#outbox.changed(visit);
+    if (--visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY)
+      this.#outbox.changed(visit);
   }
 
   #return(visit: Visit, job: Job, due: number): void {

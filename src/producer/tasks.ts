@@ -10,7 +10,8 @@ import { type Login, readNetrc } from "./netrc.js";
 const isCredential = (name: string): boolean => name === "authorization" || name === "cookie";
 
 /** These never follow a redirect to another origin. */
-const staysAtOrigin = (name: string): boolean => isCredential(name) || name === "host" || name === "proxy-authorization";
+const staysAtOrigin = (name: string): boolean =>
+  isCredential(name) || name === "host" || name === "proxy-authorization";
 
 export function hasCredentials(settings: Pick<Settings, "header">): boolean {
   return settings.header.some(([name]) => isCredential(name));
@@ -57,7 +58,9 @@ export class Tasks {
     const logins = this.#logins.get(host);
     if (!logins) return text;
     const url = new URL(text);
-    const found = logins.find(({ login }) => !url.username || login === url.username || encodeURIComponent(login) === url.username);
+    const found = logins.find(
+      ({ login }) => !url.username || login === url.username || encodeURIComponent(login) === url.username,
+    );
     if (!found || url.password) return text;
     url.username = encodeURIComponent(found.login);
     url.password = encodeURIComponent(found.password);

@@ -31,19 +31,24 @@ const NO_CONFIG: Config = { options: {}, hosts: [] };
 const entriesOf = (options: Options): [OptionName, unknown][] =>
   Object.entries(options).filter(([, value]) => value !== undefined) as [OptionName, unknown][];
 
-/**
- * `recall` gives what the output folder remembers. With `goingOn`, the last run's options hold where these are silent.
- */
-export function settle(
-  options: Options,
-  recall: (output: string) => Remembered | undefined = () => undefined,
-  goingOn = false,
-): { settings: Settings; remember: Remembered } {
+function readGiven(options: Options): { flags: Options; config: Config; output: string } {
   parse(options);
   const flags = withAbsolutePaths(Object.fromEntries(entriesOf(options)), ".");
   const config = flags.config ? readConfig(flags.config) : NO_CONFIG;
-  const output = resolve(flags.output ?? config.options.output ?? OPTIONS.output.default);
-  const last = recall(output);
+  return { flags, config, output: resolve(flags.output ?? config.options.output ?? OPTIONS.output.default) };
+}
+
+export function outputOf(options: Options): string {
+  return readGiven(options).output;
+}
+
+/** `last` is what the output folder remembers. With `goingOn`, its options hold where these are silent. */
+export function settle(
+  options: Options,
+  last?: Remembered,
+  goingOn = false,
+): { settings: Settings; remember: Remembered } {
+  const { flags, config, output } = readGiven(options);
   if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: name a list or a URL`);
 
   const earlier = goingOn && last ? last.options : {};

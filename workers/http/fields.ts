@@ -1,17 +1,12 @@
 /** Reads single header fields. */
 import { createRequire } from "node:module";
 import type * as Disposition from "content-disposition";
+import { parseDate } from "../../src/dates.js";
 import type { Reply } from "../../src/pool/messages.js";
 import type { Headers } from "./exchange.js";
 
 /** A year, which keeps the moment within what a Date can hold. */
 const LONGEST_RETRY_AFTER = 365 * 86_400_000;
-
-/** Of the three forms of an HTTP date, one names no zone; all are in GMT. NaN if it is no date. */
-export function parseDate(text = ""): number {
-  if (!/\d\d:\d\d/.test(text)) return Number.NaN;
-  return Date.parse(/(GMT|UTC?|Z|[+-]\d{4}|[ECMP][SD]T)$/i.test(text) ? text : `${text} GMT`);
-}
 
 /** In milliseconds; 0 where it is missing, unreadable or past. A date is taken by the server's own clock. */
 export function retryAfter(headers: Headers): number {

@@ -1,11 +1,11 @@
 /** From the bytes of an answer to a file under its final name. HTTP and FTP both end here. */
 import { existsSync, utimesSync } from "node:fs";
 import { now } from "../../src/clock.js";
+import { parseDate } from "../../src/dates.js";
 import { isTemporary } from "../../src/errors.js";
 import { PUBLISHED } from "../../src/output/publish.js";
 import type { Fetched, Outcome } from "../../src/pool/messages.js";
 import type { Attempt } from "../attempt.js";
-import { parseDate } from "../http/fields.js";
 import { Decoder } from "./decoder.js";
 import { Digest, HEAD_BYTES } from "./digest.js";
 import type { Partial } from "./scratch.js";

@@ -1,0 +1,39 @@
+#!/usr/bin/env node
+/** The command line: it parses, calls the library, and turns the outcome into an exit code. */
+import { constants } from "node:os";
+import { HaltError, UsageError } from "../index.js";
+import { VERSION } from "../version.js";
+import { parseArguments } from "./arguments.js";
+import { COMMANDS } from "./commands.js";
+import { print, say } from "./terminal.js";
+
+const stopping = new AbortController();
+let stoppedWith = 0;
+
+for (const signal of ["SIGINT", "SIGTERM"] as const) {
+  // A second signal has its usual effect, which loses nothing either.
+  process.once(signal, () => {
+    stoppedWith ||= 128 + constants.signals[signal];
+    stopping.abort();
+  });
+}
+
+async function main(): Promise<number> {
+  const { name, operands, options, asks } = parseArguments(process.argv.slice(2));
+  if (asks) return print(VERSION).then(() => 0);
+  return COMMANDS[name].run(operands, options, stopping.signal);
+}
+
+function explain(error: unknown): number {
+  if (stoppedWith && error === stopping.signal.reason) return stoppedWith;
+  if (error instanceof UsageError || error instanceof HaltError) {
+    say(`politeget: ${error.message}`);
+    return error instanceof UsageError ? 2 : 3;
+  }
+  say("politeget: this is a bug. What was finished is saved, and the same command goes on from there.");
+  say(...String((error as Error | undefined)?.stack ?? error).split("\n"));
+  return 3;
+}
+
+const code = await main().catch(explain);
+process.exitCode ||= stoppedWith || code;

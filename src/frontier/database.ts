@@ -1,0 +1,115 @@
+/** SQLite, behind the few calls that are safe with libsql: parameters are always an array of these values. */
+import Sqlite from "libsql";
+
+export type Value = string | number | null;
+
+/** Rows in one INSERT. Fewer are inserted by statements for the lower powers of two. */
+const ROWS_AT_ONCE = 128;
+
+/** How long to wait for another connection, such as a reader that is recovering the log. */
+const BUSY_TIMEOUT = 5000;
+
+export class Database {
+  readonly #sqlite: Sqlite.Database;
+  /** libsql mixes up `get` and `all` on one statement, so each has its own. */
+  readonly #statements = {
+    run: new Map<string, Sqlite.Statement>(),
+    get: new Map<string, Sqlite.Statement>(),
+    all: new Map<string, Sqlite.Statement>(),
+  };
+  readonly #inserts = new Map<string, Sqlite.Statement[]>();
+  #changing = false;
+
+  constructor(path: string, busyTimeout = BUSY_TIMEOUT) {
+    this.#sqlite = new Sqlite(path);
+    this.exec(`PRAGMA busy_timeout = ${busyTimeout}`);
+  }
+
+  /** Whether there are changes that `commit` has yet to save. */
+  get changing(): boolean {
+    return this.#changing;
+  }
+
+  exec(sql: string): void {
+    this.#sqlite.exec(sql);
+  }
+
+  /** Changes go into one open transaction until `commit`. Returns how many rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    this.#begin();
+    return this.#prepared("run", sql).run(values).changes;
+  }
+
+  /** `head` ends before VALUES. */
+  insert(head: string, rows: Value[][], tail = ""): void {
+    if (rows.length === 0) return;
+    this.#begin();
+    const statements = this.#inserts.get(head) ?? [];
+    this.#inserts.set(head, statements);
+    for (let done = 0, count = ROWS_AT_ONCE; done < rows.length; done += count) {
+      while (count > rows.length - done) count /= 2;
+      const values: Value[] = [];
+      for (let index = done; index < done + count; index++)
+        for (const value of rows[index] as Value[]) values.push(value);
+      const tuple = (): string => `(${(rows[0] as Value[]).map(() => "?").join()})`;
+      const size = Math.log2(count);
+      statements[size] ??= this.#sqlite.prepare(`${head} VALUES ${Array(count).fill(tuple()).join()} ${tail}`);
+      statements[size].run(values);
+    }
+  }
+
+  /** The first column of the first row. */
+  value<Found extends Value>(sql: string, ...values: Value[]): Found | undefined {
+    const statement = this.#prepared("get", sql);
+    const row = statement.get(values) as [Found] | undefined;
+    return row?.[0] ?? undefined;
+  }
+
+  /** Rows as arrays. */
+  all<Row extends Value[]>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepared("all", sql).all(values) as Row[];
+  }
+
+  /**
+   * Like `all`, through one JSON text, which is quicker and keeps a NUL inside a value. `from` is the rest of the query
+   * and must select `columns` under these names.
+   */
+  select<Row extends Value[]>(columns: string, from: string, ...values: Value[]): Row[] {
+    return JSON.parse(
+      this.value<string>(`SELECT json_group_array(json_array(${columns})) FROM (${from})`, ...values) as string,
+    ) as Row[];
+  }
+
+  commit(): void {
+    if (!this.#changing) return;
+    this.exec("COMMIT");
+    this.#changing = false;
+  }
+
+  /** Drops what is not committed. */
+  close(): void {
+    if (this.#sqlite.inTransaction) this.exec("ROLLBACK");
+    this.#changing = false;
+    for (const statements of [...Object.values(this.#statements), this.#inserts]) statements.clear();
+    this.#sqlite.close();
+  }
+
+  #begin(): void {
+    if (this.#changing) return;
+    this.exec("BEGIN IMMEDIATE");
+    this.#changing = true;
+  }
+
+  #prepared(use: "run" | "get" | "all", sql: string): Sqlite.Statement {
+    let statement = this.#statements[use].get(sql);
+    if (!statement) {
+      statement = this.#sqlite.prepare(sql);
+      if (use !== "run") statement.raw();
+      this.#statements[use].set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+/** The right side of `IN`, for a parameter that is a JSON array. */
+export const EACH = "(SELECT value FROM json_each(?))";

@@ -1,0 +1,151 @@
+/** Takes rows in, in their order: drops repeats, lets rows share a fetch, claims paths and queues the new fetches. */
+import type { Problem } from "../errors.js";
+import type { Row, Wishes } from "../lists/row.js";
+import type { Layout } from "../options.js";
+import { naturalPath } from "../output/names.js";
+import { hostOf, masked } from "../urls.js";
+import { hashOf } from "./claims.js";
+import type { HostRecord } from "./hosts.js";
+import type { Wish } from "./paths.js";
+import type { StoredRow } from "./rows.js";
+import type { Tables } from "./tables.js";
+
+interface Draft {
+  row: StoredRow;
+  host: HostRecord | undefined;
+  problem: Problem | undefined;
+  wish: Wish | undefined;
+}
+
+/** Rows with the same fetch identity are fetched once. */
+export function fetchIdentity({ url, target, wishes }: StoredRow): string {
+  const { name, checksum, headers } = (wishes ? JSON.parse(wishes) : {}) as Wishes;
+  return (target ?? url) + (name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "");
+}
+
+/** It starts with NUL, so that it cannot be taken for a path. */
+function rowIdentity({ key, url, target, meta, wishes }: StoredRow): string {
+  return `\0${key ?? JSON.stringify([url, target, meta, wishes])}`;
+}
+
+export class Intake {
+  readonly #tables: Tables;
+  readonly #layout: Layout;
+  /** The rows that this batch has added or looked at. */
+  readonly #known = new Map<number, StoredRow>();
+  #added: Draft[] = [];
+  #renamed: Draft[] = [];
+
+  constructor(tables: Tables, layout: Layout) {
+    this.#tables = tables;
+    this.#layout = layout;
+  }
+
+  add(batch: Row[]): void {
+    const { rows, claims, hosts, queue, results } = this.#tables;
+    const likely: number[] = [];
+    const names = batch.map(({ target }) => (target instanceof URL ? hostOf(target) : ""));
+    hosts.prefetch(names);
+    const drafts = batch.map((row, index) => this.#draft(row, names[index] as string, likely));
+    for (const row of rows.find(claims.prefetch(likely))) this.#known.set(row.id, row);
+    for (const draft of drafts) this.#admit(draft);
+
+    const added = this.#added;
+    rows.add(added.map(({ row }) => row));
+    for (const { row, host } of added) {
+      if (!host) continue;
+      hosts.change(host).rows++;
+      if (row.fetch === null) queue.add(host, row.id);
+    }
+    results.addInvalid(added.flatMap(({ row, problem }) => (problem ? [{ row: row.id, problem }] : [])));
+    results.share(added.flatMap(({ row }) => (row.fetch === null ? [] : row.id)));
+    for (const draft of this.#renamed) this.#rename(draft);
+    queue.save();
+    claims.save();
+    this.#known.clear();
+    this.#added = [];
+    this.#renamed = [];
+  }
+
+  #draft({ url: written, target, id, meta, wishes }: Row, hostName: string, likely: number[]): Draft {
+    const { paths, hosts } = this.#tables;
+    const valid = target instanceof URL ? target : undefined;
+    const host = valid && hosts.named(hostName);
+    const url = masked(written);
+    const row: StoredRow = {
+      id: 0,
+      url,
+      target: !valid || valid.href === url ? null : valid.href,
+      host: host?.id ?? null,
+      path: null,
+      fetch: null,
+      key: id === undefined ? null : JSON.stringify(id),
+      meta: meta ?? null,
+      wishes: wishes ? JSON.stringify(wishes) : null,
+    };
+    const path = valid && this.#layout !== "tar" ? naturalPath(valid, this.#layout, wishes?.name) : undefined;
+    const wish = path === undefined ? undefined : paths.wish(path, likely);
+    if (!wish || row.key) likely.push(hashOf(rowIdentity(row)));
+    return { row, host, wish, problem: valid ? undefined : (target as Problem) };
+  }
+
+  #admit(draft: Draft): void {
+    const { row, wish } = draft;
+    const { rows } = this.#tables;
+    row.id = rows.count + 1;
+    // A path's claim also tells a repeat, so the first row of a fetch needs no claim of its own.
+    if (!wish || row.key) {
+      const same = this.#claimIdentity(row);
+      if (same && row.key && !draft.problem) this.#renamed.push({ ...draft, row: { ...row, id: same.id } });
+      if (same) return;
+    }
+    if (wish) {
+      const owner = this.#claimPath(row, wish);
+      if (owner && !row.key && (rowIdentity(owner) === rowIdentity(row) || this.#claimIdentity(row))) return;
+      if (owner) row.fetch = owner.id;
+    }
+    rows.count++;
+    this.#known.set(row.id, row);
+    this.#added.push(draft);
+  }
+
+  /** Returns the row that already has this fetch, if there is one. */
+  #claimPath(row: StoredRow, wish: Wish): StoredRow | undefined {
+    const identity = fetchIdentity(row);
+    const isOurs = (other: number): boolean => fetchIdentity(this.#row(other)) === identity;
+    const { path, owner } = this.#tables.paths.claim(wish, row.id, identity, isOurs);
+    if (owner !== row.id) return this.#row(owner);
+    row.path = path;
+    return undefined;
+  }
+
+  /** Returns the row that already has this identity, if there is one. */
+  #claimIdentity(row: StoredRow): StoredRow | undefined {
+    const { claims } = this.#tables;
+    const identity = rowIdentity(row);
+    for (let text = identity; ; text += "\0") {
+      const owner = claims.ownerOf(hashOf(text));
+      if (owner === undefined) return void claims.add(hashOf(text), row.id);
+      if (owner > 0 && rowIdentity(this.#row(owner)) === identity) return this.#row(owner);
+    }
+  }
+
+  #row(id: number): StoredRow {
+    return this.#known.get(id) ?? this.#tables.rows.get(id);
+  }
+
+  /** A list has named a stored row by its id. Unless that is `ok`, or busy in this run, it goes on with the new URL. */
+  #rename({ row: named, host, wish }: Draft): void {
+    const { rows, results, backlog, queue, hosts } = this.#tables;
+    const stored = this.#row(named.id);
+    const fetch = stored.fetch === null ? stored : this.#row(stored.fetch);
+    const target = named.target ?? named.url;
+    const isNew = target !== (fetch.target ?? fetch.url);
+    if (!backlog.release(fetch.id) && !(isNew && results.forgetEarlierFailure(fetch.id))) return;
+    Object.assign(stored, { url: named.url, target: named.target, meta: named.meta, wishes: named.wishes });
+    Object.assign(fetch, { target: target === fetch.url ? null : target, host: named.host });
+    if (wish && fetch.path === null) fetch.path = this.#tables.paths.claim(wish, fetch.id, target, () => false).path;
+    for (const row of new Set([stored, fetch])) rows.update(row);
+    queue.add(hosts.change(host as HostRecord), fetch.id);
+  }
+}

@@ -1,0 +1,75 @@
+/** Finished files that a worker could not put in their place itself. */
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { isDiskFault, messageOf } from "../errors.js";
+import { marked, renamed, shortHash } from "../output/names.js";
+import { PARTIAL, TEMPORARY } from "../output/places.js";
+import { PUBLISHED, Publisher } from "../output/publish.js";
+import type { Fetched } from "../pool/messages.js";
+import { fetchIdentity } from "./intake.js";
+import type { Finding } from "./results.js";
+import type { Tables } from "./tables.js";
+
+export interface Shelf {
+  /** Takes the file from `temporary`, which is absolute, and calls `record` once it is in its place. */
+  store(finding: Finding, temporary: string, record: (finding: Finding) => void): Promise<void>;
+  /** What `record` was called for must be safe from a kill after this, since it is about to be committed. */
+  save(): void;
+  /** Every row has its result. */
+  finish(): Promise<void>;
+  close(): void;
+}
+
+/** The absolute path of a worker's temporary file. On a cluster its name has come over a network. */
+export function temporaryPath(output: string, temporary: string): string {
+  const isOurs = [TEMPORARY, PARTIAL].some(
+    (folder) => temporary.startsWith(folder) && /^(\/[\w-]+)+$/.test(temporary.slice(folder.length)),
+  );
+  if (!isOurs) throw new Error(`a worker names a file outside its folder: ${temporary}`);
+  return join(output, temporary);
+}
+
+/** Gives a new path to a file whose own is taken by something of the user's, or for which the server has a name. */
+export class Placer implements Shelf {
+  readonly #tables: Tables;
+  readonly #publisher: Publisher;
+
+  constructor(output: string, tables: Tables) {
+    this.#tables = tables;
+    this.#publisher = new Publisher(output);
+  }
+
+  async store(finding: Finding, temporary: string, record: (finding: Finding) => void): Promise<void> {
+    const { rows, paths, claims } = this.#tables;
+    const { name, bytes, sha256 } = finding.outcome as Fetched;
+    const row = rows.get(finding.id);
+    const identity = fetchIdentity(row);
+    const claim = (wanted: string): string => {
+      const { path } = paths.claim(paths.wish(wanted), row.id, identity, (owner) => owner === row.id);
+      claims.save();
+      return path;
+    };
+    let path = name ? claim(renamed(row.path as string, name)) : (row.path as string);
+    try {
+      for (;;) {
+        const blocked = await this.#publisher.publish({ temporary, bytes, sha256 }, path);
+        if (blocked === PUBLISHED) break;
+        // Every file of a blocked folder moves to the same other folder.
+        path = claim(marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
+      }
+    } catch (error) {
+      if (isDiskFault(error) || !(error instanceof Error && "syscall" in error)) throw error;
+      rmSync(temporary, { force: true });
+      const message = `cannot write the file: ${messageOf(error)}`;
+      return record({ ...finding, outcome: { kind: "failed", error: "write_failed", message } });
+    }
+    rows.update({ ...row, path });
+    record(finding);
+  }
+
+  save(): void {}
+
+  async finish(): Promise<void> {}
+
+  close(): void {}
+}

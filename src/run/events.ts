@@ -1,0 +1,47 @@
+/** What a run tells its observers. They listen from outside, and cannot break a download. */
+import { messageOf } from "../errors.js";
+
+export interface RequestEvent {
+  /** Such as `2-0`. */
+  worker: string;
+  /** With any password masked. */
+  url: string;
+}
+
+export interface RunEvents {
+  /** A request starts. */
+  getting: RequestEvent;
+  /** A request has ended. `outcome` is an HTTP status, an error code or `again`. */
+  done: RequestEvent & { outcome: string };
+  /** Something worth knowing, such as what was detected of a list. */
+  note: string;
+  warning: string;
+}
+
+export class Observers {
+  readonly #listeners: { [Name in keyof RunEvents]: Set<(event: RunEvents[Name]) => void> } = {
+    getting: new Set(),
+    done: new Set(),
+    note: new Set(),
+    warning: new Set(),
+  };
+
+  on<Name extends keyof RunEvents>(name: Name, listener: (event: RunEvents[Name]) => void): void {
+    this.#listeners[name].add(listener);
+  }
+
+  has(name: keyof RunEvents): boolean {
+    return this.#listeners[name].size > 0;
+  }
+
+  tell<Name extends keyof RunEvents>(name: Name, event: RunEvents[Name]): void {
+    for (const listener of this.#listeners[name]) {
+      try {
+        listener(event);
+      } catch (error) {
+        this.#listeners[name].delete(listener);
+        this.tell("warning", `a listener for "${name}" threw, and was removed: ${messageOf(error)}`);
+      }
+    }
+  }
+}

@@ -1,0 +1,223 @@
+/** One download, from its options to its summary. It starts the parts, passes their messages on, and unwinds them. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { ChannelListener, Channels } from "../channel/link.js";
+import { now } from "../clock.js";
+import { fromPlain, UsageError } from "../errors.js";
+import { FrontierClient } from "../frontier/client.js";
+import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
+import type { RowRequest } from "../lists/index.js";
+import { findSources } from "../lists/sources.js";
+import type { Options } from "../options.js";
+import { DATABASE } from "../output/places.js";
+import type { Result } from "../output/result.js";
+import type { Outcome } from "../pool/messages.js";
+import { Station } from "../pool/station.js";
+import { Producer } from "../producer/producer.js";
+import { workerName } from "../producer/route.js";
+import { outputOf, type Settings, settle } from "../settings/settings.js";
+import { masked } from "../urls.js";
+import { Observers, type RunEvents } from "./events.js";
+import { Feed } from "./feed.js";
+import { Gauges, type Progress } from "./gauges.js";
+import { Requests } from "./requests.js";
+import { type Summary, summarise } from "./summary.js";
+
+export interface DownloadOptions extends Options {
+  /**
+   * Files, folders, URLs, or `-` for standard input. An empty array goes on with what the output folder has left.
+   * Without `lists`, the run takes rows from `request()` until `end()`.
+   */
+  lists?: string[] | undefined;
+  /** Stops the run and saves its state. `finished` then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export class Run implements AsyncIterable<Result> {
+  /** Rejects with a `UsageError` or a `HaltError`, or the signal's reason. Nothing is left running either way. */
+  readonly finished: Promise<Summary>;
+  readonly #observers = new Observers();
+  readonly #gauges = new Gauges();
+  readonly #feed = new Feed((hold) => this.#send({ kind: "hold", hold }));
+  readonly #requests = new Requests((message) => this.#send(message));
+  /** Unwound in reverse. */
+  readonly #cleanUps: (() => void | Promise<void>)[] = [];
+  /** What is for the frontier before it has started. */
+  readonly #early: ToFrontier[] = [];
+  #frontier: FrontierClient | undefined;
+  #producer: Producer | undefined;
+  #open: boolean;
+  #ending: { error?: unknown } | undefined;
+  #onEnding = (): void => {};
+
+  constructor({ lists, signal, ...options }: DownloadOptions) {
+    this.#open = lists === undefined;
+    const abort = (): void => this.#stop({ error: signal?.reason });
+    signal?.addEventListener("abort", abort);
+    this.#cleanUps.push(() => signal?.removeEventListener("abort", abort));
+    if (signal?.aborted) abort();
+    this.finished = this.#run(options, lists);
+    // A caller may learn of a failure from the results or from `request()` instead.
+    this.finished.catch(() => {});
+  }
+
+  /** Adds a row. It waits while the frontier is behind, and rejects once the run has ended. */
+  async request(request: string | RowRequest): Promise<void> {
+    if (!this.#open) throw new UsageError("request() came after end(), or for a run with `lists`");
+    if (!this.#ending) await this.#requests.add(request);
+    if (this.#ending) await this.finished;
+  }
+
+  /** Says that no more rows will come. */
+  end(): void {
+    this.#requests.flush();
+    if (this.#open) this.#send({ kind: "end" });
+    this.#open = false;
+  }
+
+  on<Name extends keyof RunEvents>(name: Name, listener: (event: RunEvents[Name]) => void): this {
+    this.#observers.on(name, listener);
+    return this;
+  }
+
+  progress(): Progress {
+    return this.#gauges.snapshot(this.#producer?.census() ?? { hosts: 0, resolving: 0 });
+  }
+
+  /** The results of this run, from its first, as they are stored. The run slows down to a reader that lags. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<Result> {
+    yield* this.#feed.read();
+    await this.finished;
+  }
+
+  async #run(options: Options, lists: string[] | undefined): Promise<Summary> {
+    const ended = new Promise<void>((resolve) => {
+      this.#onEnding = resolve;
+    });
+    const usage = performance.eventLoopUtilization();
+    try {
+      const start = await prepare(options, lists);
+      if (!this.#ending) await this.#start(start);
+    } catch (error) {
+      this.#stop({ error });
+    }
+    if (!this.#ending) await ended;
+    this.#requests.flush();
+    for (const cleanUp of this.#cleanUps.reverse()) {
+      await Promise.resolve()
+        .then(cleanUp)
+        .catch((error: unknown) => this.#stop({ error }));
+    }
+    this.#feed.end();
+    this.#requests.release();
+    if (this.#ending && "error" in this.#ending) throw this.#ending.error;
+    const { totals, settings, bytes, results, startedAt } = this.#gauges;
+    const effort = {
+      bytes,
+      results,
+      seconds: (now() - startedAt) / 1000,
+      mainThreadSeconds: performance.eventLoopUtilization(usage).active / 1000,
+    };
+    return summarise(settings as Settings, totals, effort);
+  }
+
+  async #start(start: FrontierStart): Promise<void> {
+    const { settings } = start;
+    const halt = (error: Error): void => this.#stop({ error });
+    let channels: Channels | undefined;
+    const producer = new Producer(settings, {
+      toChannel: (channel, command) => channels?.send(channel, command),
+      toFrontier: (news) => this.#send({ kind: "news", news }),
+      request: (event, worker, url, outcome) => this.#noteRequest(settings, event, worker, url, outcome),
+      warn: (text) => this.#observers.tell("warning", text),
+      halt,
+    });
+    const listener: ChannelListener = {
+      report: (_, report) => producer.hear(report),
+      pulse: (source, pulse) => {
+        if (pulse.received > 0) producer.lifeline.alive();
+        this.#gauges.pulse(source, pulse);
+      },
+      halt,
+    };
+    this.#producer = producer;
+    this.#gauges.settings = settings;
+
+    const frontier = new FrontierClient(start, (message) => this.#hear(message, producer, settings));
+    this.#frontier = frontier;
+    this.#cleanUps.push(
+      () => frontier.close(),
+      () => producer.close(),
+    );
+    for (const message of this.#early.splice(0)) frontier.send(message);
+
+    const station = new Station(settings, listener);
+    channels = station;
+    this.#gauges.lanes = station.lanes;
+    this.#cleanUps.push(() => station.close());
+  }
+
+  #send(message: ToFrontier): void {
+    if (this.#frontier) this.#frontier.send(message);
+    else this.#early.push(message);
+  }
+
+  /** The first cause counts, except that an error counts before a clean end. */
+  #stop(ending: { error?: unknown }): void {
+    if (!this.#ending || !("error" in this.#ending)) this.#ending = ending;
+    this.#onEnding();
+  }
+
+  #hear(message: FromFrontier, producer: Producer, settings: Settings): void {
+    switch (message.kind) {
+      case "supply":
+        return this.#ending ? undefined : producer.take(message.supply);
+      case "opened":
+      case "saved":
+        if (message.kind === "opened") this.#feed.open(settings.output, message.lastResult);
+        this.#gauges.totals = message.totals;
+        this.#gauges.results += this.#feed.advance(message.lastResult);
+        return this.#requests.update(0, message.totals.pending);
+      case "taken":
+        return this.#requests.update(message.requests);
+      case "outlook":
+        this.#gauges.outlook = message.outlook;
+        return;
+      case "firstHost":
+        producer.tasks.firstHost = message.host;
+        return;
+      case "note":
+      case "warning":
+        return this.#observers.tell(message.kind, message.text);
+      case "finished":
+        return this.#stop({});
+      case "failed":
+        return this.#stop({ error: fromPlain(message.error) });
+    }
+  }
+
+  #noteRequest({ perIp }: Settings, event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void {
+    this.#gauges.count(Math.floor(worker / perIp), event === "getting" ? 1 : -1);
+    if (outcome?.kind === "file") this.#gauges.bytes += outcome.bytes;
+    if (!this.#observers.has(event)) return;
+    const request = { worker: workerName(worker, perIp), url: masked(url) };
+    if (event === "getting") return this.#observers.tell(event, request);
+    const failure = outcome?.kind === "failed" && outcome.error !== "http_status" ? outcome.error : undefined;
+    const word = !outcome || outcome.kind === "again" ? "again" : (failure ?? outcome.status ?? "ok");
+    this.#observers.tell(event, { ...request, outcome: String(word) });
+  }
+}
+
+async function prepare(options: Options, lists: string[] | undefined): Promise<FrontierStart> {
+  if (lists && !(Array.isArray(lists) && lists.every((list) => typeof list === "string"))) {
+    throw new UsageError("lists must be an array of paths and URLs");
+  }
+  const output = outputOf(options);
+  const last = existsSync(join(output, DATABASE)) ? (await import("../frontier/folder.js")).recall(output) : undefined;
+  const goingOn = lists?.length === 0;
+  const { settings, remember } = settle(options, last, goingOn);
+  const sources = findSources(lists ?? []);
+  const onlyUrls = !last && sources.length > 0 && sources.every(({ kind }) => kind === "url");
+  if (onlyUrls && !options.threads) settings.threads = Math.min(settings.threads, sources.length);
+  return { settings, remember, sources, goingOn, open: lists === undefined };
+}

@@ -1,0 +1,29 @@
+import type { Counts, Totals } from "../frontier/results.js";
+import type { Settings } from "../settings/settings.js";
+
+export interface Summary {
+  /** The output folder, as an absolute path. */
+  output: string;
+  /** Of all rows in the folder. */
+  counts: Counts;
+  /** Every row is `ok` or `skipped`, or the rest are within `allowFailures`. */
+  success: boolean;
+  /** Rows that got their result in this run, and the bytes of the files that it fetched. */
+  results: number;
+  bytes: number;
+  seconds: number;
+  /** How long the main thread was busy. It serves every channel, so this bounds the speed on any number of cores. */
+  mainThreadSeconds: number;
+}
+
+export function summarise(
+  settings: Settings,
+  totals: Totals,
+  effort: Omit<Summary, "output" | "counts" | "success">,
+): Summary {
+  const { bytes: _, ...counts } = totals;
+  const rows = Object.values(counts).reduce((sum, count) => sum + count);
+  const allowance = settings.allowFailures;
+  const allowed = "rows" in allowance ? allowance.rows : (allowance.percent * rows) / 100;
+  return { output: settings.output, counts, success: counts.failed + counts.invalid <= allowed, ...effort };
+}
