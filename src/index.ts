@@ -1,4 +1,5 @@
 /** The library. It prints nothing, sets no signal handlers and never exits the process. */
+import type { Verification, VerifyOptions } from "./output/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
 export { type ErrorCode, HaltError, UsageError } from "./errors.js";
@@ -7,9 +8,10 @@ export type { Counts } from "./frontier/results.js";
 export type { RowRequest } from "./lists/index.js";
 export type { Options } from "./options.js";
 export type { FileHandler, HandledFile } from "./output/handler.js";
-export { type ManifestOptions, manifest } from "./output/manifest.js";
+export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./output/manifest.js";
 export type { Result, Status } from "./output/result.js";
 export { type FolderStatus, status } from "./output/status.js";
+export type { Verification, VerifyOptions } from "./output/verify.js";
 export type { RequestEvent, RunEvents } from "./run/events.js";
 export type { Limit, Progress } from "./run/gauges.js";
 export type { DownloadOptions, Run } from "./run/run.js";
@@ -18,4 +20,16 @@ export type { Summary } from "./run/summary.js";
 /** Starts a download. A mistake in the options rejects its `finished`. */
 export function download(options: DownloadOptions = {}): Run {
   return new Run(options);
+}
+
+// What follows is loaded when it is first called, so that a download starts without it.
+
+/** Hashes what an output folder holds. The rows of damaged or missing files become pending. */
+export async function verify(output: string, options?: VerifyOptions): Promise<Verification> {
+  return (await import("./output/verify.js")).verify(output, options);
+}
+
+/** One self-contained HTML page about an output folder's runs. */
+export async function report(output: string): Promise<string> {
+  return (await import("./report/report.js")).report(output);
 }

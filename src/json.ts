@@ -12,7 +12,7 @@ function lossless(): typeof Lossless {
   return loaded;
 }
 
-function parseNumber(digits: string): number | bigint {
+export function parseNumber(digits: string): number | bigint {
   const value = Number(digits);
   return Number.isSafeInteger(value) || !/^-?\d+$/.test(digits) ? value : BigInt(digits);
 }

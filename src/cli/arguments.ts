@@ -26,6 +26,9 @@ const CONFIGURATION = {
 };
 
 export function parseArguments(words: string[]): Invocation {
+  if (words.length === 0)
+    throw new UsageError("name a list or a URL to download, as in: politeget urls.txt -o out. See politeget --help");
+  if (words[0] === "help" && !existsSync("help")) return parseArguments([...words.slice(1), "--help"]);
   const named = Object.hasOwn(COMMANDS, words[0] ?? "");
   const name = named ? (words[0] as CommandName) : "get";
   const table = Object.assign({}, ...Object.values(COMMANDS[name].options)) as OptionTable;
@@ -42,19 +45,14 @@ export function parseArguments(words: string[]): Invocation {
   });
   const { _: given, help, version, ...typed } = argv as Record<string, unknown>;
   const operands = given as string[];
-  const asks =
-    help || words.length === 0 || (words[0] === "help" && !existsSync("help"))
-      ? "help"
-      : version
-        ? "version"
-        : undefined;
+  const asks = help ? "help" : version ? "version" : undefined;
   if (asks) return { name, named, operands, options: {}, asks };
 
   const options = Object.entries(typed).map(([flag, value]) => {
     const option = known.get(flag);
     if (!option)
       throw new UsageError(
-        `${flag.length > 1 ? "--" : "-"}${flag} is not an option of ${name}${suggestion(flag, [...known.keys()], "--")}`,
+        `${flag.length > 1 ? "--" : "-"}${flag} is not an option of ${name}${suggestion(flag, [...known.keys(), "help", "version"], "--")}`,
       );
     return [option.key, Array.isArray(value) && !option.kind.repeatable ? value.at(-1) : value];
   });

@@ -1,32 +1,70 @@
-import { download, type Run, UsageError } from "../index.js";
+import { download, HaltError, type Run, UsageError } from "../index.js";
 import { stringifyJson } from "../json.js";
-import { GROUPS } from "../options.js";
+import { GROUPS, type Options } from "../options.js";
+import { readOptions } from "../settings/settings.js";
+import { closingLines, showFolder, stoppingLines } from "./closing.js";
 import type { Command } from "./command.js";
+import { progressLine, progressLines } from "./progress.js";
+import { Screen } from "./screen.js";
 import { emit, outputClosed, say } from "./terminal.js";
 
 export const get: Command = {
   operands: "[LIST...]",
   summary: "Download. A LIST is a file, a folder of lists, a URL, or - for standard input",
   options: GROUPS,
-  async run(lists, options, signal) {
+  examples: [
+    ["politeget urls.txt -o out", "Download a list; run it again to go on after any stop"],
+    ["politeget urls.txt -o out --host-delay cdn.example=50ms", "Go faster on a host that allows it"],
+    ["politeget laion.parquet -o out --layout tar --caption-column TEXT", "Make WebDataset archives"],
+    ["politeget plan urls.txt", "See first how long it will take, and why"],
+  ],
+  async run(lists, options: Options, signal) {
     if (lists.length === 0 && !options.output && !options.config) {
       throw new UsageError("name a list or a URL to download, or go on with -o DIR. See politeget --help");
     }
+    // The config file may set these too.
+    const { quiet, verbose, json, output, header, handler, redis } = readOptions(options);
+    const needs = [header.length > 0 && "-H ...", handler && "--handler ...", redis && "--redis ..."].filter(Boolean);
+    const again = ["politeget -o", showFolder(output), ...needs].join(" ");
     const run = download({ ...options, lists, signal });
-    run.on("note", say).on("warning", (text) => say(`warning: ${text}`));
-    if (options.verbose) {
-      run.on("getting", ({ worker, url }) => say(`getting ${worker} ${url}`));
-      run.on("done", ({ worker, url, outcome }) => say(`done ${worker} ${url} ${outcome}`));
+    const screen = new Screen(quiet, {
+      lines: (width) => progressLines(run.progress(), width),
+      line: () => progressLine(run.progress()),
+    });
+    run.on("note", (text) => screen.say(text)).on("warning", (text) => screen.say(`warning: ${text}`));
+    if (verbose) printRequests(run, screen);
+    try {
+      if (json) await printResults(run, screen, signal);
+      const summary = await run.finished.finally(() => screen.close());
+      if (!quiet) say(...(await closingLines(summary, again)));
+      else if (!summary.success)
+        say(`politeget: ${summary.counts.failed + summary.counts.invalid} rows failed or are invalid`);
+      return summary.success ? 0 : 1;
+    } catch (error) {
+      await run.finished.catch(() => {});
+      screen.close();
+      const { counts } = run.progress();
+      if ((signal.aborted || error instanceof HaltError) && counts.pending > 0)
+        screen.say(...stoppingLines(counts, again));
+      throw error;
     }
-    if (options.json) await printResults(run);
-    return (await run.finished).success ? 0 : 1;
   },
 };
 
+export function printRequests(source: Pick<Run, "on">, screen: Pick<Screen, "clear">): void {
+  const tell = (line: string): void => {
+    screen.clear();
+    say(line);
+  };
+  source.on("getting", ({ worker, url }) => tell(`getting ${worker} ${url}`));
+  source.on("done", ({ worker, url, outcome }) => tell(`done ${worker} ${url} ${outcome}`));
+}
+
 /** The download goes on when nobody reads them any more. */
-async function printResults(run: Run): Promise<void> {
+async function printResults(run: Run, screen: Screen, signal: AbortSignal): Promise<void> {
   for await (const result of run) {
     if (outputClosed) return;
-    await emit(`${stringifyJson(result)}\n`);
+    if (process.stdout.isTTY) screen.clear();
+    await emit(`${stringifyJson(result)}\n`, signal);
   }
 }

@@ -5,6 +5,8 @@ import { HaltError, UsageError } from "../index.js";
 import { VERSION } from "../version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
+import { COMPLETING, complete } from "./completion.js";
+import { help } from "./help.js";
 import { print, say } from "./terminal.js";
 
 const stopping = new AbortController();
@@ -19,8 +21,14 @@ for (const signal of ["SIGINT", "SIGTERM"] as const) {
 }
 
 async function main(): Promise<number> {
-  const { name, operands, options, asks } = parseArguments(process.argv.slice(2));
-  if (asks) return print(VERSION).then(() => 0);
+  const words = process.argv.slice(2);
+  if (words[0] === COMPLETING) return complete(words, COMMANDS).then(() => 0);
+  const { name, named, operands, options, asks } = parseArguments(words);
+  if (asks === "version") return print(VERSION).then(() => 0);
+  if (asks === "help") {
+    const lines = help(named ? name : undefined, Math.min(process.stdout.columns || 100, 120));
+    return print(...lines).then(() => 0);
+  }
   return COMMANDS[name].run(operands, options, stopping.signal);
 }
 
@@ -37,3 +45,5 @@ function explain(error: unknown): number {
 
 const code = await main().catch(explain);
 process.exitCode ||= stoppedWith || code;
+// Output that nobody takes must not keep a stopped run alive.
+if (stoppedWith) setTimeout(() => process.exit(), 200).unref();

@@ -1,17 +1,31 @@
-import { manifest as readManifest, type Status } from "../index.js";
-import { stringifyJson } from "../json.js";
-import { text } from "../settings/kinds.js";
+import { encodeManifest, type ManifestFormat, type Status, UsageError } from "../index.js";
+import { choice, text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
 import { emit, outputClosed } from "./terminal.js";
 
 export const manifest: Command = {
   operands: "DIR",
   summary: "Print one result for each row; works during a run",
-  options: { Options: { status: { kind: text("STATUS"), help: "Only ok, failed, skipped, invalid or pending rows" } } },
-  async run([output], { status }) {
-    for await (const result of readManifest(output as string, { status: status as Status })) {
+  options: {
+    Options: {
+      format: { kind: choice("jsonl", "csv", "parquet"), default: "jsonl", help: "Format of the output" },
+      status: {
+        kind: text("STATUS"),
+        help: "Only ok, failed, skipped, invalid or pending rows, or several with commas",
+      },
+    },
+  },
+  examples: [
+    ["politeget manifest out --status failed --format csv > failed.csv", "The failures, as a list to use again"],
+  ],
+  async run([output], options, signal) {
+    const format = options.format as ManifestFormat | undefined;
+    const status = (options.status as string | undefined)?.split(",") as Status[] | undefined;
+    if (format === "parquet" && process.stdout.isTTY)
+      throw new UsageError("Parquet is binary: send it to a file, with > manifest.parquet");
+    for await (const piece of encodeManifest(output as string, { format, status })) {
       if (outputClosed) break;
-      await emit(`${stringifyJson(result)}\n`);
+      await emit(piece, signal);
     }
     return 0;
   },

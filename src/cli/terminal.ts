@@ -24,10 +24,11 @@ export function say(...lines: string[]): void {
 }
 
 /** Writes data, and waits while its reader is behind. */
-export async function emit(data: string | Uint8Array): Promise<void> {
+export async function emit(data: string | Uint8Array, signal?: AbortSignal): Promise<void> {
   if (outputClosed) return;
   const shown = process.stdout.isTTY && typeof data === "string" ? data.split(/\r?\n/).map(escaped).join("\n") : data;
-  if (!process.stdout.write(shown)) await once(process.stdout, "drain").catch(() => {});
+  if (!process.stdout.write(shown)) await once(process.stdout, "drain", signal && { signal }).catch(() => {});
+  signal?.throwIfAborted();
 }
 
 export function print(...lines: string[]): Promise<void> {

@@ -6,6 +6,8 @@ export type Value = string | number | null;
 /** Rows in one INSERT. Fewer are inserted by statements for the lower powers of two. */
 const ROWS_AT_ONCE = 128;
 
+const PAGE = 1000;
+
 /** How long to wait for another connection, such as a reader that is recovering the log. */
 const BUSY_TIMEOUT = 5000;
 
@@ -78,6 +80,16 @@ export class Database {
     return JSON.parse(
       this.value<string>(`SELECT json_group_array(json_array(${columns})) FROM (${from})`, ...values) as string,
     ) as Row[];
+  }
+
+  /** All rows of a `select`, read a page at a time. Its last parameters are the first column's last value and a limit. */
+  *pages<Row extends Value[]>(columns: string, from: string, ...values: Value[]): Generator<Row> {
+    for (let after: Value = 0; ; ) {
+      const page: Row[] = this.select<Row>(columns, from, ...values, after, PAGE);
+      yield* page;
+      if (page.length < PAGE) return;
+      after = page.at(-1)?.[0] as Value;
+    }
   }
 
   commit(): void {

@@ -170,7 +170,10 @@ export class Frontier {
     if (at >= this.#outlookAt + OUTLOOK_EVERY) {
       this.#outlookAt = at;
       const loads = loadsOf(this.#supplier.residents, this.#start.settings, at);
-      this.post({ kind: "outlook", outlook: { ...loads, complete, fetches: this.#tables.queue.size } });
+      this.post({
+        kind: "outlook",
+        outlook: { ...loads, complete, fetches: this.#tables.queue.size, hosts: this.#tables.hosts.count },
+      });
     } else this.#alarm.set(this.#outlookAt + OUTLOOK_EVERY);
     if (this.#db.changing || this.#tables.hosts.unsaved) this.#alarm.set(commitAt);
     if (isSupplying) this.#alarm.set(this.#supplier.wakeAt);

@@ -49,12 +49,12 @@ export class Hosts {
   readonly #byId = new Map<number, HostRecord>();
   readonly #byName = new Map<string, HostRecord>();
   readonly #changed = new Set<HostRecord>();
-  #count: number;
+  count: number;
 
   constructor(db: Database, timePerRow: (name: string) => number) {
     this.#db = db;
     this.#timePerRow = timePerRow;
-    this.#count = db.value<number>("SELECT max(id) FROM hosts") ?? 0;
+    this.count = db.value<number>("SELECT max(id) FROM hosts") ?? 0;
   }
 
   get unsaved(): boolean {
@@ -76,8 +76,8 @@ export class Hosts {
     this.#load(`SELECT * FROM hosts WHERE name IN ${EACH}`, JSON.stringify(missing));
     for (const name of missing) {
       // A copy, since a slice would keep its whole URL alive.
-      const tuple: Tuple = [this.#count + 1, Buffer.from(name).toString(), 0, 0, 0, 0, 0, 0, State.idle, 0, null];
-      if (!this.#byName.has(name)) this.#count = this.change(this.#keep(tuple)).id;
+      const tuple: Tuple = [this.count + 1, Buffer.from(name).toString(), 0, 0, 0, 0, 0, 0, State.idle, 0, null];
+      if (!this.#byName.has(name)) this.count = this.change(this.#keep(tuple)).id;
     }
   }
 

@@ -34,6 +34,7 @@ export class Influx {
   readonly #requests: Feeder;
   /** Requests that came before earlier runs' rows were queued again. */
   #early: Row[] | undefined = [];
+  #detected = "";
 
   constructor(start: FrontierStart, tables: Tables, hooks: InfluxHooks) {
     this.#start = start;
@@ -99,7 +100,11 @@ export class Influx {
       }),
     );
     const listener = {
-      note: (text: string) => hooks.post({ kind: "note", text }),
+      detected: (label: string, description: string) => {
+        // A folder's thousand parts need one line.
+        if (description !== this.#detected) hooks.post({ kind: "note", text: `${label}: ${description}` });
+        this.#detected = description;
+      },
       warn: (text: string) => hooks.post({ kind: "warning", text }),
     };
     try {

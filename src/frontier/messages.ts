@@ -135,6 +135,8 @@ export interface Outlook {
   fetches: number;
   /** How many of them belong to hosts that are in memory. */
   residentRows: number;
+  /** In the whole folder. */
+  hosts: number;
 }
 
 export type FromFrontier =

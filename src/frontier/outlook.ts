@@ -4,7 +4,7 @@ import type { Settings } from "../settings/settings.js";
 import type { Load, Outlook } from "./messages.js";
 import type { Resident, Residents } from "./residents.js";
 
-const SHOWN = 12;
+const SHOWN = 16;
 
 export function loadsOf(
   residents: Residents,

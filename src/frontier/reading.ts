@@ -32,8 +32,8 @@ const COLUMNS = {
   added: "results.meta",
 };
 
-const NAMES = Object.keys(COLUMNS).join();
-const SELECT = `SELECT ${Object.entries(COLUMNS).map(([name, sql]) => `${sql} AS ${name}`)}`;
+export const NAMES = Object.keys(COLUMNS).join();
+export const SELECT = `SELECT ${Object.entries(COLUMNS).map(([name, sql]) => `${sql} AS ${name}`)}`;
 
 const iso = (moment: number): string | null => (Number.isNaN(moment) ? null : new Date(moment).toISOString());
 
@@ -44,7 +44,7 @@ export function mergedMeta(own: Value | undefined, added: Value | undefined): Re
 
 export const isoDate = (httpDate: string | undefined): string | null => iso(parseDate(httpDate));
 
-function toResult(tuple: Value[]): Result {
+export function toResult(tuple: Value[]): Result {
   const [
     ,
     row,

@@ -173,8 +173,8 @@ export class Residents {
 
   #unindex(resident: Resident): void {
     const { address } = resident.host;
-    const neighbours = address && this.byAddress.get(address);
-    if (neighbours && neighbours.delete(resident) && neighbours.size === 0) this.byAddress.delete(address);
+    const neighbours = this.byAddress.get(address ?? "");
+    if (neighbours?.delete(resident) && neighbours.size === 0) this.byAddress.delete(address as string);
     this.#vacate(address);
   }
 }

@@ -2,6 +2,7 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { diskHalt, isDiskFault, toPlain } from "../errors.js";
 import { checkSources } from "../lists/index.js";
+import { Archives } from "./archives.js";
 import { openToChange } from "./folder.js";
 import { Frontier, type ShelfMaker } from "./frontier.js";
 import { readingOptions } from "./lists.js";
@@ -16,9 +17,13 @@ const post = (message: FromFrontier): void => port.postMessage(message);
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.
   await checkSources(start.sources, readingOptions(settings));
+  const tar = settings.layout === "tar" && (await import("../output/archives/archiver.js"));
   const folder = openToChange(settings.output);
   try {
-    const makeShelf: ShelfMaker = (tables) => new Placer(settings.output, tables);
+    const makeShelf: ShelfMaker = (tables, commit) =>
+      tar
+        ? new tar.Archiver(settings, new Archives(folder.db), tables.rows, commit)
+        : new Placer(settings.output, tables);
     const frontier = new Frontier(folder.db, start, makeShelf, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));

@@ -1,57 +1,108 @@
 /** Bytes to rows. Nothing here prints, and a format's library is loaded only when a list needs it. */
 import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
-import { stringifyJson } from "../json.js";
-import type { ReadingOptions, Row } from "./row.js";
+import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { UsageError } from "../errors.js";
+import { dashed } from "../options.js";
+import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
+import { decode } from "./decoding.js";
+import { openTextual, withoutUrls } from "./detect.js";
+import { makeRow, type RowRequest } from "./entries.js";
+import type { Context, Opened, ReadingOptions, Row } from "./row.js";
 import type { Source } from "./sources.js";
-import { locate } from "./urls.js";
 
+export type { RowRequest } from "./entries.js";
 export { findSources, type Source } from "./sources.js";
 
 export interface Listener {
-  /** The one line that says what was detected. */
-  note(text: string): void;
+  /** What the list's format and URL column were found to be. */
+  detected(label: string, description: string): void;
   warn(text: string): void;
 }
 
-export interface RowRequest {
-  url: string;
-  name?: string;
-  checksum?: string;
-  headers?: Record<string, string>;
-  id?: string;
-  caption?: string;
-  meta?: Record<string, unknown>;
-}
+const COLUMN_OPTIONS = ["urlColumn", "nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
 
+/** A list that cannot be used throws a `UsageError`, before its first row wherever its start shows that. */
 export async function* readList(
   source: Source,
   options: ReadingOptions,
-  _listener: Listener,
-  stdin: () => AsyncIterable<Uint8Array>,
+  listener: Listener,
+  stdin: () => Readable,
 ): AsyncGenerator<Row[]> {
-  if (source.kind === "url") return yield [toRow(source.url, options)];
-  const input = source.kind === "stdin" ? Readable.from(stdin()) : createReadStream(source.path);
+  if (source.kind === "url") return yield [makeRow(source.url, { label: "the command line", options }, "")];
+  const label = source.kind === "file" ? source.label : "standard input";
+  const closers: (() => unknown)[] = [];
   try {
-    for await (const line of createInterface({ input })) {
-      if (line.trim() && !line.startsWith("#")) yield [toRow(line, options)];
+    const { description, batches } = await openList(source, { label, options, warn: listener.warn }, stdin, closers);
+    listener.detected(label, description);
+    let anyUrl = false;
+    for await (const rows of batches) {
+      anyUrl ||= rows.some(({ target }) => target instanceof URL || target.error !== "invalid_url");
+      if (rows.length > 0) yield rows;
     }
+    if (!anyUrl) throw withoutUrls(label);
   } finally {
-    input.destroy();
+    for (const close of closers) await close();
   }
 }
 
+/** Finds out, without reading them through, whether the files can be used. */
 export async function checkSources(sources: Source[], options: ReadingOptions): Promise<void> {
   for (const source of sources) {
     if (source.kind !== "file" || !source.regular) continue;
-    const rows = readList(source, options, { note() {}, warn() {} }, () => Readable.from([]));
-    await rows.next();
-    await rows.return(undefined);
+    const closers: (() => unknown)[] = [];
+    try {
+      await openList(source, { label: source.label, options, warn() {} }, () => process.stdin, closers);
+    } finally {
+      for (const close of closers) await close();
+    }
   }
 }
 
 export function toRow(request: string | RowRequest, options: ReadingOptions): Row {
-  const { url, meta }: RowRequest = typeof request === "string" ? { url: request } : request;
-  return { url: url.trim(), target: locate(url.trim(), options.base), ...(meta && { meta: stringifyJson(meta) }) };
+  return makeRow(request, { label: "request()", options }, "");
+}
+
+async function openList(
+  source: Exclude<Source, { kind: "url" }>,
+  context: Context,
+  stdin: () => Readable,
+  closers: (() => unknown)[],
+): Promise<Opened> {
+  const { label, options } = context;
+  const file = source.kind === "file" ? source : undefined;
+  const stream = file ? createReadStream(file.path, { highWaterMark: CHUNK }) : stdin();
+  if (file) closers.push(() => stream.destroy());
+  const { chunks, head, packed } = await openBytes(stream, label);
+  if (head.length === 0) throw new UsageError(`${label} is empty`);
+
+  let opened: Opened;
+  if (options.format === "parquet" || (!options.format && /^PAR1[^ -~]/.test(head.toString("latin1", 0, 5)))) {
+    const handle = file?.regular && !packed ? await open(file.path) : await spool(chunks);
+    closers.push(() => handle.close());
+    opened = await (await import("./formats/parquet.js")).openParquet(handle, context);
+  } else {
+    await refuseBinary(head, label);
+    opened = await openTextual(decode(chunks, head), context, !file?.regular);
+  }
+  const column = !opened.hasColumns && COLUMN_OPTIONS.find((name) => options[name]);
+  if (column)
+    throw new UsageError(`--${dashed(column)} needs a list with columns, and ${label} is ${opened.description}`);
+  return { ...opened, description: opened.description + (packed ? ", gzipped" : "") };
+}
+
+/** Parquet is read from its end, so one that comes as a stream goes into a file without a name first. */
+async function spool(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
+  const folder = await mkdtemp(join(tmpdir(), "politeget-"));
+  const handle = await open(join(folder, "list"), "w+");
+  await rm(folder, { recursive: true, force: true }).catch(() => {});
+  try {
+    for await (const chunk of chunks) await handle.appendFile(chunk);
+    return handle;
+  } catch (error) {
+    await handle.close();
+    throw error;
+  }
 }

@@ -21,7 +21,7 @@ export interface Wishes {
 }
 
 export interface Row {
-  /** As the list has it, trimmed. Only the start of one that is too long is kept. */
+  /** As the list has it, trimmed. */
   url: string;
   /** The http, https or ftp URL to fetch, without its fragment; or why the row is invalid. */
   target: URL | Problem;
@@ -30,4 +30,19 @@ export interface Row {
   /** The other columns, as the text of a JSON object. */
   meta?: string;
   wishes?: Wishes;
+}
+
+/** What a format's reader is told. */
+export interface Context {
+  /** The list's name in messages. */
+  label: string;
+  options: ReadingOptions;
+  warn(text: string): void;
+}
+
+/** A list whose format and columns are known. Its rows have yet to be read. */
+export interface Opened {
+  description: string;
+  hasColumns?: boolean;
+  batches: AsyncIterable<Row[]>;
 }

@@ -48,3 +48,10 @@ function complete(entry: string, base: string | undefined): URL | null {
   if (base) return entry ? URL.parse(/^[^/?]*:/.test(entry) ? `./${entry}` : entry, base) : null;
   return likeness(entry) === Likeness.none ? null : URL.parse(`http://${entry.replace(/^\/\//, "")}`);
 }
+
+const PATH = new RegExp(String.raw`^[^\s/]*/\S*[a-z]|\.(${FILE_EXTENSION})$`, "i");
+
+/** What an entry that is relative to `--base` looks like. */
+export function looksLikePath(text: string): boolean {
+  return PATH.test(text.slice(0, 2048));
+}

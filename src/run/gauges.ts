@@ -46,7 +46,7 @@ const done = ({ ok, failed, skipped, invalid }: Counts): number => ok + failed +
 
 export class Gauges {
   totals: Totals = { ok: 0, failed: 0, skipped: 0, invalid: 0, pending: 0, bytes: 0 };
-  outlook: Outlook = { slowest: [], complete: false, fetches: 0, residentRows: 0 };
+  outlook: Outlook = { slowest: [], complete: false, fetches: 0, residentRows: 0, hosts: 0 };
   settings: Settings | undefined;
   /** Lanes that each worker really has. */
   lanes = 0;

@@ -5,7 +5,7 @@ import type { ChannelListener, Channels } from "../channel/link.js";
 import { now } from "../clock.js";
 import { fromPlain, UsageError } from "../errors.js";
 import { FrontierClient } from "../frontier/client.js";
-import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
+import type { FromFrontier, FrontierStart, Outlook, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
 import { findSources } from "../lists/sources.js";
 import type { Options } from "../options.js";
@@ -15,8 +15,9 @@ import type { Outcome } from "../pool/messages.js";
 import { Station } from "../pool/station.js";
 import { Producer } from "../producer/producer.js";
 import { workerName } from "../producer/route.js";
-import { outputOf, type Settings, settle } from "../settings/settings.js";
+import { readOptions, type Settings, settle } from "../settings/settings.js";
 import { masked } from "../urls.js";
+import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
 import { Feed } from "./feed.js";
 import { Gauges, type Progress } from "./gauges.js";
@@ -47,6 +48,8 @@ export class Run implements AsyncIterable<Result> {
   #frontier: FrontierClient | undefined;
   #producer: Producer | undefined;
   #open: boolean;
+  /** The heaviest hosts may need a moment to be loaded once the lists are read. Later on, any host is the last. */
+  #chancesToAdvise = 5;
   #ending: { error?: unknown } | undefined;
   #onEnding = (): void => {};
 
@@ -143,6 +146,17 @@ export class Run implements AsyncIterable<Result> {
     this.#producer = producer;
     this.#gauges.settings = settings;
 
+    if (settings.metricsFile) {
+      const { keepMetrics } = await import("./metrics.js");
+      this.#cleanUps.push(
+        await keepMetrics(
+          settings.metricsFile,
+          () => this.progress(),
+          (text) => this.#observers.tell("warning", text),
+        ),
+      );
+    }
+
     const frontier = new FrontierClient(start, (message) => this.#hear(message, producer, settings));
     this.#frontier = frontier;
     this.#cleanUps.push(
@@ -182,7 +196,7 @@ export class Run implements AsyncIterable<Result> {
         return this.#requests.update(message.requests);
       case "outlook":
         this.#gauges.outlook = message.outlook;
-        return;
+        return this.#advise(message.outlook);
       case "firstHost":
         producer.tasks.firstHost = message.host;
         return;
@@ -194,6 +208,14 @@ export class Run implements AsyncIterable<Result> {
       case "failed":
         return this.#stop({ error: fromPlain(message.error) });
     }
+  }
+
+  #advise(outlook: Outlook): void {
+    if (!outlook.complete || this.#chancesToAdvise-- <= 0) return;
+    const warning = earlyWarning(outlook);
+    if (!warning) return;
+    this.#chancesToAdvise = 0;
+    this.#observers.tell("warning", warning);
   }
 
   #noteRequest({ perIp }: Settings, event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void {
@@ -212,7 +234,7 @@ async function prepare(options: Options, lists: string[] | undefined): Promise<F
   if (lists && !(Array.isArray(lists) && lists.every((list) => typeof list === "string"))) {
     throw new UsageError("lists must be an array of paths and URLs");
   }
-  const output = outputOf(options);
+  const { output } = readOptions(options);
   const last = existsSync(join(output, DATABASE)) ? (await import("../frontier/folder.js")).recall(output) : undefined;
   const goingOn = lists?.length === 0;
   const { settings, remember } = settle(options, last, goingOn);

@@ -17,11 +17,9 @@ export function ruleFor(host: string, rules: HostRules): HostRule {
   if (rules.size === 0) return NONE;
   const labels = host.split(".");
   const patterns = [host, ...labels.map((_, index) => ["*", ...labels.slice(index + 1)].join("."))];
-  return patterns.reduceRight((wider: HostRule, pattern) => {
-    const rule = rules.get(pattern);
-    if (!rule) return wider;
-    return { ...wider, ...rule, ...(rule.headers && { headers: { ...wider.headers, ...rule.headers } }) };
-  }, NONE);
+  const found = patterns.reverse().flatMap((pattern) => rules.get(pattern) ?? []);
+  const headers = found.flatMap((rule) => Object.entries(rule.headers ?? {}));
+  return Object.assign({}, ...found, headers.length > 0 && { headers: Object.fromEntries(headers) }) as HostRule;
 }
 
 export function delayOf(host: string, settings: { delay: number; hosts: HostRules }): number {

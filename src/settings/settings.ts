@@ -19,6 +19,7 @@ export interface Settings extends ParsedOptions {
 /** What a folder remembers of its last run. */
 export interface Remembered {
   layout: Layout;
+  shardDigits: number;
   /** As they were given, without those that apply to one run. */
   options: Options;
   /** The names of the `-H` headers. Their values are never stored. */
@@ -38,8 +39,10 @@ function readGiven(options: Options): { flags: Options; config: Config; output: 
   return { flags, config, output: resolve(flags.output ?? config.options.output ?? OPTIONS.output.default) };
 }
 
-export function outputOf(options: Options): string {
-  return readGiven(options).output;
+/** The options and the config file alone, without what the output folder remembers. */
+export function readOptions(options: Options): ParsedOptions {
+  const { flags, config, output } = readGiven(options);
+  return parse({ ...config.options, ...flags, output });
 }
 
 /** `last` is what the output folder remembers. With `goingOn`, its options hold where these are silent. */
@@ -55,13 +58,20 @@ export function settle(
   const kept = Object.fromEntries(entriesOf(earlier).filter(([name]) => !(name in config.options))) as Options;
   const given = { ...kept, ...flags };
   const file = !flags.config && given.config ? readConfig(given.config) : config;
-  const parsed = parse({ ...file.options, ...given, ...joined(file.options, given), output });
+  const parsed = parse({
+    shardDigits: last?.shardDigits,
+    ...file.options,
+    ...given,
+    ...joined(file.options, given),
+    output,
+  });
   const settings = complete(parsed, file, last);
   if (goingOn && last) requireAgain(settings, last);
 
   const lasting = entriesOf(given).filter(([name]) => !(OPTIONS[name] as Option).once);
   const remember: Remembered = {
     layout: settings.layout,
+    shardDigits: settings.shardDigits,
     options: Object.fromEntries(lasting),
     headers: settings.header.map(([name]) => name),
     handler: settings.handler,
@@ -101,6 +111,9 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
     throw new UsageError(
       `${output} has the layout ${last.layout}: leave out --layout ${layout}, or use another folder`,
     );
+  }
+  if (last && layout === "tar" && parsed.shardDigits !== last.shardDigits) {
+    throw new UsageError(`the archives in ${output} have ${last.shardDigits} digits: leave out --shard-digits`);
   }
   if (parsed.refresh && layout === "tar") throw new UsageError("--refresh cannot replace files inside tar archives");
 

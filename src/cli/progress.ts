@@ -1,0 +1,72 @@
+/** A run's progress in words. */
+import type { Limit, Progress } from "../index.js";
+import { showBytes, showCount, showSeconds } from "../units.js";
+import { bar } from "./screen.js";
+
+const SHOWN_TRANSFERS = 4;
+
+const LIMITS: Record<Limit["kind"], (name: string | null) => string> = {
+  delay: (name) => `the delay of ${name} (--host-delay)`,
+  server: (name) => `${name}, which asks for a slower pace`,
+  cap: (name) => `the cap of ${name} (--per-ip)`,
+  "ip-delay": (name) => `the delay of ${name} (--ip-delay)`,
+  lanes: () => "lanes (--lanes)",
+  dns: () => "DNS",
+  cpu: () => "CPU",
+  "limit-rate": () => "--limit-rate",
+  "max-hosts": () => "--max-hosts",
+  transfers: () => "the speed of large transfers",
+  none: () => "",
+};
+
+function parts({
+  counts,
+  reading,
+  rowsPerSecond,
+  bytesPerSecond,
+  secondsLeft,
+  limit,
+}: Progress): Record<"counts" | "rates" | "time" | "limit", string> {
+  const { ok, failed, invalid, skipped, pending } = counts;
+  const time =
+    secondsLeft === null
+      ? "time left unknown"
+      : `${reading ? "at least " : ""}${showSeconds(Math.ceil(secondsLeft))} left`;
+  const cause = LIMITS[limit.kind](limit.name);
+  return {
+    counts: `${showCount(ok)} ok, ${showCount(failed + invalid)} failed, ${skipped ? `${showCount(skipped)} skipped, ` : ""}${showCount(pending)}${reading ? "+" : ""} left`,
+    rates: `${rowsPerSecond < 100 ? rowsPerSecond.toFixed(1) : showCount(rowsPerSecond)} URLs/s, ${showBytes(bytesPerSecond)}/s`,
+    time,
+    limit: cause && `limited by ${cause}`,
+  };
+}
+
+function showTransfer({ url, bytes, total }: Progress["transfers"][number]): string {
+  const name = url.replace(/\?.*/s, "").split("/").pop()?.slice(-60);
+  return `${showBytes(bytes)}${total ? ` of ${showBytes(total)}` : ""} ${name}`;
+}
+
+export function progressLine(progress: Progress): string {
+  return [...Object.values(parts(progress)), ...progress.transfers.slice(0, 1).map(showTransfer)]
+    .filter(Boolean)
+    .join("; ");
+}
+
+export function progressLines(progress: Progress, width: number): string[] {
+  const { counts, rates, time, limit } = parts(progress);
+  const rows = Object.values(progress.counts).reduce((sum, count) => sum + count);
+  const share = rows && 1 - progress.counts.pending / rows;
+  const head = `${bar(share, width)} ${Math.floor(share * 100)}%`;
+  const fitted = (first: string, second: string): string[] =>
+    first.length + second.length + 2 <= width ? [`${first}  ${second}`] : [first, second];
+  const loads = progress.channels.join(" ");
+  const most = Math.max(...progress.channels, 1);
+  const sparks = progress.channels.map((requests) => "·▁▂▃▄▅▆▇"[Math.ceil((requests / most) * 7)]).join("");
+  return [
+    ...fitted(head, counts),
+    ...fitted(rates, time),
+    ...(limit ? [limit] : []),
+    `requests by channel: ${loads.length + 21 <= width ? loads : sparks}`,
+    ...progress.transfers.slice(0, SHOWN_TRANSFERS).map((transfer) => `  ${showTransfer(transfer)}`),
+  ];
+}

@@ -1,0 +1,22 @@
+import { writeFile } from "node:fs/promises";
+import { messageOf } from "../errors.js";
+import { report as makeReport, UsageError } from "../index.js";
+import { text } from "../settings/kinds.js";
+import type { Command } from "./command.js";
+import { emit } from "./terminal.js";
+
+export const report: Command = {
+  operands: "DIR",
+  summary: "Write one HTML page about the run",
+  options: { Options: { out: { kind: text("FILE"), shown: "standard output", help: "Where the page goes" } } },
+  async run([output], { out }, signal) {
+    const page = await makeReport(output as string);
+    if (out === undefined) await emit(page, signal);
+    else {
+      await writeFile(out as string, page).catch((error: unknown) => {
+        throw new UsageError(`--out ${out} cannot be written: ${messageOf(error)}`);
+      });
+    }
+    return 0;
+  },
+};

@@ -1,0 +1,89 @@
+/** Tells a list's format by its content, with the extension as a hint, and opens it. */
+import { UsageError } from "../errors.js";
+import { unwrapped } from "./entries.js";
+import { ARIA2_OPTION, openAria2 } from "./formats/aria2.js";
+import { detectTable } from "./formats/dialect.js";
+import { openJsonArray, openJsonLines } from "./formats/json.js";
+import { openTable } from "./formats/table.js";
+import { openText } from "./formats/text.js";
+import { type Lines, linesOf } from "./lines.js";
+import { Lookahead } from "./lookahead.js";
+import type { Context, Opened } from "./row.js";
+import { Likeness, likeness } from "./urls.js";
+
+/** How much of a list is looked at, and how far its first URL is looked for. */
+const SAMPLE = { lines: 1000, length: 1 << 20, withoutUrl: 100_000 };
+
+const TABLE_EXTENSION = /\.(csv|tsv|psv|tab)(\.gz)?$/i;
+
+export async function openTextual(source: AsyncIterable<string>, context: Context, isPipe: boolean): Promise<Opened> {
+  const texts = new Lookahead(source);
+  const startOf = (seen: string[]): string => seen.join("").trimStart();
+  const isPlenty = (seen: string[]): boolean => seen.join("").length >= SAMPLE.length / 16;
+  const start = startOf(await texts.look(isPlenty, (seen) => isPipe && startOf(seen).includes("\n")));
+  const format = context.options.format ?? structuredFormat(start, context.label);
+  if (format === "jsonl") return openJsonLines(texts, context);
+  if (format === "json") return openJsonArray(texts, context);
+  if (format === "sitemap") return (await import("./formats/sitemap.js")).openSitemap(texts, context);
+  return openLines(new Lookahead(linesOf(texts, context.label)), context, isPipe);
+}
+
+function structuredFormat(start: string, label: string): "jsonl" | "json" | "sitemap" | undefined {
+  const [first = "", second] = start.replace(/^(#.*[\r\n]+)+/, "").split(/\s*[\r\n]\s*/, 2);
+  if (/^<(\?xml|!|([\w-]+:)?(urlset|sitemapindex)|html|head|rss)/i.test(start)) return "sitemap";
+  if (/\.(jsonl|ndjson)(\.gz)?$/i.test(label) && /^[[{"]/.test(first) && first !== "[") return "jsonl";
+  if (/^\{\s*("|$)/.test(first)) return first.endsWith("}") || !second || /^\{.*\}$/s.test(second) ? "jsonl" : "json";
+  if (/^\[\s*([[{"\]]|$|[\d-]+\s*,|null)/.test(first))
+    return first.endsWith("]") && second?.startsWith("[") ? "jsonl" : "json";
+  return undefined;
+}
+
+async function openLines(lines: Lookahead<Lines>, context: Context, isPipe: boolean): Promise<Opened> {
+  const { label, options } = context;
+  const { format, base } = options;
+  const count = (seen: Lines[]): number => seen.reduce((sum, batch) => sum + batch.lines.length, 0);
+  const length = (seen: Lines[]): number => seen.reduce((sum, batch) => sum + batch.lines.join().length, 0);
+  const hasUrl = (seen: Lines[]): boolean => seen.some((batch) => batch.lines.some((line) => holdsUrl(line, base)));
+  const isPlenty = (seen: Lines[]): boolean =>
+    hasUrl(seen)
+      ? count(seen) >= SAMPLE.lines || length(seen) >= SAMPLE.length
+      : count(seen) >= SAMPLE.withoutUrl || length(seen) >= 4 * SAMPLE.length;
+  const sample = await lines.look(isPlenty, (seen) => isPipe && hasUrl(seen));
+  if (format === "text") return openText(lines, context);
+  if (format === "aria2" || (!format && isAria2(sample.flatMap((batch) => batch.lines))))
+    return openAria2(lines, context);
+  if (sample.every((batch) => batch.lines.every((line) => /^\s*(#|$)/.test(line))) && lines.ended)
+    throw withoutUrls(label);
+  const namesColumns = [
+    options.urlColumn,
+    options.nameColumn,
+    options.checksumColumn,
+    options.idColumn,
+    options.captionColumn,
+  ].some(Boolean);
+  const shape = detectTable(sample, context, format !== undefined || namesColumns || TABLE_EXTENSION.test(label));
+  const opened = shape ? openTable(lines, shape, context) : openText(lines, context);
+  if (!hasUrl(sample) && (lines.ended || !shape)) throw withoutUrls(label);
+  return opened;
+}
+
+export function withoutUrls(label: string): UsageError {
+  return new UsageError(`${label} has no URL in it. If it holds paths, give their start with --base`);
+}
+
+function holdsUrl(line: string, base: string | undefined): boolean {
+  if (/^\s*(# |$)/.test(line)) return false;
+  return (
+    base !== undefined ||
+    line.split(/[\t,;|]/, 1000).some((cell) => likeness(unwrapped(cell).replace(/^"/, "")) > Likeness.none)
+  );
+}
+
+/** An option line stands under a line that starts with a URL. */
+function isAria2(lines: string[]): boolean {
+  const entries = lines.filter((line) => !/^\s*(#|$)/.test(line));
+  return entries.some(
+    (line, index) =>
+      ARIA2_OPTION.test(line) && /^[a-z]+:\/\/[^"]*$/i.test(entries[index - 1] ?? "") && !line.trim().includes("\t"),
+  );
+}

@@ -1,0 +1,103 @@
+/** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
+import { messageOf, type Problem } from "../errors.js";
+import { stringifyJson } from "../json.js";
+import type { Checksum } from "../pool/messages.js";
+import { header } from "../settings/kinds.js";
+import { asText, asUrl } from "./decoding.js";
+import type { Context, Row, Wishes } from "./row.js";
+import { locate } from "./urls.js";
+
+/** A row as a program gives it. */
+export interface RowRequest {
+  url: string;
+  /** The file's whole path under the output folder. */
+  name?: string | undefined;
+  /** MD5, SHA-1, SHA-256 or SHA-512, in hex or base64. */
+  checksum?: string | undefined;
+  headers?: Record<string, string> | undefined;
+  /** Other URLs of the same file, tried in turn. */
+  mirrors?: string[] | undefined;
+  /** Identifies the row in place of its URL. */
+  id?: string | number | undefined;
+  /** Stored as `KEY.txt` in an archive. */
+  caption?: string | undefined;
+  meta?: Record<string, unknown> | undefined;
+}
+
+const ALGORITHMS: Record<number, Checksum["algorithm"]> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
+
+/** Of an entry that is far too long to be a URL, this much is kept. */
+const LONGEST_ENTRY = 1 << 20;
+
+/** The algorithm is told by the length. A name before it, as in `md5:` or `sha-256=`, must agree. */
+export function parseChecksum(text: string): Checksum | undefined {
+  const [, named, sum = ""] = /^(?:(md5|sha-?\d+)[:=-])?"?([\w+/=-]+)"?$/i.exec(text) ?? [];
+  const isHex = /^([\da-f]{2})+$/i.test(sum);
+  const bytes = Buffer.from(sum, isHex ? "hex" : "base64");
+  const algorithm = ALGORITHMS[bytes.length];
+  const isWhole =
+    isHex || bytes.toString("base64url") === sum.replace(/=+$/, "").replaceAll("+", "-").replaceAll("/", "_");
+  const agrees = !named || named.toLowerCase().replace("-", "") === algorithm;
+  return algorithm && isWhole && agrees ? { algorithm, hex: bytes.toString("hex") } : undefined;
+}
+
+const CLOSING: Record<string, string> = { '"': '"', "'": "'", "<": ">", "“": "”" };
+
+export function unwrapped(entry: string): string {
+  const text = entry.trim();
+  const closing = CLOSING[text.charAt(0)];
+  return closing && text.length > 1 && text.endsWith(closing) ? text.slice(1, -1).trim() : text;
+}
+
+/** `place` says where the entry stands, for a message: a line's number, or words. */
+export function makeRow(
+  entry: string | RowRequest,
+  { label, options }: Omit<Context, "warn">,
+  place: number | string,
+): Row {
+  const url = asUrl(unwrapped(typeof entry === "string" ? entry : entry.url).slice(0, LONGEST_ENTRY));
+  const row: Row = { url, target: locate(url, options.base) };
+  const problem = typeof entry === "string" ? undefined : addDetails(row, entry, options.base);
+  if (row.target instanceof URL && !problem) return row;
+  const { error, message } = row.target instanceof URL ? (problem as Problem) : row.target;
+  row.target = { error, message: `${label}${typeof place === "number" ? `, line ${place}` : place}: ${message}` };
+  return row;
+}
+
+export function badRow(text: string, message: string, { label }: Context, line: number): Row {
+  const url = asUrl(text.trim().slice(0, LONGEST_ENTRY));
+  return { url, target: { error: "invalid_url", message: `${label}, line ${line}: ${message}` } };
+}
+
+function addDetails(row: Row, entry: RowRequest, base: string | undefined): Problem | undefined {
+  const { id, name, caption, checksum, headers, mirrors, meta } = entry;
+  const wishes: Wishes = {};
+  let problem: Problem | undefined;
+  if (id !== undefined && id !== "") row.id = asText(String(id));
+  if (name) wishes.name = asText(String(name));
+  if (caption !== undefined) wishes.caption = asText(String(caption));
+  if (checksum) {
+    const parsed = parseChecksum(String(checksum).trim());
+    if (parsed) wishes.checksum = parsed;
+    else
+      problem = {
+        error: "invalid_checksum",
+        message: "the checksum is not an MD5, SHA-1, SHA-256 or SHA-512 in hex or base64",
+      };
+  }
+  const others = mirrors
+    ?.map((mirror) => locate(asUrl(String(mirror)), base))
+    .filter((target) => target instanceof URL);
+  if (others?.length) wishes.mirrors = others.map(({ href }) => href);
+  try {
+    const json = meta && asText(stringifyJson(meta));
+    if (json && !json.startsWith("{")) throw new Error("the meta is not an object");
+    if (json && json !== "{}") row.meta = json;
+    const fields = headers && Object.entries(headers).map(([key, value]) => header.parse(asText(`${key}: ${value}`)));
+    if (fields?.length) wishes.headers = fields;
+  } catch (error) {
+    problem = { error: "invalid_url", message: `a header or the meta cannot be used: ${messageOf(error)}` };
+  }
+  if (Object.keys(wishes).length > 0) row.wishes = wishes;
+  return problem;
+}

@@ -1,0 +1,174 @@
+/** Tells from a list's first lines whether it is a table, with which delimiter, and where its header is. */
+import { UsageError } from "../../errors.js";
+import { isUrlName } from "../columns.js";
+import { unwrapped } from "../entries.js";
+import type { Lines } from "../lines.js";
+import type { Context } from "../row.js";
+import { FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
+import { type Dialect, RecordReader, type TableRecord } from "./records.js";
+
+export interface Shape extends Dialect {
+  header: TableRecord | undefined;
+  /** The line that the data starts on. */
+  start: number;
+  width: number;
+  sample: TableRecord[];
+}
+
+interface Candidate extends Shape {
+  /** The header names a column that we look for. */
+  named: boolean;
+  /** The share of the records that have a URL and the usual width. */
+  fit: number;
+  /** The mean length of the URL cells. */
+  length: number;
+  /** Most lines have a cell before the URL, or a tab between it and other text. */
+  evident: boolean;
+}
+
+const SAMPLE_LINES = 1000;
+const COMMA_AFTER_FILE = new RegExp(String.raw`/[^/?,]*\.(${FILE_EXTENSION}),`, "i");
+const NAME_FOR_LINKS = /url|uri|link|href|src|ftp|path|file|address/i;
+
+const filled = ({ cells }: TableRecord): string[] => cells.filter((cell) => cell.trim());
+const isComment = ({ cells }: TableRecord): boolean => /^\s*#(\s|#|$)/.test(cells[0] ?? "") && cells[0]?.trim() !== "#";
+
+export const headerName = (cell: string, index: number): string =>
+  unwrapped(index === 0 ? cell.replace(/^\s*#(?=\s*\S)/, "") : cell);
+
+/** Empty rows, and rules of dashes. */
+export function isBlank({ cells }: TableRecord): boolean {
+  return cells.every((cell) => /^[\s:+|=-]*$/.test(cell));
+}
+
+/** Undefined for a list that is plain text. With `certain`, the name or `--format` has said that it is a table. */
+export function detectTable(batches: Lines[], context: Context, certain: boolean): Shape | undefined {
+  const lines = batches.flatMap((batch) => batch.lines).slice(0, SAMPLE_LINES);
+  const stated = /^"?sep=(.)"?$/i.exec(lines[0] ?? "")?.[1];
+  const delimiters = context.options.format === "tsv" ? ["\t"] : stated ? [stated] : ["\t", ",", ";", "|"];
+  const mayBeTable = certain || stated !== undefined;
+  const candidates = [...delimiters.filter((delimiter) => lines.some((line) => line.includes(delimiter))), ""].map(
+    (delimiter) => examine(lines, delimiter, context, mayBeTable),
+  );
+  const usable = candidates.filter(({ delimiter, width, header, evident, fit, named }) => {
+    if (delimiter === "") return mayBeTable || named;
+    return (
+      width > 1 && (named || (fit >= 0.5 && (mayBeTable || evident || (header && !header.cells[0]?.startsWith("#")))))
+    );
+  });
+  const rank = (shape: Candidate): number[] => [
+    Number(shape.named),
+    Number(shape.width > 1),
+    Number(!!shape.header),
+    Math.round(shape.fit * 10),
+    Number(shape.evident),
+    -shape.length,
+  ];
+  const [best] = usable.sort(
+    (a, b) =>
+      rank(b)
+        .map((value, index) => value - (rank(a)[index] as number))
+        .find(Boolean) ?? 0,
+  );
+  if (best && (best.fit > 0 || best.named)) return best;
+  if (mayBeTable) return candidates.find(({ width }) => width > 1) ?? best;
+
+  const entries = lines.filter((line) => !/^\s*(#|$)/.test(line));
+  if (
+    entries.length > 0 &&
+    entries.filter((line) => COMMA_AFTER_FILE.test(line.slice(0, 4096))).length >= entries.length * 0.9
+  ) {
+    throw new UsageError(
+      `${context.label} may be a table without a header, or URLs with commas: say which with --format csv or --format text`,
+    );
+  }
+  return undefined;
+}
+
+function examine(lines: string[], delimiter: string, { label, options }: Context, certain: boolean): Candidate {
+  const dialect = { delimiter, quoting: delimiter !== "\t" || isQuotedTsv(lines) };
+  const reader = new RecordReader(dialect, label);
+  const records = [...reader.read({ first: 1, lines }), ...reader.end()].filter((record) => !isBlank(record));
+  const takesPaths = options.base !== undefined && (certain || delimiter === "\t");
+  const tests = [
+    (cell: string): boolean => likeness(cell) >= Likeness.hostAndPath,
+    (cell: string): boolean => (takesPaths ? looksLikePath(cell) : certain && likeness(cell) === Likeness.host),
+  ];
+  const holdsUrl = (record: TableRecord, test: (cell: string) => boolean): boolean =>
+    !isComment(record) && record.cells.some((cell) => test(unwrapped(cell)));
+  const isUrl = tests.find((test) => records.some((record) => holdsUrl(record, test))) ?? (() => false);
+  const data = records.filter((record) => holdsUrl(record, isUrl));
+  const width = mostCommon((data.length > 0 ? data : records).map(({ cells }) => cells.length));
+  const columnOf = ({ cells }: TableRecord): number => cells.findIndex((cell) => isUrl(unwrapped(cell)));
+  const column = mostCommon(data.map(columnOf));
+
+  const wanted = options.urlColumn?.toLowerCase();
+  const isWanted = (name: string): boolean => isUrlName(name) || (name.toLowerCase() === wanted && !/^\d+$/.test(name));
+  const isNamed = ({ cells }: TableRecord): boolean =>
+    cells.some((cell, index) => isWanted(headerName(cell, index))) &&
+    !(cells.length === 1 && isComment({ line: 0, cells }));
+  // A title may hold a URL too, so a named header is also looked for after it.
+  const firstFull = data.find(
+    (record) =>
+      record.cells.length === width && columnOf(record) === column && filled(record).length >= Math.min(width, 2),
+  );
+  const above = records.filter(({ line }) => line < (firstFull?.line ?? Infinity));
+  const named = above.find((record) => isNamed(record) && !data.includes(record));
+  const header =
+    named ??
+    above.find(
+      (record) => record.line < (data[0]?.line ?? Infinity) && looksLikeHeader(record, width, column, certain),
+    );
+  const start = header
+    ? header.line + 1
+    : (
+        records.find(
+          (record) => record === data[0] || (width > 1 && filled(record).length === width && !isComment(record)),
+        ) ?? { line: 1 }
+      ).line;
+  const sample = records.filter((record) => record.line >= start && !isComment(record));
+  const fitting = data.filter(({ cells }) => cells.length === width);
+  const isEvident = (record: TableRecord): boolean =>
+    delimiter === "\t"
+      ? filled(record).some((cell) => !isUrl(unwrapped(cell)))
+      : (columnOf(record) > 0 && record.cells[0]?.trim() !== "") || (columnOf(record) > 0 && width > 2);
+  const cellLength = ({ cells }: TableRecord): number =>
+    (cells[column] ?? "").replace(/;\w+=.*/, "").length + Number(/^\w+=/.test(cells[column + 1] ?? ""));
+  return {
+    ...dialect,
+    header,
+    start,
+    sample,
+    width: named ? named.cells.length : width,
+    named: named !== undefined,
+    fit: fitting.length / Math.max(sample.length, 1),
+    length: fitting.reduce((sum, record) => sum + cellLength(record), 0) / Math.max(fitting.length, 1),
+    evident: data.filter(isEvident).length > data.length / 2,
+  };
+}
+
+/** A title fills few cells, and a row whose URL is bad usually has a number among them. */
+function looksLikeHeader(record: TableRecord, width: number, column: number, certain: boolean): boolean {
+  const name = record.cells[column]?.trim() ?? "";
+  if (width === 1) return certain && NAME_FOR_LINKS.test(name) && /^["\w -]{1,40}$/.test(name);
+  if (isComment(record) || !name || record.cells.length !== width || filled(record).length < Math.max(2, width / 2))
+    return false;
+  return NAME_FOR_LINKS.test(name) || !record.cells.some((cell) => /^\s*[\d.,]+\s*$/.test(cell));
+}
+
+/** Spreadsheets quote TSV as they do CSV. That shows in doubled quotes or a quoted URL, with no quote standing bare. */
+function isQuotedTsv(lines: string[]): boolean {
+  const text = lines.join("\n");
+  if (!/(^|\t)"([^"\t]*""|https?:|url"|[^"\t]*\n[^"\t]*"(\t|$))/im.test(text)) return false;
+  const reader = new RecordReader({ delimiter: "\t", quoting: true }, "");
+  const cells = [...reader.read({ first: 1, lines }), ...reader.end()]
+    .slice(0, lines.length < SAMPLE_LINES ? undefined : -50)
+    .flatMap((record) => record.cells);
+  return cells.every((cell) => !cell.includes('"') || text.includes(`"${cell.replaceAll('"', '""')}"`));
+}
+
+function mostCommon(values: number[]): number {
+  const counts = new Map<number, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0] ?? 0;
+}

@@ -1,0 +1,91 @@
+/** Parquet, one row group at a time. */
+import { isUtf8 } from "node:buffer";
+import type { FileHandle } from "node:fs/promises";
+import { type AsyncBuffer, parquetScan, parquetSchema } from "hyparquet";
+import { compressors } from "hyparquet-compressors";
+import { messageOf, UsageError } from "../../errors.js";
+import { Columns, type Fields, isUrlName, setField } from "../columns.js";
+import type { Context, Opened, Row } from "../row.js";
+
+const BATCH = 1024;
+
+/** ISO 8601 with all the digits that the file has: a Date would drop those beyond milliseconds. */
+function timestamp(digits: number): (ticks: bigint | null) => string | null {
+  const perSecond = 10n ** BigInt(digits);
+  return (ticks) => {
+    if (ticks === null || ticks === undefined) return null;
+    const fraction = ((ticks % perSecond) + perSecond) % perSecond;
+    const date = new Date(Number((ticks - fraction) / perSecond) * 1000);
+    if (Number.isNaN(date.getTime())) return String(ticks);
+    return date.toISOString().replace(
+      /000Z$/,
+      `${String(fraction)
+        .padStart(digits, "0")
+        .replace(/(?<=\d{3})(000)+$/, "")}Z`,
+    );
+  };
+}
+
+const parsers = {
+  timestampFromMilliseconds: timestamp(3),
+  timestampFromMicroseconds: timestamp(6),
+  timestampFromNanoseconds: timestamp(9),
+  dateFromDays: (days: number): string | undefined => timestamp(3)(BigInt(days) * 86_400_000n)?.split("T")[0],
+};
+
+/** What JSON cannot hold becomes text: bytes that are not UTF-8 as base64, and NaN and the infinities by name. */
+function plain(value: unknown): unknown {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
+  if (typeof value !== "object" || value === null) return value ?? null;
+  if (value instanceof Uint8Array) return Buffer.from(value).toString(isUtf8(value) ? "utf8" : "base64");
+  if (Array.isArray(value) || ArrayBuffer.isView(value)) return Array.from(value as unknown[], plain);
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, plain(inner)]));
+}
+
+export async function openParquet(handle: FileHandle, context: Context): Promise<Opened> {
+  const { label, options } = context;
+  const refuse = (error: unknown): never => {
+    throw new UsageError(`${label} cannot be read as Parquet (${messageOf(error).slice(0, 200)}): is it whole?`);
+  };
+  const { size } = await handle.stat();
+  const file: AsyncBuffer = {
+    byteLength: size,
+    async slice(start, end = size) {
+      const bytes = new Uint8Array(Math.max(Math.min(end, size) - start, 0));
+      await handle.read(bytes, 0, bytes.length, start);
+      return bytes.buffer;
+    },
+  };
+  const settings = { file, compressors, parsers, utf8: false };
+  const { metadata, ranges } = await parquetScan(settings).catch(refuse);
+  const names = parquetSchema(metadata).children.map(({ element }) => element.name);
+
+  async function* records(): AsyncGenerator<Fields[]> {
+    for (const range of ranges) {
+      // A scan keeps the columns that it has read, so each row group has its own.
+      const { readColumn } = await parquetScan({ ...settings, metadata });
+      const data: ArrayLike<unknown>[] = [];
+      for (const column of names) data.push(await readColumn({ column, ...range }).catch(refuse));
+      for (let start = 0, count = range.rowEnd - range.rowStart; start < count; start += BATCH) {
+        yield Array.from({ length: Math.min(BATCH, count - start) }, (_, offset) => {
+          const fields: Fields = {};
+          for (const [index, name] of names.entries()) setField(fields, name, plain(data[index]?.[start + offset]));
+          return fields;
+        });
+      }
+    }
+  }
+
+  const needsSample = names.includes("meta") || !(options.urlColumn || names.some(isUrlName));
+  const columns = new Columns(names, (needsSample && (await records().next()).value) || [], context);
+  async function* batches(): AsyncGenerator<Row[]> {
+    let number = 0;
+    for await (const batch of records()) {
+      const rows: Row[] = [];
+      for (const fields of batch) columns.addRows(fields, `, row ${++number}`, rows);
+      yield rows;
+    }
+  }
+  return { description: `Parquet, ${columns.description}`, batches: batches(), hasColumns: true };
+}

@@ -1,0 +1,73 @@
+/** CSV, TSV and their kin. */
+import { Columns, type Fields, setField } from "../columns.js";
+import { asText } from "../decoding.js";
+import { unwrapped } from "../entries.js";
+import type { Lines } from "../lines.js";
+import type { Context, Opened, Row } from "../row.js";
+import { Likeness, likeness } from "../urls.js";
+import { headerName, isBlank, type Shape } from "./dialect.js";
+import { RecordReader, type TableRecord } from "./records.js";
+
+const DELIMITERS: Record<string, string> = {
+  "\t": "tabs",
+  ",": "commas",
+  ";": "semicolons",
+  "|": "bars",
+  "": "one column",
+};
+
+export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Context): Opened {
+  const { delimiter, header, width } = shape;
+  const names = namesOf(header?.cells ?? Array<string>(width).fill(""));
+  const fieldsOf = ({ cells }: TableRecord): Fields => {
+    const fields: Fields = {};
+    cells.forEach((cell, index) => {
+      // Spreadsheets leave empty columns at the edges.
+      if (cell === "" && (header ? !header.cells[index]?.trim() : index >= width)) return;
+      setField(fields, names[index] ?? String(index + 1), cell);
+    });
+    return fields;
+  };
+  const columns = new Columns(names, shape.sample.map(fieldsOf), context);
+  const column = names.indexOf(columns.url);
+
+  const rowsOf = (records: TableRecord[]): Row[] => {
+    const rows: Row[] = [];
+    for (const record of records) {
+      const { cells, line } = record;
+      if (line < shape.start || isBlank(record) || isAside(cells, column, header)) continue;
+      // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
+      if (header && column === width - 1 && cells.slice(width).some(Boolean))
+        cells.push(cells.splice(column).join(delimiter));
+      columns.addRows(fieldsOf(record), line, rows);
+    }
+    return rows;
+  };
+  async function* batches(): AsyncGenerator<Row[]> {
+    const reader = new RecordReader(shape, context.label);
+    for await (const batch of lines) yield rowsOf(reader.read(batch));
+    yield rowsOf(reader.end());
+  }
+  const description = `table (${DELIMITERS[delimiter] ?? delimiter}, ${header ? "with" : "no"} header), ${columns.description}`;
+  return { description, batches: batches(), hasColumns: true };
+}
+
+/** A comment, or the header once more where files were joined. */
+function isAside(cells: string[], column: number, header: TableRecord | undefined): boolean {
+  if (cells[0]?.startsWith("#") && likeness(unwrapped(cells[column] ?? "")) === Likeness.none) return true;
+  return (
+    cells[column] === header?.cells[column] &&
+    cells.every((cell, index) => cell.trim() === header?.cells[index]?.trim())
+  );
+}
+
+/** A column without a name of its own goes by its number. */
+function namesOf(cells: string[]): string[] {
+  const names = new Set<string>();
+  for (const [index, cell] of cells.entries()) {
+    let name = asText(headerName(cell, index)) || String(index + 1);
+    while (names.has(name)) name += `_${index + 1}`;
+    names.add(name);
+  }
+  return [...names];
+}
