@@ -1,7 +1,12 @@
 /** The library. It prints nothing, sets no signal handlers and never exits the process. */
+
+import type { Benchmark, BenchOptions } from "./bench/bench.js";
 import type { Verification, VerifyOptions } from "./output/verify.js";
+import type { PlanOptions } from "./plan/options.js";
+import type { Plan } from "./plan/plan.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
+export type { Benchmark, BenchOptions, Measurement } from "./bench/bench.js";
 export { type ErrorCode, HaltError, UsageError } from "./errors.js";
 export type { ErrorCount, HostCount } from "./frontier/overview.js";
 export type { Counts } from "./frontier/results.js";
@@ -12,6 +17,8 @@ export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } f
 export type { Result, Status } from "./output/result.js";
 export { type FolderStatus, status } from "./output/status.js";
 export type { Verification, VerifyOptions } from "./output/verify.js";
+export type { PlanOptions } from "./plan/options.js";
+export type { Plan } from "./plan/plan.js";
 export type { RequestEvent, RunEvents } from "./run/events.js";
 export type { Limit, Progress } from "./run/gauges.js";
 export type { DownloadOptions, Run } from "./run/run.js";
@@ -32,4 +39,14 @@ export async function verify(output: string, options?: VerifyOptions): Promise<V
 /** One self-contained HTML page about an output folder's runs. */
 export async function report(output: string): Promise<string> {
   return (await import("./report/report.js")).report(output);
+}
+
+/** Predicts a run: it reads the lists and resolves their hosts, and fetches nothing. */
+export async function plan(options: PlanOptions): Promise<Plan> {
+  return (await import("./plan/plan.js")).plan(options);
+}
+
+/** Tries settings against a simulated web on this machine, and recommends one. */
+export async function bench(options?: BenchOptions): Promise<Benchmark> {
+  return (await import("./bench/bench.js")).bench(options);
 }

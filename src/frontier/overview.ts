@@ -58,3 +58,16 @@ export function kindsOfFailure(db: Database): { temporary: boolean; lasting: boo
 export function unreadLists(db: Database): string[] {
   return db.all<[string]>("SELECT path FROM lists WHERE NOT ended AND size >= 0").flat();
 }
+
+/** Each host that has fetches in the queue, with the scheme of its last one. */
+export function* queuedHosts(db: Database): Generator<{ name: string; fetches: number; url: string }> {
+  const from = `SELECT hosts.id, name, pending, (SELECT coalesce(target, url) LIKE 'https:%' FROM queue CROSS JOIN rows ON rows.id = row
+      WHERE era = last >> 19 AND queue.host = hosts.id AND ticket = last) AS secure
+    FROM hosts WHERE pending > 0 AND id > ? ORDER BY id LIMIT ?`;
+  for (const [, name, fetches, secure] of db.pages<[number, string, number, number]>(
+    "id, name, pending, secure",
+    from,
+  )) {
+    yield { name, fetches, url: secure ? "https://" : "http://" };
+  }
+}

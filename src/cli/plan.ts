@@ -1,0 +1,71 @@
+import { type Plan, plan as predict } from "../index.js";
+import { GROUPS } from "../options.js";
+import { ASSUMPTIONS } from "../plan/options.js";
+import { flag } from "../settings/kinds.js";
+import { plural, showCount, showSeconds, showTable } from "../units.js";
+import type { Command } from "./command.js";
+import { print, say } from "./terminal.js";
+
+const CAUSES: Record<NonNullable<Plan["limited_by"]>, string> = {
+  delay: "the delay of",
+  cap: "the cap of",
+  "ip-delay": "the --ip-delay of",
+  lanes: "the number of lanes",
+  bandwidth: "bandwidth",
+  "max-hosts": "--max-hosts",
+};
+
+export const plan: Command = {
+  operands: "LIST...",
+  summary: "Predict a run's time and what sets it. It resolves hosts, and fetches nothing",
+  options: {
+    Assumptions: ASSUMPTIONS,
+    ...GROUPS,
+    Watching: { ...GROUPS.Watching, json: { kind: flag, help: "Print the plan as one JSON object" } },
+  },
+  examples: [
+    ["politeget plan urls.txt --delay 500ms --file-size 200k --bandwidth 50M", "Predict a run on a 50 MB/s line"],
+  ],
+  async run(lists, options, signal) {
+    const found = await predict({ ...options, lists, signal });
+    if (!options.quiet) say(...found.notes);
+    await print(...(options.json ? [JSON.stringify(found)] : inWords(found)));
+    return 0;
+  },
+};
+
+function inWords(found: Plan): string[] {
+  const {
+    rows,
+    invalid,
+    hosts,
+    unresolved,
+    addresses,
+    seconds,
+    limit_seconds,
+    bottleneck,
+    limited_by,
+    advice,
+    slowest,
+    channels,
+  } = found;
+  const aside = (count: number, what: string): string => (count > 0 ? ` (${showCount(count)} ${what})` : "");
+  const head = `${plural(rows, "row")}${aside(invalid, "invalid")} on ${plural(hosts, "host")}${aside(unresolved, "unresolved")} at ${plural(addresses, "address", "addresses")}`;
+  if (!limited_by) return [head, "There is nothing to fetch."];
+  const cause = CAUSES[limited_by];
+  const limits = slowest.map((bound) => [
+    `  ${bound.name}`,
+    showCount(bound.rows),
+    showSeconds(bound.seconds),
+    bound.cause,
+  ]);
+  return [
+    head,
+    `The run takes about ${showSeconds(seconds)}. The polite limit is ${showSeconds(limit_seconds)}.`,
+    `What sets the time: ${cause}${cause.endsWith(" of") ? ` ${bottleneck}` : ""}.${advice ? ` ${advice}` : ""}`,
+    "",
+    ...showTable([["Slowest", "rows", "time", "by"], ...limits], [0, 3]),
+    "",
+    `Rows by channel: ${channels.map(showCount).join("  ")}`,
+  ];
+}
