@@ -1,12 +1,14 @@
 /** The library. It prints nothing, sets no signal handlers and never exits the process. */
 
 import type { Benchmark, BenchOptions } from "./bench/bench.js";
+import type { JoinOptions } from "./cluster/join.js";
 import type { Verification, VerifyOptions } from "./output/verify.js";
 import type { PlanOptions } from "./plan/options.js";
 import type { Plan } from "./plan/plan.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
 export type { Benchmark, BenchOptions, Measurement } from "./bench/bench.js";
+export type { JoinOptions } from "./cluster/join.js";
 export { type ErrorCode, HaltError, UsageError } from "./errors.js";
 export type { ErrorCount, HostCount } from "./frontier/overview.js";
 export type { Counts } from "./frontier/results.js";
@@ -49,4 +51,9 @@ export async function plan(options: PlanOptions): Promise<Plan> {
 /** Tries settings against a simulated web on this machine, and recommends one. */
 export async function bench(options?: BenchOptions): Promise<Benchmark> {
   return (await import("./bench/bench.js")).bench(options);
+}
+
+/** Serves channels for a download with the same `redis` on another machine. It settles when that has finished. */
+export async function join(options: JoinOptions): Promise<void> {
+  return (await import("./cluster/join.js")).join(options);
 }

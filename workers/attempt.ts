@@ -105,7 +105,7 @@ export class Attempt {
 
   tick(at: number, excused: number): void {
     const { timeout, maxTime } = this.desk.settings;
-    if (this.phase === "finishing") return;
+    if (this.phase === "finishing" || !this.mayGoOn()) return;
     this.body?.checkpoint(at);
     if (this.#holds > 0) return;
     this.#excuse(excused);

@@ -3,7 +3,7 @@
  * closes before it opens another.
  */
 import { now } from "../src/clock.js";
-import type { Order, Outcome } from "../src/pool/messages.js";
+import type { Lease, Order, Outcome } from "../src/pool/messages.js";
 import { Attempt, type Connection } from "./attempt.js";
 import type { Desk } from "./desk.js";
 import { HttpConnection } from "./http/connection.js";
@@ -15,6 +15,7 @@ const UNSENT: Outcome = { kind: "again", excuse: "unsent" };
 
 interface Line {
   key: string;
+  worker: number;
   address: string;
   waiting: Order[];
   connection?: Connection | undefined;
@@ -39,7 +40,7 @@ export class Lines {
     const key = `${worker} ${address}`;
     const busy = this.#busy.get(key);
     if (busy) return void busy.waiting.push(order);
-    const line = this.#idle.get(key) ?? { key, address, waiting: [], destination: "", keepUntil: 0 };
+    const line = this.#idle.get(key) ?? { key, worker, address, waiting: [], destination: "", keepUntil: 0 };
     this.#idle.delete(key);
     this.#busy.set(key, line);
     this.#start(line, order);
@@ -47,6 +48,18 @@ export class Lines {
 
   handBack(address: string): void {
     for (const line of this.#busy.values()) if (line.address === address) this.#handBack(line);
+  }
+
+  /** A worker whose lease is gone drops its requests and connections, since another machine takes its addresses. */
+  renew(leases: Lease[]): void {
+    const desk = this.#desk;
+    const lost = new Set(leases.flatMap(([worker, , until]) => (until === 0 ? worker : [])));
+    desk.leases.renew(leases);
+    if (lost.size > 0) {
+      for (const attempt of desk.attempts) attempt.mayGoOn();
+      for (const line of this.#idle.values()) if (lost.has(line.worker)) this.#forget(line);
+    }
+    desk.post({ kind: "leased" });
   }
 
   close(): void {
@@ -67,6 +80,7 @@ export class Lines {
 
   async #request(line: Line, attempt: Attempt): Promise<void> {
     const { task, sloppy } = attempt.order;
+    if (!attempt.mayGoOn()) return;
     const url = new URL(task.url);
     const isFtp = url.protocol === "ftp:";
     const login = isFtp ? `${url.username}:${url.password}` : "";

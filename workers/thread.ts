@@ -18,7 +18,7 @@ export default async function serve({
     port.on("message", (message: ToThread) => {
       if (message.kind === "orders") for (const order of message.orders) lines.take(order);
       else if (message.kind === "handBack") lines.handBack(message.address);
-      else if (message.kind === "leases") desk.leases.renew(message.leases);
+      else if (message.kind === "leases") lines.renew(message.leases);
       else if (message.kind === "paid") desk.throttle.paid();
       else resolve();
     });

@@ -88,11 +88,20 @@ export class Channel {
     this.#file(host, now);
   }
 
-  advance(now: number): Decisions {
+  /** Without `starting`, it only reports. */
+  advance(now: number, starting = true): Decisions {
     for (let due = this.#timers.take(now); due; due = this.#timers.take(now)) {
       if (due instanceof Host) this.#file(due, now);
       else this.#fileAddress(due, now);
     }
+    if (starting) this.#startDue(now);
+    const decisions = { orders: this.#orders, reports: this.#reports, wakeAt: this.#timers.first?.rank ?? Infinity };
+    this.#orders = [];
+    this.#reports = [];
+    return decisions;
+  }
+
+  #startDue(now: number): void {
     // An address is passed over when its free slots are all on workers without a free lane.
     const passed: Address[] = [];
     for (let address = this.#next(); address; address = this.#next()) {
@@ -104,11 +113,6 @@ export class Channel {
     for (const address of passed) this.#fileAddress(address, now);
     if (this.#ready.size === 0) for (const host of this.#quick) this.#handAhead(host, now);
     this.#quick.clear();
-
-    const decisions = { orders: this.#orders, reports: this.#reports, wakeAt: this.#timers.first?.rank ?? Infinity };
-    this.#orders = [];
-    this.#reports = [];
-    return decisions;
   }
 
   #next(): Address | undefined {

@@ -37,14 +37,19 @@ export type Report =
 
 /** The N channels as the producer sees them, on this machine or on others. */
 export interface Channels {
+  /** What each worker has. */
+  readonly lanes: number;
+  /** The output folder is ours now. */
+  open?(): void;
   send(channel: number, command: Command): void;
-  /** Requests under way are dropped. What has finished is still reported. */
-  close(): Promise<void>;
+  /** Requests under way are dropped. `finished` says that every row has its result. */
+  close(finished: boolean): Promise<void>;
 }
 
 export interface ChannelListener {
-  report(channel: number, report: Report): void;
+  report(report: Report, channel?: number): void;
   /** `source` names the thread. */
   pulse(source: string, pulse: Pulse): void;
+  warn(text: string): void;
   halt(error: Error): void;
 }

@@ -4,7 +4,7 @@ import { GROUPS, type Options } from "../options.js";
 import { readOptions } from "../settings/settings.js";
 import { closingLines, showFolder, stoppingLines } from "./closing.js";
 import type { Command } from "./command.js";
-import { progressLine, progressLines } from "./progress.js";
+import { progressLine, progressLines, requestLines } from "./progress.js";
 import { Screen } from "./screen.js";
 import { emit, outputClosed, say } from "./terminal.js";
 
@@ -51,13 +51,12 @@ export const get: Command = {
   },
 };
 
-export function printRequests(source: Pick<Run, "on">, screen: Pick<Screen, "clear">): void {
-  const tell = (line: string): void => {
+function printRequests(run: Run, screen: Screen): void {
+  const { getting, done } = requestLines((line) => {
     screen.clear();
     say(line);
-  };
-  source.on("getting", ({ worker, url }) => tell(`getting ${worker} ${url}`));
-  source.on("done", ({ worker, url, outcome }) => tell(`done ${worker} ${url} ${outcome}`));
+  });
+  run.on("getting", getting).on("done", done);
 }
 
 /** The download goes on when nobody reads them any more. */

@@ -1,5 +1,5 @@
 /** A run's progress in words. */
-import type { Limit, Progress } from "../index.js";
+import type { Limit, Progress, RunEvents } from "../index.js";
 import { showBytes, showCount, showSeconds } from "../units.js";
 import { bar } from "./screen.js";
 
@@ -69,4 +69,14 @@ export function progressLines(progress: Progress, width: number): string[] {
     `requests by channel: ${loads.length + 21 <= width ? loads : sparks}`,
     ...progress.transfers.slice(0, SHOWN_TRANSFERS).map((transfer) => `  ${showTransfer(transfer)}`),
   ];
+}
+
+/** The listeners of `--verbose`. */
+export function requestLines(tell: (line: string) => void): {
+  [Name in "getting" | "done"]: (event: RunEvents[Name]) => void;
+} {
+  return {
+    getting: ({ worker, url }) => tell(`getting ${worker} ${url}`),
+    done: ({ worker, url, outcome }) => tell(`done ${worker} ${url} ${outcome}`),
+  };
 }

@@ -13,7 +13,7 @@ export class Queue {
   /** Fetches without a result. */
   size: number;
   readonly #db: Database;
-  /** The handler is given each row's other columns. */
+  /** A handler, here or on a joiner, is given each row's other columns. */
   readonly #withMeta: number;
   #tickets: number;
   #added: number[][] = [];

@@ -49,7 +49,7 @@ export function openTables(db: Database, settings: Settings, unqueue: boolean): 
     paths: new Paths(claims),
     hosts,
     standings,
-    queue: new Queue(db, settings.handler !== undefined),
+    queue: new Queue(db, settings.handler !== undefined || settings.redis !== undefined),
     aside: new Aside(db, hosts),
     backlog: new Backlog(db, results),
     results,

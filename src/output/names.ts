@@ -35,6 +35,11 @@ export function naturalPath(url: URL, layout: "tree" | "flat", name?: string): s
   return safePath([...given.slice(0, -1), given.at(-1) || own]);
 }
 
+/** Whether a path stays inside DIR and out of its state. */
+export function isSafePath(path: string): boolean {
+  return path.split("/").every((segment) => segment !== "" && safeSegment(segment) === segment);
+}
+
 /** `path` with another name for its file. */
 export function renamed(path: string, name: string): string {
   return safePath([...path.split("/").slice(0, -1), name]);

@@ -166,6 +166,8 @@ export type Ending = [ticket: number, writtenAt: number, outcome: Outcome];
 
 export type FromThread =
   | { kind: "ready" }
+  /** It has taken a message about leases in, and acts on no lost one. */
+  | { kind: "leased" }
   | { kind: "news"; written: [ticket: number, at: number][]; ended: Ending[] }
   | { kind: "handling"; tickets: number[] }
   | { kind: "spent"; bytes: number }

@@ -1,4 +1,5 @@
 /** The piscina threads. Worker `w` lives on thread `w mod T`; each thread has one long task that carries a port. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { now } from "../clock.js";
@@ -23,6 +24,8 @@ interface Thread {
   unsent: Order[];
   /** The tickets whose handler is running. */
   handling: number[];
+  /** Messages about leases that it has yet to confirm. */
+  unheard: number;
   heardAt: number;
   ready: boolean;
   done: Promise<unknown>;
@@ -49,6 +52,7 @@ export class Pool {
   readonly #leases = new Map<number, Lease>();
   #onReady = (): void => {};
   #closing = false;
+  #closed = false;
 
   constructor(threads: number, settings: WorkerSettings, listener: PoolListener) {
     this.#settings = settings;
@@ -83,7 +87,16 @@ export class Pool {
 
   renew(leases: Lease[]): void {
     for (const lease of leases) this.#leases.set(lease[0], lease);
+    for (const thread of this.#threads) thread.unheard++;
     this.#tellAll({ kind: "leases", leases });
+  }
+
+  /** Settles when no thread acts on these workers' leases any more, or when those have run out. */
+  async revoke(leases: Lease[]): Promise<void> {
+    const until = Math.max(...leases.map(([worker]) => this.#leases.get(worker)?.[2] ?? 0));
+    this.renew(leases);
+    const isHeard = (): boolean => this.#closed || this.#threads.every(({ unheard }) => unheard === 0);
+    while (!isHeard() && now() < until) await sleep(5);
   }
 
   async close(): Promise<void> {
@@ -96,6 +109,7 @@ export class Pool {
     clearTimeout(timer);
     await this.#piscina.destroy();
     for (const { port } of this.#threads) port.close();
+    this.#closed = true;
   }
 
   #start(index: number): Thread {
@@ -120,6 +134,7 @@ export class Pool {
       unsent: [],
       handling: [],
       heardAt: 0,
+      unheard: 1,
       ready: false,
       done,
     };
@@ -140,7 +155,7 @@ export class Pool {
 
   #hear(index: number, thread: Thread, message: FromThread): void {
     const listener = this.#listener;
-    thread.heardAt = now();
+    if (message.kind !== "leased") thread.heardAt = now();
     switch (message.kind) {
       case "news":
         for (const [ticket, at] of message.written) listener.written(thread.orders.get(ticket) as Order, at);
@@ -158,6 +173,9 @@ export class Pool {
         thread.ready = true;
         this.#sendOrders(thread);
         if (this.#threads.every(({ ready }) => ready)) this.#onReady();
+        return;
+      case "leased":
+        thread.unheard--;
         return;
       case "handling":
         thread.handling = message.tickets;

@@ -26,6 +26,7 @@ export class Station implements Channels {
   readonly #channels = new Map<number, Channel>();
   readonly #wakeAt = new Map<number, number>();
   readonly #alarm = new Alarm(() => this.#wake());
+  readonly #paused = new Set<number>();
   readonly #stirred = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
   #open = false;
@@ -51,6 +52,11 @@ export class Station implements Channels {
       pulse: (thread, pulse) => listener.pulse(String(thread), pulse),
       halt: (error) => listener.halt(error),
     });
+    if (lanes < settings.lanes) {
+      listener.warn(
+        `few files may be open at once, so each worker has ${lanes} lanes and not ${settings.lanes}: raise ulimit -n`,
+      );
+    }
     this.pool.bucket.rate = limitRate ?? Infinity;
     // Nothing is sent before it is known that every thread's handler loads.
     this.pool.ready.then(() => {
@@ -70,8 +76,14 @@ export class Station implements Channels {
     this.#stir(index);
   }
 
+  /** The channel starts no more requests. */
+  pause(index: number): void {
+    this.#paused.add(index);
+  }
+
   /** Forgets a channel and all that it holds. Its orders under way are never reported. */
   forget(index: number): void {
+    this.#paused.delete(index);
     this.#channels.delete(index);
     this.#wakeAt.delete(index);
   }
@@ -110,15 +122,14 @@ export class Station implements Channels {
     const stirred = [...this.#stirred];
     this.#stirred.clear();
     const decided = stirred.flatMap((index) => {
-      const decisions = this.#channels.get(index)?.advance(now());
+      const decisions = this.#channels.get(index)?.advance(now(), !this.#closing && !this.#paused.has(index));
       return decisions ? [{ index, ...decisions }] : [];
     });
-    if (!this.#closing) this.pool.give(decided.flatMap(({ orders }) => orders));
+    this.pool.give(decided.flatMap(({ orders }) => orders));
     for (const { index, reports, wakeAt } of decided) {
       this.#wakeAt.set(index, wakeAt);
       if (!this.#closing) this.#alarm.set(wakeAt);
-      for (const report of reports)
-        if (!this.#closing || report.kind !== "started") this.#listener.report(index, report);
+      for (const report of reports) this.#listener.report(report, index);
     }
   }
 }

@@ -1,5 +1,8 @@
 /** What a run tells its observers. They listen from outside, and cannot break a download. */
 import { messageOf } from "../errors.js";
+import type { Outcome } from "../pool/messages.js";
+import { workerName } from "../producer/route.js";
+import { masked } from "../urls.js";
 
 export interface RequestEvent {
   /** Such as `2-0`. */
@@ -30,8 +33,14 @@ export class Observers {
     this.#listeners[name].add(listener);
   }
 
-  has(name: keyof RunEvents): boolean {
-    return this.#listeners[name].size > 0;
+  /** `worker` is `c·K + k`. A request that ends without an outcome will be made again. */
+  request(event: "getting" | "done", worker: number, perIp: number, url: string, outcome?: Outcome): void {
+    if (this.#listeners[event].size === 0) return;
+    const request = { worker: workerName(worker, perIp), url: masked(url) };
+    if (event === "getting") return this.tell(event, request);
+    const failure = outcome?.kind === "failed" && outcome.error !== "http_status" ? outcome.error : undefined;
+    const word = !outcome || outcome.kind === "again" ? "again" : (failure ?? outcome.status ?? "ok");
+    this.tell(event, { ...request, outcome: String(word) });
   }
 
   tell<Name extends keyof RunEvents>(name: Name, event: RunEvents[Name]): void {

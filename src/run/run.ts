@@ -14,9 +14,7 @@ import type { Result } from "../output/result.js";
 import type { Outcome } from "../pool/messages.js";
 import { Station } from "../pool/station.js";
 import { Producer } from "../producer/producer.js";
-import { workerName } from "../producer/route.js";
 import { readOptions, type Settings, settle } from "../settings/settings.js";
-import { masked } from "../urls.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
 import { Feed } from "./feed.js";
@@ -47,6 +45,7 @@ export class Run implements AsyncIterable<Result> {
   readonly #early: ToFrontier[] = [];
   #frontier: FrontierClient | undefined;
   #producer: Producer | undefined;
+  #channels: Channels | undefined;
   #open: boolean;
   /** The heaviest hosts may need a moment to be loaded once the lists are read. Later on, any host is the last. */
   #chancesToAdvise = 5;
@@ -127,20 +126,21 @@ export class Run implements AsyncIterable<Result> {
   async #start(start: FrontierStart): Promise<void> {
     const { settings } = start;
     const halt = (error: Error): void => this.#stop({ error });
-    let channels: Channels | undefined;
+    const warn = (text: string): void => this.#observers.tell("warning", text);
     const producer = new Producer(settings, {
-      toChannel: (channel, command) => channels?.send(channel, command),
+      toChannel: (channel, command) => this.#channels?.send(channel, command),
       toFrontier: (news) => this.#send({ kind: "news", news }),
       request: (event, worker, url, outcome) => this.#noteRequest(settings, event, worker, url, outcome),
-      warn: (text) => this.#observers.tell("warning", text),
+      warn,
       halt,
     });
     const listener: ChannelListener = {
-      report: (_, report) => producer.hear(report),
+      report: (report) => producer.hear(report),
       pulse: (source, pulse) => {
         if (pulse.received > 0) producer.lifeline.alive();
         this.#gauges.pulse(source, pulse);
       },
+      warn,
       halt,
     };
     this.#producer = producer;
@@ -148,15 +148,10 @@ export class Run implements AsyncIterable<Result> {
 
     if (settings.metricsFile) {
       const { keepMetrics } = await import("./metrics.js");
-      this.#cleanUps.push(
-        await keepMetrics(
-          settings.metricsFile,
-          () => this.progress(),
-          (text) => this.#observers.tell("warning", text),
-        ),
-      );
+      this.#cleanUps.push(await keepMetrics(settings.metricsFile, () => this.progress(), warn));
     }
 
+    const Place = settings.redis ? (await import("../cluster/hub.js")).Hub : Station;
     const frontier = new FrontierClient(start, (message) => this.#hear(message, producer, settings));
     this.#frontier = frontier;
     this.#cleanUps.push(
@@ -165,10 +160,10 @@ export class Run implements AsyncIterable<Result> {
     );
     for (const message of this.#early.splice(0)) frontier.send(message);
 
-    const station = new Station(settings, listener);
-    channels = station;
-    this.#gauges.lanes = station.lanes;
-    this.#cleanUps.push(() => station.close());
+    const channels: Channels = new Place(settings, listener);
+    this.#channels = channels;
+    this.#gauges.lanes = channels.lanes;
+    this.#cleanUps.push(() => channels.close(!("error" in (this.#ending ?? {}))));
   }
 
   #send(message: ToFrontier): void {
@@ -187,8 +182,10 @@ export class Run implements AsyncIterable<Result> {
       case "supply":
         return this.#ending ? undefined : producer.take(message.supply);
       case "opened":
+        this.#feed.open(settings.output, message.lastResult);
+        this.#gauges.totals = message.totals;
+        return this.#ending ? undefined : this.#channels?.open?.();
       case "saved":
-        if (message.kind === "opened") this.#feed.open(settings.output, message.lastResult);
         this.#gauges.totals = message.totals;
         this.#gauges.results += this.#feed.advance(message.lastResult);
         return this.#requests.update(0, message.totals.pending);
@@ -221,12 +218,7 @@ export class Run implements AsyncIterable<Result> {
   #noteRequest({ perIp }: Settings, event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void {
     this.#gauges.count(Math.floor(worker / perIp), event === "getting" ? 1 : -1);
     if (outcome?.kind === "file") this.#gauges.bytes += outcome.bytes;
-    if (!this.#observers.has(event)) return;
-    const request = { worker: workerName(worker, perIp), url: masked(url) };
-    if (event === "getting") return this.#observers.tell(event, request);
-    const failure = outcome?.kind === "failed" && outcome.error !== "http_status" ? outcome.error : undefined;
-    const word = !outcome || outcome.kind === "again" ? "again" : (failure ?? outcome.status ?? "ok");
-    this.#observers.tell(event, { ...request, outcome: String(word) });
+    this.#observers.request(event, worker, perIp, url, outcome);
   }
 }
 

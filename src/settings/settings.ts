@@ -66,6 +66,8 @@ export function settle(
     output,
   });
   const settings = complete(parsed, file, last);
+  if (settings.redis && flags.threads)
+    throw new UsageError("--threads cannot work with --redis, where the joiners fetch: give it to each politeget join");
   if (goingOn && last) requireAgain(settings, last);
 
   const lasting = entriesOf(given).filter(([name]) => !(OPTIONS[name] as Option).once);

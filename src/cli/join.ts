@@ -1,0 +1,33 @@
+import { type JoinOptions, join as serve } from "../index.js";
+import { OPTIONS } from "../options.js";
+import type { Command } from "./command.js";
+import { requestLines } from "./progress.js";
+import { say } from "./terminal.js";
+
+const { redis, run, output, threads, handler, limitRate, verbose, quiet } = OPTIONS;
+
+export const join: Command = {
+  operands: "",
+  summary: "Serve channels for a get --redis on another machine, until that run ends",
+  options: {
+    Options: {
+      redis: { ...redis, help: "The Redis that the run uses" },
+      output: { ...output, help: "The run's folder, where this machine mounts it" },
+      run,
+      threads: { ...threads, shown: "cores" },
+      handler,
+      limitRate: { ...limitRate, help: "Bytes a second, for this machine" },
+      verbose,
+      quiet,
+    },
+  },
+  examples: [["politeget join --redis redis://coordinator -o /mnt/data/out", "Add this machine to the run"]],
+  async run(_, { verbose, quiet, ...options }, signal) {
+    const on = {
+      ...(!quiet && { note: say, warning: (text: string) => say(`warning: ${text}`) }),
+      ...(verbose ? requestLines(say) : {}),
+    };
+    await serve({ ...(options as unknown as JoinOptions), signal, on });
+    return 0;
+  },
+};

@@ -1,0 +1,69 @@
+/** A channel on another machine, as `get` sees it. Only the holder of the latest lease is heard. */
+import type { Command, Report } from "../channel/link.js";
+import { now } from "../clock.js";
+import { Ledger } from "./ledger.js";
+import { arriving, departing, type Leased } from "./wire.js";
+
+export class RemoteChannel {
+  readonly #index: number;
+  readonly #ipDelay: number;
+  readonly #report: (report: Report) => void;
+  readonly #ledger = new Ledger();
+  #holder: { joiner: string; lease: number } | undefined;
+  /** The latest moment at which an earlier holder can have written a request; 0 if there was none. */
+  #lastWriting = 0;
+  /** The same for the joiners of an earlier run, which may have had hosts that have yet to come here. */
+  #earlierRunUntil = 0;
+  /** Undefined until the holder has been given what is open. */
+  #unsent: Command[] | undefined;
+
+  constructor(index: number, ipDelay: number, report: (report: Report) => void) {
+    this.#index = index;
+    this.#ipDelay = ipDelay;
+    this.#report = report;
+  }
+
+  get joiner(): string | undefined {
+    return this.#holder?.joiner;
+  }
+
+  send(given: Command): void {
+    const wasInUse =
+      given.kind === "parcel" && given.standing.writtenAt > 0 && given.standing.writtenAt < this.#earlierRunUntil;
+    const command = wasInUse ? { ...given, standing: { ...given.standing, writtenAt: this.#earlierRunUntil } } : given;
+    this.#ledger.note(command);
+    this.#unsent?.push(command);
+  }
+
+  /** A session begins. The leases of the last one are void, but can be acted on `until` then. */
+  reset(until: number, ofEarlierRun: boolean): void {
+    this.#dismiss(until);
+    this.#holder = undefined;
+    if (ofEarlierRun) this.#earlierRunUntil = until;
+  }
+
+  /** BullMQ gives a lease only once the one before has ended. */
+  hear(joiner: string, lease: number, reports: Report[]): void {
+    if (lease > (this.#holder?.lease ?? 0)) {
+      if (this.#holder) this.#dismiss(now());
+      this.#holder = { joiner, lease };
+    }
+    if (lease !== this.#holder?.lease) return;
+    for (const report of arriving(reports)) if (this.#ledger.settle(report)) this.#report(report);
+  }
+
+  /** What there is to send to its holder now. */
+  collect(): Leased<Command> | undefined {
+    if (!this.#holder || (!this.#unsent && this.#lastWriting > 0 && now() < this.#lastWriting + this.#ipDelay))
+      return undefined;
+    const commands = this.#unsent ?? this.#ledger.replay(this.#lastWriting);
+    this.#unsent = [];
+    return commands.length > 0 ? [this.#index, this.#holder.lease, departing(commands)] : undefined;
+  }
+
+  #dismiss(until: number): void {
+    this.#lastWriting = Math.max(this.#lastWriting, until);
+    this.#unsent = undefined;
+    for (const report of this.#ledger.interrupt()) this.#report(report);
+  }
+}

@@ -1,0 +1,66 @@
+/**
+ * What travels over Redis. A session lasts from the start of `get` until it ends or loses its connection; a new one
+ * shares nothing with the last. Moments travel as durations, since machines share no clock.
+ */
+import type { Command, Report } from "../channel/link.js";
+import { shifted } from "../channel/standing.js";
+import { now } from "../clock.js";
+import type { PlainError } from "../errors.js";
+import type { Pulse } from "../pool/messages.js";
+import type { RUN_SETTINGS } from "../pool/station.js";
+import type { Settings } from "../settings/settings.js";
+
+/** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
+export const LEASE = { length: 5000, margin: 250 };
+
+/** How often each side speaks, and after how long a silent one counts as gone. */
+export const HEARTBEAT = { every: 400, silence: 2500 };
+
+/** How long a run waits without Redis or without any joiner. */
+export const PATIENCE = 5 * 60_000;
+
+/** From `get` to every joiner. `shares` says how many channels each should hold. */
+export type Broadcast =
+  | {
+      kind: "running";
+      session: string;
+      version: string;
+      settings: Pick<Settings, (typeof RUN_SETTINGS)[number]>;
+      needsHandler: boolean;
+      shares: Record<string, number>;
+    }
+  | { kind: "stopped" | "finished"; session: string };
+
+/** What belongs to one lease of a channel. A later lease has a higher number. */
+export type Leased<Item> = [channel: number, lease: number, items: Item[]];
+
+/** From a joiner to `get`. */
+export interface Bulletin {
+  session: string;
+  joiner: string;
+  /** Each lease that it holds, with its new reports. */
+  channels: Leased<Report>[];
+  pulses: [thread: string, pulse: Pulse][];
+  halt?: PlainError | undefined;
+}
+
+/** From `get` to one joiner. */
+export type Orders = Leased<Command>[];
+
+/** Redis's publish and subscribe ignores the database's number, so the names have it. */
+export function namesOf(
+  redisUrl: string,
+  run: string,
+): Record<"prefix" | "all" | "hub", string> & { joiner(id: string): string } {
+  const prefix = `politeget:${Number(new URL(redisUrl).pathname.slice(1))}:${encodeURIComponent(run).replaceAll("*", "%2A")}`;
+  return { prefix, all: `${prefix}:all`, hub: `${prefix}:hub`, joiner: (id) => `${prefix}:joiner:${id}` };
+}
+
+function onClock<Item extends Command | Report>(items: Item[], by: number): Item[] {
+  return items.map((item) => ("standing" in item ? { ...item, standing: shifted(item.standing, by) } : item));
+}
+
+export const departing = <Item extends Command | Report>(items: Item[]): Item[] => onClock(items, -now());
+
+/** The time on the way makes each cooldown a little longer, never shorter. */
+export const arriving = <Item extends Command | Report>(items: Item[]): Item[] => onClock(items, now());
