@@ -1,10 +1,13 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { HaltError } from "../errors.js";
 
-/** Starts one of our modules as a process. It gets no proxy, so that nothing leaves the machine. */
-export function startChild(module: URL, execPath = process.execPath): ChildProcess {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name)));
-  return fork(module, { env, execPath, execArgv: [], stdio: ["ignore", "ignore", "inherit", "ipc"] });
+/** The environment without proxies, so that nothing leaves the machine. */
+export function directEnvironment(): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name)));
+}
+
+export function startChild(module: URL): ChildProcess {
+  return fork(module, { env: directEnvironment(), execArgv: [], stdio: ["ignore", "ignore", "inherit", "ipc"] });
 }
 
 export function ask<Answer>(child: ChildProcess, question: object, signal?: AbortSignal): Promise<Answer> {

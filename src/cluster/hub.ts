@@ -55,10 +55,10 @@ export class Hub implements Channels {
     this.#redis = new RedisLink(redis as string, {
       up: () => this.#begin(this.#redis as RedisLink, ++this.#turns),
       down: () => this.#break(),
-      message: (topic, message) =>
-        topic === this.#names.hub
-          ? this.#hear(message as Bulletin)
-          : (this.#rivalHeard ||= (message as Broadcast).kind === "running"),
+      message: (topic, message) => {
+        if (topic === this.#names.hub) this.#hear(message as Bulletin);
+        else this.#rivalHeard ||= (message as Broadcast).kind === "running";
+      },
       warn: this.#listener.warn,
       halt: this.#listener.halt,
     });

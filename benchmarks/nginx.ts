@@ -1,0 +1,43 @@
+/** An nginx on loopback addresses. `/NAME/anything` is the file NAME. */
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { freePort, Program, scratchFolder } from "./programs.js";
+
+export const addressOf = (server: number): string => `127.3.${Math.floor(server / 250)}.${1 + (server % 250)}`;
+
+export interface Nginx {
+  ports: { http: number; https: number };
+  stop(): Promise<unknown>;
+}
+
+export async function startNginx(servers: number, files: Record<string, Buffer>): Promise<Nginx> {
+  const folder = scratchFolder(1 << 30);
+  const ports = { http: await freePort(), https: await freePort() };
+  chmodSync(folder, 0o755);
+  mkdirSync(join(folder, "files"));
+  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(folder, "files", name), bytes);
+  const certificate =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=bench -keyout key.pem -out cert.pem";
+  execFileSync("openssl", certificate.split(" "), { cwd: folder, stdio: "ignore" });
+  const listens = Array.from(
+    { length: servers },
+    (_, server) => `listen ${addressOf(server)}:${ports.http}; listen ${addressOf(server)}:${ports.https} ssl;`,
+  );
+  const temporaries = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
+    (name) => `${name}_temp_path ${folder}/tmp;`,
+  );
+  writeFileSync(
+    join(folder, "nginx.conf"),
+    `daemon off; pid ${folder}/pid; error_log stderr; worker_processes 1; worker_rlimit_nofile 16384;
+    events { worker_connections 16000; }
+    http {
+      access_log off; sendfile on; keepalive_requests 1000000; open_file_cache max=16; ${temporaries.join(" ")}
+      ssl_certificate ${folder}/cert.pem; ssl_certificate_key ${folder}/key.pem; ssl_protocols TLSv1.2 TLSv1.3;
+      server { ${listens.join("\n")} location ~ ^/([a-z]+)/ { alias ${folder}/files/$1; } }
+    }`,
+  );
+  const nginx = new Program(["nginx", "-e", "stderr", "-c", join(folder, "nginx.conf")]);
+  await nginx.until(() => existsSync(join(folder, "pid")));
+  return { ports, stop: () => nginx.stop() };
+}

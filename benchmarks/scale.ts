@@ -1,0 +1,77 @@
+/** Memory and CPU time as the list grows tenfold. Each run fetches every row, as an empty file, from nginx. */
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { runTrial } from "../src/bench/trial.js";
+import { status } from "../src/index.js";
+import { showCount, showTable } from "../src/units.js";
+import { SERVERS, skewed, startNames, writeList } from "./lists.js";
+import { startNginx } from "./nginx.js";
+import { MAIN, Program, scratchFolder } from "./programs.js";
+
+async function withWeb<Result>(
+  work: (folder: string, port: number, dnsServer: string) => Promise<Result>,
+): Promise<Result> {
+  const nginx = await startNginx(SERVERS, { empty: Buffer.alloc(0) });
+  const names = await startNames();
+  try {
+    return await work(scratchFolder(), nginx.ports.http, names.server);
+  } finally {
+    names.close();
+    await nginx.stop();
+  }
+}
+
+function grow(most: number, hostOf: (row: number) => number, ...options: string[]): Promise<string[]> {
+  return withWeb(async (folder, port, dnsServer) => {
+    const runs = [];
+    for (const rows of [most / 10, most]) {
+      const out = join(folder, "out");
+      const list = writeList(join(folder, "list.txt"), rows, port, hostOf);
+      const run = new Program([
+        process.execPath,
+        MAIN,
+        list,
+        "-o",
+        out,
+        "-q",
+        "--delay",
+        "0",
+        "--dns-server",
+        dnsServer,
+        ...options,
+      ]);
+      const { seconds } = await run.ended;
+      const { ok } = await status(out);
+      if (ok !== rows) throw new Error(`${ok} of ${rows} rows are ok: ${run.said}`);
+      runs.push({ rows, seconds, peak: run.peakMb, cpu: (run.cpuSeconds / rows) * 1e6 });
+      rmSync(out, { recursive: true });
+    }
+    const [small, large] = runs as [(typeof runs)[number], (typeof runs)[number]];
+    return showTable([
+      ["rows", "seconds", "peak MB", "CPU µs a row"],
+      ...runs.map(({ rows, seconds, peak, cpu }) => [rows, seconds, peak, cpu].map(showCount)),
+      ["ratio", "", (large.peak / small.peak).toFixed(2), (large.cpu / small.cpu).toFixed(2)],
+    ]);
+  });
+}
+
+export const manyRows = (): Promise<string[]> => grow(10_000_000, skewed(1000));
+
+export const manyHosts = (): Promise<string[]> => grow(1_000_000, (row) => row);
+
+/** The main thread serves every channel, so its time for a URL bounds the speed on any number of cores. */
+export function mainThread(): Promise<string[]> {
+  return withWeb(async (folder, port, dnsServer) => {
+    const urls = readFileSync(
+      writeList(join(folder, "list.txt"), 200_000, port, (row) => row % 50),
+      "utf8",
+    )
+      .trim()
+      .split("\n");
+    const { mainThreadSeconds, counts } = await runTrial(urls, { delay: 0, dnsServer });
+    const each = mainThreadSeconds / counts.ok;
+    return [
+      `${showCount(counts.ok)} URLs from 50 hosts: ${(each * 1e6).toFixed(1)} µs of the main thread each, which allows ${showCount(1 / each)} URLs/s`,
+    ];
+  });
+}
