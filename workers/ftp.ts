@@ -95,7 +95,7 @@ export class FtpConnection implements Connection {
     const found = task.resume && attempt.desk.scratch.findPartial(task.id);
     const fits = (part: Partial): boolean => part.validator === validator && part.total === total && part.bytes < total;
     const partial = found && fits(found) ? found : undefined;
-    const body = Body.open(attempt, { total, codings: [], partial, validator });
+    const body = Body.open(attempt, { total, exact: false, codings: [], partial, validator });
     if (!body) return;
     const sink = new Writable({
       write(chunk: Buffer, _, done) {

@@ -11,6 +11,9 @@ import { HttpConnection } from "./http/connection.js";
 /** How long an unused connection is kept: past the common delays, or briefly where its host has no more work. */
 const KEEP = { usual: 15_000, last: 500, sweep: 500 };
 
+/** Of connections whose host has no more work, only the latest few are kept, for rows that trickle in. */
+const MOST_SPENT = 16;
+
 const UNSENT: Outcome = { kind: "again", excuse: "unsent" };
 
 interface Line {
@@ -29,6 +32,7 @@ export class Lines {
   readonly #busy = new Map<string, Line>();
   /** The longest unused comes first. */
   readonly #idle = new Map<string, Line>();
+  readonly #spent = new Set<Line>();
   #sweeping: NodeJS.Timeout | undefined;
 
   constructor(desk: Desk) {
@@ -42,6 +46,7 @@ export class Lines {
     if (busy) return void busy.waiting.push(order);
     const line = this.#idle.get(key) ?? { key, worker, address, waiting: [], destination: "", keepUntil: 0 };
     this.#idle.delete(key);
+    this.#spent.delete(line);
     this.#busy.set(key, line);
     this.#start(line, order);
   }
@@ -103,10 +108,9 @@ export class Lines {
     if (!line.connection?.reusable) return line.connection?.close();
     line.keepUntil = now() + (order.last ? KEEP.last : KEEP.usual);
     this.#idle.set(line.key, line);
-    for (const oldest of this.#idle.values()) {
-      if (this.#idle.size <= this.#desk.settings.idleConnections) break;
-      this.#forget(oldest);
-    }
+    if (order.last) this.#spent.add(line);
+    if (this.#spent.size > MOST_SPENT) this.#forget(this.#spent.values().next().value as Line);
+    if (this.#idle.size > this.#desk.settings.idleConnections) this.#forget(this.#idle.values().next().value as Line);
     this.#sweeping ??= setInterval(() => this.#closeIdle(now()), KEEP.sweep);
   }
 
@@ -124,5 +128,6 @@ export class Lines {
   #forget(line: Line): void {
     line.connection?.close();
     this.#idle.delete(line.key);
+    this.#spent.delete(line);
   }
 }

@@ -15,7 +15,7 @@ export class RobotsReader {
   constructor(attempt: Attempt, codings: string[]) {
     this.#attempt = attempt;
     this.#decoder = new Decoder(attempt, codings, (chunk) => {
-      this.#chunks.push(chunk);
+      this.#chunks.push(Buffer.from(chunk));
       this.#bytes += chunk.length;
       if (this.#bytes > MAX_BYTES) this.#finish();
     });

@@ -1,9 +1,11 @@
 /** The process of one trial. It ends with its parent. */
 import { once } from "node:events";
 import { toPlain } from "../errors.js";
+import { keepHeapsSmall } from "../memory.js";
 import { type DownloadOptions, Run } from "../run/run.js";
 import type { Trial } from "./trial.js";
 
+keepHeapsSmall();
 process.on("SIGINT", () => {});
 const stop = new AbortController();
 process.on("disconnect", () => stop.abort());

@@ -7,9 +7,11 @@ export class Lanes {
   #free: number;
   /** Lanes left for addresses that have timed out: they get half at most. */
   #freeForSuspects: number;
-  #turn = 0;
+  #turn: number;
 
-  constructor(workers: number, each: number) {
+  /** Each channel starts its rotation at another worker, so that a few large files do not all land on one thread. */
+  constructor(workers: number, each: number, channel: number) {
+    this.#turn = channel;
     this.#each = each;
     this.#busy = Array<number>(workers).fill(0);
     this.#free = workers * each;

@@ -2,12 +2,15 @@
 /** The command line: it parses, calls the library, and turns the outcome into an exit code. */
 import { constants } from "node:os";
 import { HaltError, UsageError } from "../index.js";
+import { keepHeapsSmall } from "../memory.js";
 import { VERSION } from "../version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
 import { COMPLETING, complete } from "./completion.js";
 import { help } from "./help.js";
 import { print, say } from "./terminal.js";
+
+keepHeapsSmall();
 
 const stopping = new AbortController();
 let stoppedWith = 0;

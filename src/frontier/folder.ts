@@ -65,7 +65,7 @@ export function openToChange(output: string): { db: Database; close(): void } {
       lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
       const db = new Database(join(output, DATABASE));
       const isNew = versionOf(db, output) === 0;
-      db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;
+      db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288;
         PRAGMA recursive_triggers = ON; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16384;
         PRAGMA journal_size_limit = ${64 << 20}`);
       if (isNew) db.exec(`BEGIN; ${SCHEMA}; PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);

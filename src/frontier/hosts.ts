@@ -33,7 +33,7 @@ const COLUMNS = `id, name, ${CHANGING.join()}`;
 const ON_CONFLICT = `ON CONFLICT (id) DO UPDATE SET ${CHANGING.map((name) => `${name} = excluded.${name}`).join()}`;
 
 /** Records kept after a save, beside the resident ones. Most rows of a list belong to few hosts. */
-const CACHED = 20_000;
+const CACHED = 12_000;
 
 export function hasWork(host: HostRecord): boolean {
   return host.waiting > 0 || (host.last > host.cursor && host.away < MOST_AWAY);

@@ -5,7 +5,7 @@ import { type Claims, hashOf } from "./claims.js";
 /** The owner of a claim that is a folder. */
 const FOLDER = 0;
 
-const KNOWN_FOLDERS = 50_000;
+const KNOWN_FOLDERS = 20_000;
 
 /** A path that a fetch would like, and the hash of its claim. */
 export interface Wish {

@@ -10,7 +10,8 @@ import type { Settings } from "../settings/settings.js";
 import { type HostRecord, type Hosts, hasWork, State } from "./hosts.js";
 import type { Memory, Standings } from "./standings.js";
 
-const PLACES = 8192;
+/** Four for each lane, within these bounds. */
+const PLACES = { perLane: 4, least: 4096, most: 65_536 };
 
 /** Hosts loaded in one turn, so that the first requests do not wait for thousands. */
 const AT_ONCE = 512;
@@ -19,7 +20,7 @@ const AT_ONCE = 512;
 const PER_ADDRESS = { roomy: 1024, crowded: 4 };
 
 /** A longer cooldown is slept through. The sleeper wakes early enough to be in its channel on time. */
-export const LONG_COOLDOWN = 3000;
+export const LONG_COOLDOWN = 1500;
 const WAKE_EARLY = 500;
 
 export interface Resident extends Memory {
@@ -44,6 +45,7 @@ export class Residents {
   /** Some host is ready and has no place. */
   crowded = false;
   readonly #settings: Settings;
+  readonly #places: number;
   readonly #hosts: Hosts;
   readonly #standings: Standings;
   /** With `--max-hosts`, a place stays taken until its last host's cooldown ends. */
@@ -52,6 +54,8 @@ export class Residents {
   #nextWaking = Infinity;
 
   constructor(settings: Settings, hosts: Hosts, standings: Standings) {
+    const lanes = settings.channels * settings.perIp * settings.lanes;
+    this.#places = Math.min(Math.max(lanes * PLACES.perLane, PLACES.least), PLACES.most);
     this.#settings = settings;
     this.#hosts = hosts;
     this.#standings = standings;
@@ -64,7 +68,10 @@ export class Residents {
   }
 
   get #free(): number {
-    return Math.min(PLACES - this.all.size, (this.#settings.maxHosts ?? Infinity) - this.all.size - this.#cooling.size);
+    return Math.min(
+      this.#places - this.all.size,
+      (this.#settings.maxHosts ?? Infinity) - this.all.size - this.#cooling.size,
+    );
   }
 
   get #perAddress(): number {

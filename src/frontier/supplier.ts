@@ -11,7 +11,7 @@ import type { Robots } from "./robots.js";
 import type { Tables } from "./tables.js";
 
 /** A window doubles when a quarter of it comes back in one turn, as long as all windows together are not too large. */
-const WINDOW = { least: 8, most: 1024, together: 32_768 };
+const WINDOW = { least: 8, most: 512, together: 12_288 };
 
 /** How often residents are looked over while hosts wait for a place. */
 const SWEEP_EVERY = 200;
@@ -126,7 +126,7 @@ export class Supplier {
     const waited = host.waiting > 0 && out < 2 * window ? aside.take(host, 2 * window - out) : [];
     const room = window - out - waited.length - host.away;
     const mayTake =
-      host.last > host.cursor && host.away < MOST_AWAY && (room >= window / 4 || out + waited.length === 0);
+      host.last > host.cursor && host.away < MOST_AWAY && (room >= window / 3 || out + waited.length === 0);
     const fresh = mayTake ? queue.take(host, Math.max(room, 1)) : [];
     if (waited.length === 0 && !mayTake) return;
     for (const job of fresh) this.#hooks.taken(job);
@@ -150,7 +150,7 @@ export class Supplier {
     if (this.residents.crowded && pace > LONG_COOLDOWN && !resident.standing.verdict) return 1;
     const grows = resident.back > 2 && resident.back >= resident.window / 4 && this.#out < WINDOW.together;
     resident.window = Math.max(this.#base, grows ? Math.min(resident.window * 2, WINDOW.most) : resident.window);
-    return this.#out > 2 * WINDOW.together ? this.#base : resident.window;
+    return this.#out > 4 * WINDOW.together ? this.#base : resident.window;
   }
 
   #isAllowed(job: Job, resident: Resident): boolean {

@@ -1,10 +1,10 @@
 /** The producer's news for the frontier, sent in batches. */
-import { now } from "../clock.js";
+import { Alarm, now } from "../clock.js";
 import type { News } from "../frontier/messages.js";
 import type { Visit } from "./visit.js";
 
-/** News goes at once after a quiet time, and otherwise this often: each batch costs the frontier a few statements. */
-const EVERY = 4;
+/** Each batch costs the frontier some statements for each host in it, so batches are far apart unless a host runs low. */
+const EVERY = { pressing: 3, relaxed: 50 };
 
 const noNews = (): News => ({ at: 0, hosts: [], conclusions: [], returns: [], arrivals: [], blocks: [] });
 
@@ -13,34 +13,32 @@ export class Outbox {
   readonly #changed = new Set<Visit>();
   #news = noNews();
   #sentAt = 0;
-  #cancel: (() => void) | undefined;
+  readonly #alarm = new Alarm(() => this.flush());
+  #pending = false;
 
   constructor(send: (news: News) => void) {
     this.#send = send;
   }
 
-  /** The batch to add to. It is sent soon. */
-  get news(): News {
-    if (!this.#cancel) {
-      const wait = this.#sentAt + EVERY - now();
-      const timer = wait > 0 ? setTimeout(() => this.flush(), wait) : undefined;
-      const immediate = timer ? undefined : setImmediate(() => this.flush());
-      this.#cancel = () => (timer ? clearTimeout(timer) : clearImmediate(immediate));
-    }
+  /** The batch to add to. */
+  news(pressing = true): News {
+    this.#pending = true;
+    this.#alarm.set(this.#sentAt + (pressing ? EVERY.pressing : EVERY.relaxed));
     return this.#news;
   }
 
   /** The host's standing and pin go with the next batch. */
   changed(visit: Visit): void {
     visit.toldAt = now();
-    if (this.news) this.#changed.add(visit);
+    this.#changed.add(visit);
+    this.news(false);
   }
 
   flush(): void {
-    if (!this.#cancel) return;
+    if (!this.#pending) return;
     const news = this.#news;
-    this.#cancel();
-    this.#cancel = undefined;
+    this.#alarm.clear();
+    this.#pending = false;
     this.#news = noNews();
     this.#sentAt = now();
     news.at = Date.now();

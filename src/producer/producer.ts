@@ -70,6 +70,7 @@ export class Producer {
       const visit = this.#visits.get(delivery.host) ?? this.#open(delivery);
       Object.assign(visit, { left: delivery.left, crawlDelay: delivery.crawlDelay, recalled: false });
       visit.jobs += delivery.jobs.length;
+      visit.stock = visit.jobs;
       visit.held.push(...delivery.jobs);
       this.#pump(visit);
     }
@@ -87,7 +88,7 @@ export class Producer {
         `${report.host} has answered 403 to every row so far: it may want a login, or refuse us`,
       );
     }
-    if (report.kind === "blocked") return void this.#outbox.news.blocks.push(report);
+    if (report.kind === "blocked") return void this.#outbox.news().blocks.push(report);
     const { job, visit } = this.#given.get(report.id) ?? {};
     if (!job || !visit) return;
     const outcome = report.kind === "ended" ? report.outcome : undefined;
@@ -125,7 +126,7 @@ export class Producer {
       },
     });
     const rule = ruleFor(name, this.#settings.hosts);
-    const counts = { crawlDelay: 0, left: 0, jobs: 0, given: 0, toldAt: 0 };
+    const counts = { crawlDelay: 0, left: 0, jobs: 0, stock: 0, given: 0, toldAt: 0 };
     const visit: Visit = { id, name, rule, location, standing, held: [], place: undefined, recalled: false, ...counts };
     this.#visits.set(id, visit);
     return visit;
@@ -225,20 +226,21 @@ export class Producer {
     const { id, home, ticket, attempts = 0 } = job;
     const ip = worker >= 0 && !place?.proxied ? place?.address : undefined;
     const conclusion = { id, home, ticket, host: visit.id, attempts, worker, ip, outcome: fate };
-    this.#outbox.news.conclusions.push(url === job.url ? conclusion : { ...conclusion, finalUrl: url });
-    if (--visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY)
-      this.#outbox.changed(visit);
+    // A host has enough to go on with while half of what it was last given is here.
+    const isLow = --visit.jobs <= (visit.left > 0 ? visit.stock / 2 : 0);
+    this.#outbox.news(isLow).conclusions.push(url === job.url ? conclusion : { ...conclusion, finalUrl: url });
+    if (visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY) this.#outbox.changed(visit);
   }
 
   #return(visit: Visit, job: Job, due: number): void {
     visit.jobs--;
-    this.#outbox.news.returns.push({ host: visit.id, job, due });
+    this.#outbox.news().returns.push({ host: visit.id, job, due });
     this.#outbox.changed(visit);
   }
 
   #arrive(job: Job): void {
     if (!job.away) return;
     job.away = false;
-    this.#outbox.news.arrivals.push(job.home);
+    this.#outbox.news().arrivals.push(job.home);
   }
 }

@@ -27,6 +27,8 @@ export interface Visit {
   /** How many of its jobs the producer has, and how many of those are in its channel. */
   jobs: number;
   given: number;
+  /** How many it had after the last delivery. */
+  stock: number;
   place: Place | undefined;
   /** The frontier wants its jobs back. */
   recalled: boolean;

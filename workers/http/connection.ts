@@ -19,14 +19,26 @@ const CLIENT_OPTIONS = {
   maxHeaderSize: MAX_HEADER_BYTES,
 };
 
+/** One for all, since making an error with its stack costs more than closing the socket. */
+const CLOSED = new Error("the connection is closed");
+
 /** undici reads nothing but the scheme from it, since we give it the socket and the Host header. */
 const ORIGIN = new URL("http://pinned.invalid");
+
+/**
+ * Every socket of the thread reads into this buffer, since a new one for each read keeps the garbage collector busy.
+ * So a chunk is only borrowed: whoever needs it later makes a copy.
+ */
+const received = Buffer.allocUnsafeSlow(64 * 1024);
 
 export class HttpConnection implements Connection, Valve {
   #socket: Socket | undefined;
   #client: Client | undefined;
-  #idle = false;
+  #attempt: Attempt | undefined;
+  #chunk: Buffer | null = null;
+  #borrows = false;
   #paused = false;
+  #idle = false;
 
   get reusable(): boolean {
     return this.#idle && this.#socket?.destroyed === false;
@@ -35,7 +47,8 @@ export class HttpConnection implements Connection, Valve {
   async request(attempt: Attempt, url: URL): Promise<void> {
     const reused = this.#idle;
     this.#idle = false;
-    const socket = this.#socket ?? (await openSocket(attempt, url, (opened) => (this.#socket = opened)));
+    this.#attempt = attempt;
+    const socket = this.#socket ?? (await this.#open(attempt, url));
     if (!socket || attempt.ended) return;
     const exchange = new Exchange(attempt, url, socket, reused);
     if (attempt.order.sloppy) return (await import("./lenient.js")).requestLeniently(exchange, attempt, socket);
@@ -45,35 +58,63 @@ export class HttpConnection implements Connection, Valve {
     this.#client.dispatch({ method: "GET", path, headers }, this.#handlerFor(exchange, attempt, socket));
   }
 
+  /** Pausing undici's parser is not safe near the end of a body, so a pause just gives it nothing to read. */
   pause(): void {
     this.#paused = true;
+    this.#socket?.pause();
   }
 
   resume(): void {
     this.#paused = false;
+    this.#socket?.resume();
     // Not at once: the parser may be what called us.
-    setImmediate(() => this.#socket?.emit("readable"));
+    if (!this.#borrows) setImmediate(() => this.#socket?.emit("readable"));
   }
 
   close(): void {
     this.#idle = false;
     // undici would send an aborted request again on a new connection; a destroyed client cannot.
-    this.#client?.destroy(null, () => {});
+    this.#client?.destroy(CLOSED, () => {});
     this.#socket?.destroy();
     this.#client = undefined;
   }
 
+  #open(attempt: Attempt, url: URL): Promise<Socket | undefined> {
+    const { sloppy, task } = attempt.order;
+    const callback = (length: number): boolean => this.#offer(received.subarray(0, length));
+    const own = (socket: Socket): void => {
+      this.#socket = socket;
+    };
+    this.#borrows = !sloppy && !task.proxy;
+    return openSocket(attempt, url, { own, onread: this.#borrows ? { buffer: received, callback } : undefined });
+  }
+
+  /** undici keeps the pieces of a head until that is whole, so a chunk that may end inside one is copied. */
+  #offer(chunk: Buffer): boolean {
+    const isInHead = this.#attempt?.phase === "waiting" && !endsHead(chunk);
+    this.#chunk = isInHead ? Buffer.from(chunk) : chunk;
+    this.#socket?.emit("readable");
+    this.#chunk = null;
+    return true;
+  }
+
+  /** undici calls `read` whenever the socket says `readable`. Only the stream itself calls it with a size. */
   #adopt(socket: Socket): Client {
-    // Pausing undici's parser is not safe near the end of a body, so a pause just gives it nothing to read.
     const read = socket.read.bind(socket);
-    socket.read = (size) => (this.#paused && size !== 0 ? null : read(size));
+    socket.read = (size) => {
+      if (size !== undefined) return read(size);
+      if (!this.#borrows) return this.#paused ? null : read();
+      const chunk = this.#chunk;
+      this.#chunk = null;
+      return chunk;
+    };
     let given = false;
     return new UndiciClient(ORIGIN, {
       ...CLIENT_OPTIONS,
       connect: (_, callback) => {
         const first = !given;
         given = true;
-        queueMicrotask(() => (first ? callback(null, socket) : callback(new Error("the connection is closed"), null)));
+        queueMicrotask(() => (first ? callback(null, socket) : callback(CLOSED, null)));
       },
     });
   }
@@ -94,6 +135,7 @@ export class HttpConnection implements Connection, Valve {
         // undici takes a reset for the end of a body of undeclared length.
         if (socket.errored) return exchange.broken(socket.errored, false);
         this.#idle = !attempt.ended;
+        this.#attempt = undefined;
         exchange.end();
       },
       onError: (error: Error): void => exchange.broken(error, isSloppiness(error, attempt)),
@@ -102,11 +144,30 @@ export class HttpConnection implements Connection, Valve {
   }
 }
 
+const END_OF_HEAD = Buffer.from("\r\n\r\n");
+
+/** Whether it starts with `HTTP/1.x` and a final status, and has the end of that head. */
+function endsHead(chunk: Buffer): boolean {
+  return chunk[0] === 0x48 && chunk[4] === 0x2f && (chunk[9] ?? 0) > 0x31 && chunk.includes(END_OF_HEAD);
+}
+
+/** The pieces of a head usually lie in one chunk, which is then decoded in one call. */
 function toHeaders(raw: Buffer[]): Headers {
   const headers: Headers = new Map();
+  const [first, last] = [raw[0], raw.at(-1)];
+  if (!first || !last) return headers;
+  const { buffer, byteOffset: start } = first;
+  const head =
+    buffer === received.buffer && last.buffer === buffer
+      ? received.toString("latin1", start, last.byteOffset + last.length)
+      : "";
+  const textOf = (piece: Buffer): string =>
+    head && piece.buffer === buffer
+      ? head.slice(piece.byteOffset - start, piece.byteOffset - start + piece.length)
+      : piece.toString("latin1");
   for (let index = 0; index < raw.length; index += 2) {
-    const name = (raw[index] as Buffer).toString("latin1").toLowerCase();
-    const value = raw[index + 1]?.toString("latin1").trim() ?? "";
+    const name = textOf(raw[index] as Buffer).toLowerCase();
+    const value = textOf(raw[index + 1] as Buffer).trim();
     const values = headers.get(name);
     if (values) values.push(value);
     else headers.set(name, [value]);

@@ -176,7 +176,14 @@ export class Exchange {
       total = range.total;
     }
     const name = settings.contentDisposition && !task.named ? suggestedName(headers) : undefined;
-    return Body.open(attempt, { total, codings, partial, validator: partial?.validator ?? validator, name });
+    return Body.open(attempt, {
+      total,
+      exact: status !== 206,
+      codings,
+      partial,
+      validator: partial?.validator ?? validator,
+      name,
+    });
   }
 
   #startAfresh(): undefined {

@@ -1,7 +1,7 @@
 /** Opens the socket for a request: to the pinned address or through a proxy, with or without TLS. */
 import { once } from "node:events";
-import { connect, isIP, type Socket } from "node:net";
-import type { SecureContext } from "node:tls";
+import { connect, isIP, type OnReadOpts, type Socket } from "node:net";
+import tls from "node:tls";
 import { codeOf, HaltError, messageOf } from "../../src/errors.js";
 import { basicLogin, hostOf } from "../../src/urls.js";
 import type { Attempt } from "../attempt.js";
@@ -19,46 +19,59 @@ const TLS_CAUSES: [RegExp, string][] = [
 ];
 
 /** Building one for each connection is slow. */
-let secureContext: SecureContext | undefined;
+let secureContext: tls.SecureContext | undefined;
 
 const bare = (url: URL): string => hostOf(url).replace(/^\[|\]$/g, "");
 const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
 
-/** Gives undefined if it has ended the attempt. `own` is told of each socket as it is made, to be able to close it. */
-export async function openSocket(
-  attempt: Attempt,
-  url: URL,
-  own: (socket: Socket) => void,
-): Promise<Socket | undefined> {
+function tlsOptions(peer: URL, insecure: boolean): tls.ConnectionOptions {
+  const name = bare(peer);
+  secureContext ??= tls.createSecureContext();
+  return {
+    secureContext,
+    rejectUnauthorized: !insecure,
+    ALPNProtocols: ["http/1.1"],
+    ...(!isIP(name) && { servername: name }),
+    checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
+  };
+}
+
+export interface SocketOwner {
+  /** It is told of each socket as that is made, to be able to close it. */
+  own(socket: Socket): void;
+  /** Not for a proxied request: Node ignores it for TLS inside another socket. */
+  onread: OnReadOpts | undefined;
+}
+
+/** Gives undefined if it has ended the attempt. */
+export async function openSocket(attempt: Attempt, url: URL, owner: SocketOwner): Promise<Socket | undefined> {
   const { address, task } = attempt.order;
   const proxy = task.proxy ? new URL(task.proxy) : undefined;
-  let handshaking = false;
+  const first = proxy ?? url;
+  const insecure = task.insecure ?? false;
   const established = async (socket: Socket, event: string): Promise<Socket> => {
-    own(socket.on("error", () => {}));
-    if (attempt.ended) socket.destroy();
+    owner.own(socket.on("error", () => {}));
     await once(socket, event);
     return socket;
   };
-  const secure = async (socket: Socket, peer: URL): Promise<Socket> => {
-    const tls = await import("node:tls");
-    secureContext ??= tls.createSecureContext();
-    const host = bare(peer);
-    const names = { host, ...(!isIP(host) && { servername: host }), ALPNProtocols: ["http/1.1"] };
-    return established(
-      tls.connect({ socket, secureContext, rejectUnauthorized: !task.insecure, ...names }),
-      "secureConnect",
-    );
-  };
-
+  let handshaking = false;
   try {
-    const host = proxy ? bare(proxy) : address;
-    let socket = await established(connect({ host, port: portOf(proxy ?? url), noDelay: true }), "connect");
-    if (!proxy) reached(address);
-    if (proxy?.protocol === "https:") socket = await secure(socket, proxy);
-    if (url.protocol !== "https:") return socket;
+    const where = {
+      host: proxy ? bare(proxy) : address,
+      port: portOf(first),
+      ...(owner.onread && { onread: owner.onread }),
+    };
+    const isSecure = first.protocol === "https:";
+    const opening = isSecure ? tls.connect({ ...where, ...tlsOptions(first, insecure) }) : connect(where);
+    opening.setNoDelay(true).once("connect", () => {
+      handshaking = !proxy;
+      if (!proxy) reached(address);
+    });
+    const socket = await established(opening, isSecure ? "secureConnect" : "connect");
+    if (!proxy || url.protocol !== "https:") return socket;
     handshaking = true;
-    if (proxy && !(await tunnel(attempt, socket, url, proxy))) return undefined;
-    return await secure(socket, url);
+    if (!(await tunnel(attempt, socket, url, proxy))) return undefined;
+    return await established(tls.connect({ socket, ...tlsOptions(url, insecure) }), "secureConnect");
   } catch (error) {
     if (handshaking) failHandshake(attempt, error);
     else await failToConnect(attempt, error);

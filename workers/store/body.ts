@@ -15,6 +15,8 @@ import { isStrayPage, sniff, unacceptedType } from "./types.js";
 export interface Offer {
   /** The whole length as it is sent, with the part that we have; 0 if unknown. */
   total: number;
+  /** The protocol lets no byte come beyond `total`. */
+  exact: boolean;
   codings: string[];
   /** The bytes go on from here. */
   partial: Partial | undefined;
@@ -49,11 +51,14 @@ export class Body {
   }
 
   private constructor(attempt: Attempt, offer: Offer) {
-    const { scratch } = attempt.desk;
+    const { scratch, settings } = attempt.desk;
     this.#attempt = attempt;
     this.#offer = offer;
     this.#file = offer.partial?.file;
-    this.#digest = offer.partial ? undefined : new Digest(attempt.order.task.checksum);
+    const { path, checksum } = attempt.order.task;
+    const wantsHead =
+      path === undefined || settings.acceptType.length > 0 || /html/i.test(attempt.reply.contentType ?? "");
+    this.#digest = offer.partial ? undefined : new Digest(wantsHead, checksum);
     this.#decoder = new Decoder(attempt, offer.codings, (chunk) => this.#take(chunk));
     this.#spool = new Spool(() => {
       this.#file ??= scratch.newFile(attempt.lease);
@@ -126,10 +131,11 @@ export class Body {
     if (this.bytes + chunk.length > maxSize)
       return attempt.fail("too_large", `the file has over ${maxSize} bytes (--max-size)`);
     if (!attempt.mayGoOn()) return;
-    this.#digest?.add(chunk);
+    const isLast = this.#offer.exact && this.bytes + chunk.length === this.total;
+    this.#digest?.add(chunk, isLast);
     if (this.#digest && this.#digest.bytes >= HEAD_BYTES) this.#checkType(this.#digest.head);
     try {
-      if (!attempt.ended) this.#spool.write(chunk);
+      if (!attempt.ended) this.#spool.write(chunk, isLast);
       if (!this.#kept && this.bytes >= WORTH_KEEPING.large) this.checkpoint(Infinity);
     } catch (error) {
       attempt.crash(error);

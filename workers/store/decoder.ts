@@ -52,7 +52,7 @@ export class Decoder {
     if (this.#codings.length === 0) return this.#deliver(chunk);
     if (this.#packed === 0) this.#begin(chunk);
     this.#packed += chunk.length;
-    if (!this.#drained && this.#stages[0]?.write(chunk) === false) this.#release ??= this.#attempt.hold();
+    if (!this.#drained && this.#stages[0]?.write(Buffer.from(chunk)) === false) this.#release ??= this.#attempt.hold();
   }
 
   end(done: () => void): void {

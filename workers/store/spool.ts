@@ -1,15 +1,20 @@
-/** Bytes on their way into a file. Writes are synchronous, since all threads share libuv's four file threads. */
-import { closeSync, futimesSync, openSync, writeSync, writevSync } from "node:fs";
+/**
+ * Bytes on their way into a file. Writes are synchronous, since all threads share libuv's four file threads. A chunk is
+ * only borrowed: it is written or copied before `write` returns.
+ */
+import { closeSync, futimesSync, openSync, writeSync } from "node:fs";
 
-/** A small body is written in one call; a thousand lanes hold 64 MB at most. */
-const BUFFER = 64 * 1024;
+/** Chunks that come one after the other for one file, as TLS records do, are joined here. It is the thread's only one. */
+const staging = Buffer.allocUnsafeSlow(256 * 1024);
+let stagedFor: Spool | undefined;
 
 export class Spool {
   readonly #path: () => string;
   #descriptor: number | undefined;
-  #pending: Buffer[] = [];
   #written: number;
-  /** In the file or pending. */
+  /** What went wrong while another spool made room. */
+  #fault: unknown;
+  /** In the file or staged. */
   bytes: number;
 
   /** `path` is asked when the file is first needed. It holds `bytes` already. */
@@ -18,26 +23,23 @@ export class Spool {
     this.#written = this.bytes = bytes;
   }
 
-  write(chunk: Buffer): void {
-    this.#pending.push(chunk);
+  /** `isLast` saves the copy where nothing more is to come. */
+  write(chunk: Buffer, isLast: boolean): void {
+    if (stagedFor && stagedFor !== this) stagedFor.#giveWay();
+    if (this.#fault || this.bytes - this.#written + chunk.length > staging.length) this.flush();
+    const staged = this.bytes - this.#written;
     this.bytes += chunk.length;
-    if (this.bytes - this.#written >= BUFFER) this.flush();
+    if (staged === 0 && (isLast || chunk.length > staging.length)) return this.#put(chunk);
+    staging.set(chunk, staged);
+    stagedFor = this;
   }
 
-  /** Writes name their position, so a second writer of the same version could do no harm. */
   flush(): number {
-    this.#descriptor ??= openSync(this.#path(), this.#written > 0 ? "r+" : "wx");
-    if (this.#pending.length === 0) return this.#descriptor;
-    const pending = this.#pending;
-    const start = this.#written;
-    this.#pending = [];
-    this.#written += writevSync(this.#descriptor, pending, start);
-    // A filling disk writes less than it is given before it gives an error.
-    while (this.#written < this.bytes) {
-      const rest = Buffer.concat(pending).subarray(this.#written - start);
-      this.#written += writeSync(this.#descriptor, rest, 0, rest.length, this.#written);
-    }
-    return this.#descriptor;
+    if (this.#fault) throw this.#fault;
+    const isStaged = stagedFor === this;
+    if (isStaged) stagedFor = undefined;
+    this.#put(staging, isStaged ? this.bytes - this.#written : 0);
+    return this.#descriptor as number;
   }
 
   /** `modified` is in seconds, or NaN. */
@@ -49,7 +51,30 @@ export class Spool {
 
   close(): void {
     const descriptor = this.#descriptor;
+    if (stagedFor === this) stagedFor = undefined;
     this.#descriptor = undefined;
     if (descriptor !== undefined) closeSync(descriptor);
+  }
+
+  #giveWay(): void {
+    try {
+      this.flush();
+    } catch {
+      // It is kept, for this spool's own next call.
+    }
+  }
+
+  /** Writes name their position, so a second writer of the same version could do no harm. */
+  #put(bytes: Buffer, length = bytes.length): void {
+    try {
+      this.#descriptor ??= openSync(this.#path(), this.#written > 0 ? "r+" : "wx");
+      // A filling disk writes less than it is given before it gives an error.
+      for (let done = 0; done < length; )
+        done += writeSync(this.#descriptor, bytes, done, length - done, this.#written + done);
+      this.#written += length;
+    } catch (error) {
+      this.#fault = error;
+      throw error;
+    }
   }
 }
