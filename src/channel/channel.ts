@@ -51,7 +51,7 @@ export class Channel {
 
   constructor(rules: Rules) {
     this.#rules = rules;
-    this.#lanes = new Lanes(rules.workers, rules.lanes, rules.channel);
+    this.#lanes = new Lanes(rules);
     this.#flights = new Flights(rules, this.#lanes);
   }
 

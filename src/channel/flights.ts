@@ -13,6 +13,8 @@ export interface Rules {
   lanes: number;
   ipDelay: number;
   retryWait: number;
+  /** Whose turn it is among equal workers. Channels that share threads share it, so that few files spread evenly. */
+  rotation?: { turn: number };
 }
 
 export interface Flight {

@@ -1,5 +1,6 @@
 /** The lanes of a channel's K workers, and the choice of a worker for a request. */
 import type { Address, Host } from "./address.js";
+import type { Rules } from "./flights.js";
 
 export class Lanes {
   readonly #each: number;
@@ -7,11 +8,10 @@ export class Lanes {
   #free: number;
   /** Lanes left for addresses that have timed out: they get half at most. */
   #freeForSuspects: number;
-  #turn: number;
+  readonly #rotation: { turn: number };
 
-  /** Each channel starts its rotation at another worker, so that a few large files do not all land on one thread. */
-  constructor(workers: number, each: number, channel: number) {
-    this.#turn = channel;
+  constructor({ workers, lanes: each, rotation = { turn: 0 } }: Rules) {
+    this.#rotation = rotation;
     this.#each = each;
     this.#busy = Array<number>(workers).fill(0);
     this.#free = workers * each;
@@ -31,15 +31,16 @@ export class Lanes {
     const { slots, cap } = host.address;
     let chosen = -1;
     let least = this.#each;
-    this.#turn++;
+    const { turn } = this.#rotation;
     for (let step = 0; step < cap; step++) {
-      const worker = (this.#turn + step) % cap;
+      const worker = (turn + step) % cap;
       const slot = slots[worker];
       const busy = this.#busy[worker] as number;
       if (slot?.orders !== 0 || busy >= this.#each) continue;
       if (slot.host === host.name) return worker;
       if (busy < least) [chosen, least] = [worker, busy];
     }
+    if (chosen >= 0) this.#rotation.turn = chosen + 1;
     return chosen;
   }
 

@@ -10,8 +10,6 @@ import { COMPLETING, complete } from "./completion.js";
 import { help } from "./help.js";
 import { print, say } from "./terminal.js";
 
-keepHeapsSmall();
-
 const stopping = new AbortController();
 let stoppedWith = 0;
 
@@ -32,6 +30,7 @@ async function main(): Promise<number> {
     const lines = help(named ? name : undefined, Math.min(process.stdout.columns || 100, 120));
     return print(...lines).then(() => 0);
   }
+  if (operands.length === 0 || !operands.every((operand) => operand.includes("://"))) keepHeapsSmall();
   return COMMANDS[name].run(operands, options, stopping.signal);
 }
 

@@ -4,8 +4,8 @@ import { toPlain } from "../errors.js";
 import { threadArguments } from "../threads.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 
-/** Large enough that a batch of rows dies young. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
+/** Large enough that most of a batch of rows dies young. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 24 };
 
 export class FrontierClient {
   readonly #thread: Worker;

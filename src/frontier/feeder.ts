@@ -1,7 +1,7 @@
 /** Gathers rows into batches for the intake: small at first, so that the first request goes soon, then large and quick. */
 import type { Row } from "../lists/row.js";
 
-const BATCH = { first: 512, most: 4096, mostText: 4 << 20 };
+const BATCH = { first: 512, most: 2048, mostText: 4 << 20 };
 
 /** Rows that trickle in wait no longer than this for more. */
 const PATIENCE = 10;

@@ -20,7 +20,7 @@ import { Supplier } from "./supplier.js";
 import { openTables, type Tables } from "./tables.js";
 
 /** Commits are further apart while lists are read, since each then rewrites many pages. */
-const COMMIT_EVERY = { usual: 200, reading: 600 };
+const COMMIT_EVERY = { usual: 200, reading: 850 };
 const OUTLOOK_EVERY = 1000;
 
 /** No new row starts while this many files wait for the shelf. */
@@ -181,10 +181,10 @@ export class Frontier {
   }
 
   #commit(): void {
-    const { hosts, standings, tally, results } = this.#tables;
+    const { hosts, standings, claims, tally, results } = this.#tables;
     this.#recorder.write();
     this.#shelf.save();
-    for (const table of [hosts, standings, tally]) table.save();
+    for (const table of [hosts, standings, claims, tally]) table.save();
     if (!this.#db.changing) return;
     this.#db.commit();
     this.#committedAt = now();

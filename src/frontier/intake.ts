@@ -6,7 +6,7 @@ import { naturalPath } from "../output/names.js";
 import { hostOf, masked } from "../urls.js";
 import { hashOf } from "./claims.js";
 import type { HostRecord } from "./hosts.js";
-import type { Wish } from "./paths.js";
+import { type Wish, wishFor } from "./paths.js";
 import type { StoredRow } from "./rows.js";
 import type { Tables } from "./tables.js";
 
@@ -19,7 +19,8 @@ interface Draft {
 
 /** Rows with the same fetch identity are fetched once. */
 export function fetchIdentity({ url, target, wishes }: StoredRow): string {
-  const { name, checksum, headers } = (wishes ? JSON.parse(wishes) : {}) as Wishes;
+  if (!wishes) return target ?? url;
+  const { name, checksum, headers } = JSON.parse(wishes) as Wishes;
   return (target ?? url) + (name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "");
 }
 
@@ -42,12 +43,14 @@ export class Intake {
   }
 
   add(batch: Row[]): void {
-    const { rows, claims, hosts, queue, results } = this.#tables;
-    const likely: number[] = [];
+    const { rows, claims, paths, hosts, queue, results } = this.#tables;
     const names = batch.map(({ target }) => (target instanceof URL ? hostOf(target) : ""));
     hosts.prefetch(names);
-    const drafts = batch.map((row, index) => this.#draft(row, names[index] as string, likely));
-    for (const row of rows.find(claims.prefetch(likely))) this.#known.set(row.id, row);
+    const drafts = batch.map((row, index) => this.#draft(row, names[index] as string));
+    const identities = drafts.filter(({ row, wish }) => !wish || row.key).map(({ row }) => hashOf(rowIdentity(row)));
+    const wishes = drafts.map(({ wish }) => wish).filter((wish) => wish !== undefined);
+    for (const row of rows.find([...claims.prefetch(identities), ...paths.prefetch(wishes)]))
+      this.#known.set(row.id, row);
     for (const draft of drafts) this.#admit(draft);
 
     const added = this.#added;
@@ -61,16 +64,15 @@ export class Intake {
     results.share(added.flatMap(({ row }) => (row.fetch === null ? [] : row.id)));
     for (const draft of this.#renamed) this.#rename(draft);
     queue.save();
-    claims.save();
+    claims.settle();
     this.#known.clear();
     this.#added = [];
     this.#renamed = [];
   }
 
-  #draft({ url: written, target, id, meta, wishes }: Row, hostName: string, likely: number[]): Draft {
-    const { paths, hosts } = this.#tables;
+  #draft({ url: written, target, id, meta, wishes }: Row, hostName: string): Draft {
     const valid = target instanceof URL ? target : undefined;
-    const host = valid && hosts.named(hostName);
+    const host = valid && this.#tables.hosts.named(hostName);
     const url = masked(written);
     const row: StoredRow = {
       id: 0,
@@ -84,8 +86,7 @@ export class Intake {
       wishes: wishes ? JSON.stringify(wishes) : null,
     };
     const path = valid && this.#layout !== "tar" ? naturalPath(valid, this.#layout, wishes?.name) : undefined;
-    const wish = path === undefined ? undefined : paths.wish(path, likely);
-    if (!wish || row.key) likely.push(hashOf(rowIdentity(row)));
+    const wish = path === undefined ? undefined : wishFor(path);
     return { row, host, wish, problem: valid ? undefined : (target as Problem) };
   }
 

@@ -2,42 +2,50 @@
 import { folded, marked, shortHash } from "../output/names.js";
 import { type Claims, hashOf } from "./claims.js";
 
-/** The owner of a claim that is a folder. */
+/** The owner of a claim that is a folder. Its parents are then folders too. */
 const FOLDER = 0;
 
-const KNOWN_FOLDERS = 20_000;
+/** Slots for the claims of folders, each in the one that its hash names. */
+const KNOWN_FOLDERS = 2 ** 18;
 
-/** A path that a fetch would like, and the hash of its claim. */
+/** A path that a fetch would like, with the hashes of its claim and its folder's. That is 0 if it has no folder. */
 export interface Wish {
   path: string;
   hash: number;
+  folderHash: number;
 }
 
 const claimOf = (path: string): number => hashOf(folded(path));
 const folderOf = (path: string): string => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
+export function wishFor(path: string): Wish {
+  const key = folded(path);
+  const folder = folderOf(key);
+  return { path, hash: hashOf(key), folderHash: folder ? hashOf(folder) : 0 };
+}
+
 export class Paths {
   readonly #claims: Claims;
-  /** The name that each wanted folder has got. */
-  readonly #folders = new Map<string, string>();
+  readonly #folders = new Float64Array(KNOWN_FOLDERS);
 
   constructor(claims: Claims) {
     this.#claims = claims;
   }
 
-  /** Adds to `likely` the claims that `claim` will ask about. */
-  wish(path: string, likely: number[] = []): Wish {
-    for (let folder = folderOf(path); folder && !this.#folders.has(folder); folder = folderOf(folder)) {
-      likely.push(claimOf(folder));
+  /** Looks up in few passes what `claim` will ask about, and returns the rows that have any of these paths. */
+  prefetch(wishes: Wish[]): number[] {
+    const doubtful = wishes.filter(({ folderHash }) => !this.#isKnown(folderHash));
+    const owners = this.#claims.prefetch([
+      ...wishes.map(({ hash }) => hash),
+      ...doubtful.map(({ folderHash }) => folderHash),
+    ]);
+    const parents: number[] = [];
+    for (const { path, folderHash } of doubtful) {
+      if (this.#claims.ownerOf(folderHash) === FOLDER) continue;
+      for (let parent = folderOf(folderOf(path)); parent; parent = folderOf(parent)) parents.push(claimOf(parent));
     }
-    const hash = claimOf(path);
-    likely.push(hash);
-    return { path, hash };
-  }
-
-  /** The path to try after `turn` others were taken. It depends on the fetch alone, and so is the same in every run. */
-  alternative(path: string, identity: string, turn: number): string {
-    return marked(path, -1, shortHash(`${turn} ${identity}`));
+    this.#claims.prefetch(parents);
+    return owners;
   }
 
   /** Claims a path for `row`, unless it comes upon the row that `isOurs`, which is then the owner. */
@@ -47,11 +55,12 @@ export class Paths {
     identity: string,
     isOurs: (owner: number) => boolean,
   ): { path: string; owner: number } {
-    const wanted = folderOf(wish.path);
-    const folder = wanted && this.#folder(wanted);
+    const wanted = this.#isKnown(wish.folderHash) ? "" : folderOf(wish.path);
+    const folder = wanted && this.#folder(wanted, wish.folderHash);
     const first = folder === wanted ? wish.path : folder + wish.path.slice(wanted.length);
     for (let turn = 0; ; turn++) {
-      const path = turn === 0 ? first : this.alternative(first, identity, turn);
+      // The other paths depend on the fetch alone, so a repeat of the row comes upon the same ones.
+      const path = turn === 0 ? first : marked(first, -1, shortHash(`${turn} ${identity}`));
       const hash = path === wish.path ? wish.hash : claimOf(path);
       const owner = this.#claims.ownerOf(hash);
       if (owner === undefined) this.#claims.add(hash, row);
@@ -59,21 +68,26 @@ export class Paths {
     }
   }
 
-  #folder(wanted: string): string {
-    const known = this.#folders.get(wanted);
-    if (known) return known;
+  #isKnown(folderHash: number): boolean {
+    return folderHash === 0 || this.#folders[folderHash % KNOWN_FOLDERS] === folderHash;
+  }
+
+  /** The name that the wanted folder gets. */
+  #folder(wanted: string, wantedHash = claimOf(wanted)): string {
+    if (this.#isKnown(wantedHash) || this.#claims.ownerOf(wantedHash) === FOLDER) {
+      this.#folders[wantedHash % KNOWN_FOLDERS] = wantedHash;
+      return wanted;
+    }
     const parent = folderOf(wanted);
-    let path = parent ? this.#folder(parent) + wanted.slice(parent.length) : wanted;
-    for (; ; path = marked(path, -1, shortHash(path))) {
-      const hash = claimOf(path);
+    for (
+      let path = parent ? this.#folder(parent) + wanted.slice(parent.length) : wanted;
+      ;
+      path = marked(path, -1, shortHash(path))
+    ) {
+      const hash = path === wanted ? wantedHash : claimOf(path);
       const owner = this.#claims.ownerOf(hash);
       if (owner === undefined) this.#claims.add(hash, FOLDER);
-      if (!owner) break;
+      if (!owner) return path;
     }
-    if (this.#folders.size >= KNOWN_FOLDERS) this.#folders.clear();
-    // A copy, since a slice would keep its whole URL alive.
-    const kept = Buffer.from(wanted).toString();
-    this.#folders.set(kept, path === wanted ? kept : path);
-    return path;
   }
 }

@@ -15,6 +15,7 @@ const PLACES = { perLane: 4, least: 4096, most: 65_536 };
 
 /** Hosts loaded in one turn, so that the first requests do not wait for thousands. */
 const AT_ONCE = 512;
+const GATHERING = 800;
 
 /** Places for the hosts of one address: while nobody waits for a place, and, for each worker, while somebody does. */
 const PER_ADDRESS = { roomy: 1024, crowded: 4 };
@@ -52,6 +53,7 @@ export class Residents {
   readonly #cooling = new Heap<Ranked>();
   readonly #vacated = new Set<string>();
   #nextWaking = Infinity;
+  #admittedAt = 0;
 
   constructor(settings: Settings, hosts: Hosts, standings: Standings) {
     const lanes = settings.channels * settings.perIp * settings.lanes;
@@ -63,8 +65,14 @@ export class Residents {
 
   /** When `admit` may have something to do, though nothing else happens. */
   get wakeAt(): number {
-    if (this.#hosts.mayBeReady && this.#free > 0) return 0;
-    return Math.min(this.#nextWaking, this.#cooling.first?.rank ?? Infinity);
+    return Math.min(this.#admitAt, this.#nextWaking, this.#cooling.first?.rank ?? Infinity);
+  }
+
+  /** Each admission costs a commit, so in a crowd it waits a little for more places to come free. */
+  get #admitAt(): number {
+    const free = this.#free;
+    if (!this.#hosts.mayBeReady || (this.crowded && free <= 0)) return Infinity;
+    return this.crowded && free < AT_ONCE && !this.#settings.maxHosts ? this.#admittedAt + GATHERING : 0;
   }
 
   get #free(): number {
@@ -82,7 +90,8 @@ export class Residents {
     while (this.#cooling.take(now));
     if (now >= this.#nextWaking) this.#nextWaking = this.#hosts.wake(now);
     this.#unpark();
-    if (!this.#hosts.mayBeReady) return [];
+    if (now < this.#admitAt) return [];
+    this.#admittedAt = now;
     const free = this.#free;
     const wanted = Math.min(free, AT_ONCE);
     const found = this.#hosts.ready(wanted + 1);

@@ -7,6 +7,7 @@ import { PARTIAL, TEMPORARY } from "../output/places.js";
 import { PUBLISHED, Publisher } from "../output/publish.js";
 import type { Fetched } from "../pool/messages.js";
 import { fetchIdentity } from "./intake.js";
+import { wishFor } from "./paths.js";
 import type { Finding } from "./results.js";
 import type { Tables } from "./tables.js";
 
@@ -45,8 +46,8 @@ export class Placer implements Shelf {
     const row = rows.get(finding.id);
     const identity = fetchIdentity(row);
     const claim = (wanted: string): string => {
-      const { path } = paths.claim(paths.wish(wanted), row.id, identity, (owner) => owner === row.id);
-      claims.save();
+      const { path } = paths.claim(wishFor(wanted), row.id, identity, (owner) => owner === row.id);
+      claims.settle();
       return path;
     };
     let path = name ? claim(renamed(row.path as string, name)) : (row.path as string);

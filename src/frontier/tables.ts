@@ -41,7 +41,7 @@ export function openTables(db: Database, settings: Settings, unqueue: boolean): 
   const standings = new Standings(db, run);
   standings.interrupt(hosts.restart());
   const rows = new Rows(db);
-  const claims = new Claims(db);
+  const claims = new Claims(db, rows.count === 0);
   const results = new Results(db, rows, settings.perIp);
   return {
     rows,

@@ -13,7 +13,7 @@ const MAX_FOLDER_BYTES = 600;
 const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)/i;
 
 /** Most paths need no change, and one test for that is much quicker than looking at each segment. */
-const PLAIN = /^(?!.*(\/(con|prn|aux|nul|com\d|lpt\d)[./]|\.\/|\/\/|\/\.politeget\/))[\w./~+=,@-]{1,255}$/i;
+const PLAIN = /^(?:(?!(?:con|prn|aux|nul|com\d|lpt\d)\b)[\w~+=,@-][\w.~+=,@-]*(?<!\.)(?:\/(?!$)|$))+$/i;
 
 export function shortHash(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 8);
@@ -25,7 +25,7 @@ export function naturalPath(url: URL, layout: "tree" | "flat", name?: string): s
   const file = pathname.slice(pathname.lastIndexOf("/") + 1);
   if (name === undefined) {
     const path = layout === "tree" ? hostOf(url) + pathname : file;
-    if (PLAIN.test(`/${path}/`)) return path;
+    if (path.length <= MAX_NAME_BYTES && PLAIN.test(path)) return path;
   }
   const own = decoded(file) || "index.html";
   if (name === undefined) {

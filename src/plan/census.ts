@@ -43,12 +43,16 @@ export async function countRows(lists: string[], settings: Settings, signal: Abo
   try {
     const tables = openTables(db, settings, false);
     const intake = new Intake(tables, settings.layout);
+    const save = (): void => {
+      tables.hosts.save();
+      db.commit();
+    };
+    let batches = 0;
     let failure: unknown;
     const feeder = new Feeder((rows) => {
       try {
         intake.add(rows);
-        tables.hosts.save();
-        db.commit();
+        if (++batches % 32 === 0) save();
       } catch (error) {
         failure ??= error;
       }
@@ -70,6 +74,7 @@ export async function countRows(lists: string[], settings: Settings, signal: Abo
       feeder.flush();
     }
     if (failure) throw failure;
+    save();
     const hosts = [...queuedHosts(db)].sort((a, b) => b.fetches - a.fetches);
     return { rows: tables.rows.count, invalid: readTotals(db).invalid, hosts, notes: [...notes.values()] };
   } finally {

@@ -26,6 +26,7 @@ export class Station implements Channels {
   readonly #channels = new Map<number, Channel>();
   readonly #wakeAt = new Map<number, number>();
   readonly #alarm = new Alarm(() => this.#wake());
+  readonly #rotation = { turn: 0 };
   readonly #paused = new Set<number>();
   readonly #stirred = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
@@ -69,7 +70,14 @@ export class Station implements Channels {
     const { perIp: workers, ipDelay, retryWait } = this.#settings;
     let channel = this.#channels.get(index);
     if (!channel) {
-      channel = new Channel({ channel: index, workers, lanes: this.lanes, ipDelay, retryWait });
+      channel = new Channel({
+        channel: index,
+        workers,
+        lanes: this.lanes,
+        ipDelay,
+        retryWait,
+        rotation: this.#rotation,
+      });
       this.#channels.set(index, channel);
     }
     channel.obey(command, now());
