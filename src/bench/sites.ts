@@ -20,7 +20,7 @@ export function sitesOf(sizes: number[], web: { latency: number; slow: number; d
     const isSmall = rows <= small && index > 0;
     const isShared = isSmall && index % 10 === 0;
     const isDead =
-      isSmall && !isShared && Math.floor(index * web.dead + 0.5) > Math.floor((index - 1) * web.dead + 0.5);
+      isSmall && !isShared && Math.floor(index * web.dead + 0.25) > Math.floor((index - 1) * web.dead + 0.25);
     const latency = isDead ? null : web.latency * (isSmall && index % 25 === 3 ? web.slow : 1);
     return { name: siteName(index), server: isShared ? sizes.length + ((index / 10) % shared) : index, rows, latency };
   });

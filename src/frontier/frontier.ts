@@ -23,6 +23,9 @@ import { openTables, type Tables } from "./tables.js";
 const COMMIT_EVERY = { usual: 200, reading: 850 };
 const OUTLOOK_EVERY = 1000;
 
+/** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
+const HEAD_START = 200;
+
 /** No new row starts while this many files wait for the shelf. */
 const SHELF_BACKLOG = 4096;
 
@@ -41,6 +44,7 @@ export class Frontier {
   readonly #shelf: Shelf;
   readonly #robots: Robots | undefined;
   readonly #alarm = new Alarm(() => this.change(() => {}));
+  readonly #supplyFrom = now() + HEAD_START;
   /** Something has failed half-way, so nothing more may be committed. */
   #broken = false;
   #held = false;
@@ -160,7 +164,8 @@ export class Frontier {
     const at = now();
     const complete = influx.read && !influx.open;
     const needsFirstHost = hasCredentials(this.#start.settings) && !this.#firstHost && !complete;
-    const isSupplying = !this.#held && !needsFirstHost && this.#recorder.behind < SHELF_BACKLOG;
+    const isEarly = !influx.read && at < this.#supplyFrom;
+    const isSupplying = !this.#held && !isEarly && !needsFirstHost && this.#recorder.behind < SHELF_BACKLOG;
     const { supply, admitted } = isSupplying ? this.#supplier.supply(at) : { supply: undefined, admitted: false };
     this.#recorder.write();
     const commitAt = this.#committedAt + (influx.read ? COMMIT_EVERY.usual : COMMIT_EVERY.reading);
@@ -176,6 +181,7 @@ export class Frontier {
       });
     } else this.#alarm.set(this.#outlookAt + OUTLOOK_EVERY);
     if (this.#db.changing || this.#tables.hosts.unsaved) this.#alarm.set(commitAt);
+    if (isEarly) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#supplier.wakeAt);
     if (complete && this.#tables.queue.size === 0 && this.#recorder.behind === 0) this.#finishing ??= this.#finish();
   }

@@ -5,9 +5,12 @@
 //   const { code, rows } = await s.get(site.urls(3), ["--delay", "100ms"]);
 //   assert.ok(leastGap(site.requests) >= 100);
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { bodyOf, noise, sha256 } from "./answers.js";
 import { jsonLines, launch, MAIN } from "./program.js";
 import { startWeb } from "./web.js";
 
@@ -93,4 +96,32 @@ function filesUnder(folder, except) {
     .flatMap((entry) =>
       entry.isDirectory() ? filesUnder(join(folder, entry.name)).map((name) => `${entry.name}/${name}`) : entry.name,
     );
+}
+
+/** Each row is `ok`, with the bytes that `bodyFor` gives for its URL, on disk and in its figures. */
+export function assertStored(s, rows, bodyFor = bodyOf) {
+  assert.ok(rows.length > 0);
+  for (const row of rows) {
+    const body = Buffer.from(bodyFor(row.url));
+    assert.equal(row.status, "ok", JSON.stringify(row));
+    assert.ok(s.stored(row).equals(body), `wrong bytes for ${row.url}`);
+    assert.deepEqual([row.bytes, row.sha256], [body.length, sha256(body)]);
+  }
+}
+
+export const errorsOf = (rows) => rows.map(({ error }) => error);
+
+/** Numbers from 0 to 1, the same for the same seed. */
+export function seeded(seed) {
+  let turn = 0;
+  return () => noise(`${seed} ${turn++}`, 4).readUInt32LE() / 2 ** 32;
+}
+
+/** A port on which nothing listens. */
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
 }

@@ -1,0 +1,134 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { gapsOf, OUTCOMES, peakOf, play, START } from "./world.js";
+
+const int = (min, max) => fc.integer({ min, max });
+const rules = fc.record({ workers: int(1, 4), lanes: int(1, 3), ipDelay: fc.constantFrom(0, 0, 0, 30) });
+const hosts = fc.array(fc.record({ address: int(0, 4), rows: int(1, 30), delay: fc.constantFrom(0, 0, 20, 500) }), {
+  minLength: 1,
+  maxLength: 8,
+});
+const outcome = fc.oneof(
+  { weight: 3, arbitrary: fc.constant("ok") },
+  { weight: 1, arbitrary: fc.constantFrom(...Object.keys(OUTCOMES)) },
+);
+const answers = fc.array(
+  fc.record({
+    outcome,
+    connect: fc.constantFrom(0, 0, 5, 700),
+    latency: fc.constantFrom(1, 3, 40, 900),
+    to: int(0, 7),
+  }),
+  { minLength: 1, maxLength: 300, size: "max" },
+);
+
+test("through random hosts and failures the cap, the delays and every pause hold, and nobody waits for nothing", () => {
+  const property = fc.property(rules, hosts, answers, (rules, hostList, script) => {
+    let turn = 0;
+    const { requests } = play(rules, hostList, () => script[turn++] ?? {});
+    hostList.forEach(({ address, delay }, index) => {
+      const own = requests.filter(({ host }) => host === index);
+      const onAddress = requests.filter((request) => request.address === address);
+      assert.ok(gapsOf(own).every((gap) => gap >= delay));
+      assert.ok(gapsOf(onAddress).every((gap) => gap >= rules.ipDelay));
+      assert.ok(peakOf(onAddress) <= rules.workers);
+      // With no delay, a worker may hold orders from before the pause was known.
+      for (const { end } of own.filter(({ outcome }) => outcome === "rest" && delay > 0)) {
+        assert.ok(!own.some(({ began }) => began > end && began < end + 2000));
+      }
+    });
+  });
+  fc.assert(property, { seed: 7, numRuns: 250 });
+});
+
+const span = (requests) => Math.max(...requests.map(({ end }) => end)) - START;
+
+test("the host with the most time left goes first, so the run ends at the polite limit", () => {
+  const small = Array.from({ length: 60 }, (_, address) => ({ address, rows: 1, delay: 100 }));
+  const { requests } = play({ workers: 1, lanes: 1 }, [...small, { address: 99, rows: 11, delay: 100 }], () => ({}));
+  assert.equal(span(requests), 10 * 100 + 10);
+});
+
+test("a hop goes ahead of its host's queue", () => {
+  const sites = [
+    { address: 0, rows: 10, delay: 100 },
+    { address: 1, rows: 1 },
+  ];
+  const { requests } = play({}, sites, (host) => (host.index === 1 ? { outcome: "redirect", to: 0 } : {}));
+  assert.equal(requests.filter(({ host }) => host === 0)[1].task.urgent, true);
+});
+
+test("a host's own cap lowers its address's", () => {
+  assert.equal(peakOf(play({}, [{ address: 0, rows: 20, cap: 2 }], () => ({})).requests), 2);
+});
+
+test("a paced host keeps to the worker that has its connection, and other work rotates", () => {
+  const workersOf = ({ requests }) => new Set(requests.map(({ worker }) => worker)).size;
+  assert.equal(workersOf(play({}, [{ address: 0, rows: 8, delay: 100 }], () => ({}))), 1);
+  assert.equal(
+    workersOf(
+      play(
+        {},
+        [0, 1, 2, 3].map((address) => ({ address, rows: 1 })),
+        () => ({}),
+      ),
+    ),
+    4,
+  );
+});
+
+test("addresses that time out get one request each, and half the lanes together", () => {
+  const dead = Array.from({ length: 6 }, (_, address) => ({ address, rows: 6 }));
+  const { requests } = play({ workers: 2, lanes: 6 }, dead, () => ({ outcome: "silent", latency: 1000 }));
+  const later = requests.filter(({ began }) => began > START + 1000);
+  assert.equal(peakOf(later.filter(({ address }) => address === 0)), 1);
+  const crowded = play({ workers: 2, lanes: 2 }, dead, () => ({ outcome: "silent", latency: 1000 })).requests;
+  const second = crowded.filter((request) =>
+    crowded.some(({ address, end }) => address === request.address && end < request.began),
+  );
+  assert.equal(peakOf(second), 2);
+});
+
+test("a dead host is given up without a timeout for each row", () => {
+  const { requests, ends } = play({}, [{ address: 0, rows: 500 }], () => ({ outcome: "silent" }));
+  assert.ok(requests.length < 15);
+  assert.equal(ends.filter(({ outcome }) => outcome.error === "host_down").length, 500 - requests.length);
+});
+
+test("a host that gives only errors is given up after 15 minutes", () => {
+  const { requests, ends } = play({}, [{ address: 0, rows: 200, delay: 10_000 }], () => ({ outcome: "broken" }));
+  assert.equal(requests.length, 91);
+  assert.equal(ends.at(-1).outcome.error, "host_down");
+});
+
+test("a bare 429 teaches a slower pace, and successes bring the speed back", () => {
+  let turn = 0;
+  const gaps = gapsOf(
+    play({ workers: 1 }, [{ address: 0, rows: 100 }], () => ({ outcome: turn++ < 2 ? "busy" : "ok" })).requests,
+  );
+  assert.deepEqual(gaps.slice(0, 2), [250, 500]);
+  assert.equal(gaps.at(-1), 10);
+});
+
+test("a rest of over ten minutes fails the host's rows, and says when to come back", () => {
+  const { requests, ends } = play({ workers: 1 }, [{ address: 0, rows: 5 }], () => ({ outcome: "longRest" }));
+  assert.equal(requests.length, 1);
+  assert.match(ends.at(-1).outcome.message, /come back after \d{4}-/);
+});
+
+test("twenty 403s are a block only if a URL that was served is refused too", () => {
+  const run = (refuses) => {
+    let turn = 0;
+    return play({ workers: 1 }, [{ address: 0, rows: 60 }], (_, task) => ({
+      outcome: refuses(turn++, task) ? "forbidden" : "ok",
+    }));
+  };
+  const blocked = run((turn) => turn >= 3);
+  assert.equal(blocked.requests.length, 3 + 20 + 1);
+  assert.equal(blocked.notices[0].fetches.length, 20);
+  assert.equal(blocked.ends.at(-1).outcome.error, "host_blocked");
+  const missing = run((turn, task) => turn >= 3 && task.purpose !== "probe");
+  assert.deepEqual([missing.notices, missing.ends.at(-1).outcome.status], [[], 403]);
+  assert.deepEqual(run(() => true).notices, [{ kind: "refusing", host: "h0" }]);
+});

@@ -1,0 +1,170 @@
+// Drives a channel under a fake clock, as a producer and workers would, and judges it by what servers would see.
+import assert from "node:assert/strict";
+import { Channel } from "../../dist/src/channel/channel.js";
+import { dueAt, newStanding } from "../../dist/src/channel/standing.js";
+
+export const START = 1e9;
+
+export const OUTCOMES = {
+  ok: { kind: "file", status: 200, bytes: 1, sha256: "" },
+  redirect: { kind: "redirect", status: 302, location: "/", cookies: [] },
+  missing: { kind: "failed", error: "http_status", status: 404, message: "" },
+  forbidden: { kind: "failed", error: "http_status", status: 403, message: "" },
+  broken: { kind: "failed", error: "http_status", status: 500, message: "" },
+  busy: { kind: "failed", error: "http_status", status: 429, message: "" },
+  rest: { kind: "failed", error: "http_status", status: 503, retryAfter: 2000, message: "" },
+  longRest: { kind: "failed", error: "http_status", status: 503, retryAfter: 3_600_000, message: "" },
+  silent: { kind: "failed", error: "timeout", unreached: "silent", message: "no answer" },
+  refused: { kind: "failed", error: "connect_failed", unreached: "connect", message: "refused" },
+  stale: { kind: "again", excuse: "stale" },
+};
+
+/**
+ * Each host is `{ address, rows, delay, cap }`. `answer(host, task, now)` gives `{ outcome, connect, latency, to }`,
+ * where `to` is the index of the host that a redirect leads to. Returns the requests and the ends of the tasks.
+ */
+export function play(rules, hostList, answer) {
+  const { workers = 4, lanes = 64, ipDelay = 0, retryWait = 100 } = rules;
+  const channel = new Channel({ channel: 0, workers, lanes, ipDelay, retryWait });
+  const hosts = hostList.map((host, index) => ({
+    delay: 0,
+    cap: workers,
+    ...host,
+    name: `h${index}`,
+    standing: newStanding(),
+    unsent: host.rows,
+    open: 0,
+    queued: 0,
+    unwritten: 0,
+    index,
+  }));
+  const [requests, ends, notices, events] = [[], [], [], []];
+  const [tasks, slots] = [new Map(), new Map()];
+  let now = START;
+  let ids = 0;
+  const hostOf = (task) => hosts[Number(/h(\d+)/.exec(task.url)[1])];
+
+  function give(host, count, urgent) {
+    const given = Array.from({ length: count }, () => ({
+      id: ++ids,
+      url: `http://${host.name}/${ids}`,
+      ...(urgent && { urgent }),
+    }));
+    for (const task of given) tasks.set(task.id, task);
+    host.open += count;
+    host.queued += count;
+    const { name, address, standing, delay, cap } = host;
+    channel.obey(
+      { kind: "parcel", host: name, address: String(address), standing, delay, cap, tasks: given, left: host.unsent },
+      now,
+    );
+  }
+
+  function refill(host) {
+    const count = Math.min(host.unsent, 24 - host.open);
+    host.unsent -= Math.max(count, 0);
+    if (count > 0) give(host, count);
+    if (host.open === 0) channel.obey({ kind: "drop", host: host.name }, now);
+  }
+
+  function begin(slot) {
+    const [order] = slot;
+    const host = hostOf(order.task);
+    const { outcome = "ok", connect = 0, latency = 10, to } = answer(host, order.task, now);
+    const request = {
+      host: host.index,
+      address: host.address,
+      worker: order.worker,
+      task: order.task,
+      began: now,
+      outcome,
+      to,
+    };
+    requests.push(request);
+    const written = () => {
+      request.at = now;
+      if (order.paced) channel.written(order.ticket, now, now);
+      if (order.paced) host.unwritten--;
+    };
+    const ended = () => {
+      request.end = now;
+      if (outcome === "refused" && order.paced) host.unwritten--;
+      channel.ended(slot.shift().ticket, request.at ?? 0, OUTCOMES[outcome], now);
+      if (outcome !== "ok")
+        for (const { ticket } of slot.splice(0)) channel.ended(ticket, 0, { kind: "again", excuse: "unsent" }, now);
+      if (slot.length > 0) begin(slot);
+    };
+    if (outcome !== "refused") events.push({ at: now + connect, happen: written });
+    events.push({ at: now + connect + latency, happen: ended });
+  }
+
+  function hear(report) {
+    if (!("id" in report)) return notices.push(report);
+    const host = hostOf(tasks.get(report.id) ?? assert.fail(`task ${report.id} ended twice`));
+    if (report.kind === "requeued") host.queued++;
+    if (report.kind === "started" || report.worker < 0) host.queued--;
+    if (report.kind !== "ended") return;
+    ends.push({ ...report, host: host.index, at: now });
+    tasks.delete(report.id);
+    host.open--;
+    const { to } = requests.findLast(({ task }) => task.id === report.id) ?? {};
+    if (report.outcome.kind === "redirect") give(hosts[to % hosts.length], 1, true);
+    refill(host);
+  }
+
+  /** A host that is due, on an address in good standing, must be waiting for a slot or a lane. */
+  function checkNobodyIdles() {
+    const busy = [...slots].filter(([, slot]) => slot.length > 0).map(([key]) => key.split(" ").map(Number));
+    for (let worker = 0; worker < workers; worker++)
+      assert.ok(busy.filter(([w]) => w === worker).length <= lanes, "too many lanes");
+    for (const host of hosts.filter(({ queued, unwritten }) => queued > 0 && unwritten === 0)) {
+      const mine = requests.filter(({ address }) => address === host.address);
+      const neighbours = hosts.filter(({ address }) => address === host.address);
+      const isSpecial = mine.some(({ outcome }) => outcome === "silent" || outcome === "forbidden");
+      const addressDue = ipDelay && Math.max(...mine.map(({ at, end }) => at ?? end ?? Infinity)) + ipDelay;
+      if (isSpecial || dueAt(host.standing, host.delay) > now || addressDue > now) continue;
+      const cap = Math.min(...neighbours.map((neighbour) => neighbour.cap), workers);
+      if (busy.filter(([, address]) => address === host.address).length >= cap) continue;
+      for (let worker = 0; worker < cap; worker++) {
+        const own = busy.filter(([w]) => w === worker);
+        assert.ok(
+          own.length === lanes || own.some(([, address]) => address === host.address),
+          `${host.name} waits while a lane is free`,
+        );
+      }
+    }
+  }
+
+  for (const host of hosts) refill(host);
+  for (let step = 0; ; step++) {
+    assert.ok(step < 200_000, "it ends");
+    const { orders, reports, wakeAt } = channel.advance(now);
+    for (const order of orders) {
+      const key = `${order.worker} ${order.address}`;
+      const slot = slots.get(key) ?? slots.set(key, []).get(key);
+      if (order.paced) hostOf(order.task).unwritten++;
+      if (slot.push(order) === 1) begin(slot);
+    }
+    reports.forEach(hear);
+    if (reports.length > 0) continue;
+    checkNobodyIdles();
+    events.sort((a, b) => a.at - b.at);
+    now = Math.min(events[0]?.at ?? Infinity, wakeAt);
+    if (now === Infinity) break;
+    if (events[0]?.at === now) events.shift().happen();
+  }
+  assert.equal(tasks.size + hosts.reduce((sum, { unsent }) => sum + unsent, 0), 0, "nothing is lost");
+  assert.ok(channel.empty, "all state is gone");
+  return { requests, ends, notices, hosts };
+}
+
+export function gapsOf(requests) {
+  const times = requests.flatMap(({ at }) => at ?? []).sort((a, b) => a - b);
+  return times.slice(1).map((time, index) => time - times[index]);
+}
+
+export function peakOf(requests) {
+  return Math.max(
+    ...requests.map(({ began }) => requests.filter((other) => other.began <= began && other.end > began).length),
+  );
+}

@@ -1,0 +1,189 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { test } from "node:test";
+import { checkCommand } from "../../dist/src/cluster/guard.js";
+import { Hub } from "../../dist/src/cluster/hub.js";
+import { join } from "../../dist/src/cluster/join.js";
+import { settle } from "../../dist/src/settings/settings.js";
+import { slowly } from "../support/answers.js";
+import { lacks, lacksProgram } from "../support/needs.js";
+import { MAIN } from "../support/program.js";
+import { assertStored, freePort, scene } from "../support/scene.js";
+import { leastGap } from "../support/witness.js";
+
+const skip = lacksProgram("redis-server", "--version") || lacks.addresses;
+const DELAY = 150;
+
+async function cluster(t, rows) {
+  const s = await scene(t);
+  const port = await freePort();
+  const url = `redis://:s3cret@127.0.0.1:${port}`;
+  const sites = await Promise.all(Array.from({ length: 12 }, (_, index) => s.web.site(`h${index}.test`, slowly(20))));
+  const c = {
+    s,
+    url,
+    async startRedis(...more) {
+      const server = s.launch([
+        "redis-server",
+        "--port",
+        port,
+        "--bind",
+        "127.0.0.1",
+        "--save",
+        "",
+        "--requirepass",
+        "s3cret",
+        ...more,
+      ]);
+      await server.until(() => server.stdout.includes("Ready to accept"));
+      return server;
+    },
+    async join(...more) {
+      const joiner = s.launch([
+        process.execPath,
+        MAIN,
+        "join",
+        "--redis",
+        url,
+        "-o",
+        s.out,
+        "-v",
+        "--threads",
+        1,
+        ...more,
+      ]);
+      await joiner.until(() => joiner.stderr.includes("waiting"));
+      return joiner;
+    },
+    get: (...more) =>
+      s.start(
+        sites.flatMap((site) => site.urls(rows)),
+        ["--redis", url, "-n", 4, "-k", 2, "--delay", `${DELAY}ms`, ...more],
+      ),
+    keys: () => spawnSync("redis-cli", ["-p", port, "-a", "s3cret", "keys", "*"], { encoding: "utf8" }).stdout.trim(),
+    async assertEndsWell(...programs) {
+      for (const program of programs) {
+        const { code, stderr } = await program.ended;
+        assert.deepEqual([code, stderr.includes("s3cret")], [0, false], stderr.slice(-500));
+      }
+      assertStored(s, await s.manifest());
+      assert.deepEqual([s.files().length, c.keys()], [12 * rows, ""]);
+      for (const site of sites)
+        assert.ok(leastGap(site.requests) >= DELAY && s.web.peak(site.ip).requests <= 2, site.host);
+    },
+  };
+  return c;
+}
+
+const channelsOf = (text) => new Set(text.match(/(?<=^done )\d+/gm));
+
+test("channels spread evenly, also over a joiner that comes late or leaves, and no key stays", { skip }, async (t) => {
+  const c = await cluster(t, 70);
+  await c.startRedis();
+  const first = await c.join();
+  const run = c.get();
+  await run.until(() => channelsOf(first.stderr).size === 4);
+  const second = await c.join();
+  await run.until(() => channelsOf(second.stderr).size === 2);
+  assert.equal((await first.kill("SIGTERM")).code, 143);
+  await c.assertEndsWell(run, second);
+  assert.equal(channelsOf(second.stderr).size, 4);
+});
+
+test("a killed joiner, and a frozen one that wakes, break no delay and lose no row", { skip }, async (t) => {
+  const c = await cluster(t, 40);
+  await c.startRedis();
+  const [killed, frozen, steady] = [await c.join(), await c.join(), await c.join()];
+  const run = c.get();
+  await run.until(() => [killed, frozen].every(({ stderr }) => stderr.includes("done")));
+  await killed.kill();
+  frozen.kill("SIGSTOP");
+  await run.until(() => channelsOf(steady.stderr).size === 4);
+  frozen.kill("SIGCONT");
+  await c.assertEndsWell(run, steady, frozen);
+});
+
+test("a killed get and a restarted Redis lose nothing, and the joiner carries on", { skip }, async (t) => {
+  const c = await cluster(t, 40);
+  const redis = await c.startRedis();
+  const joiner = await c.join();
+  const first = c.get();
+  await first.until(() => c.s.web.requests.length > 60);
+  await first.kill();
+  const second = c.get();
+  await second.until(() => joiner.stderr.split("serving")[2]?.includes("done"));
+  await redis.kill();
+  await c.startRedis();
+  await c.assertEndsWell(second, joiner);
+});
+
+test("a joiner is refused for another folder or a missing handler, and runs share a Redis by name", {
+  skip,
+}, async (t) => {
+  const c = await cluster(t, 2);
+  await c.startRedis();
+  mkdirSync(`${c.s.home}/other`);
+  c.s.write("handler.mjs", "export default () => ({ meta: { handled: true } })");
+  const [astray, bare, foreign] = [
+    await c.join("-o", "other", "--handler", "handler.mjs"),
+    await c.join(),
+    await c.join("--run", "other"),
+  ];
+  const run = c.get("--handler", "handler.mjs", "--layout", "flat");
+  assert.match((await astray.ended).stderr, /not the same folder/);
+  assert.match((await bare.ended).stderr, /give join --handler/);
+  const rival = await c.s.run(["http://127.0.0.1:9/", "-o", "other", "--redis", c.url]);
+  assert.deepEqual([rival.code, /--run/.test(rival.stderr), c.s.web.requests.length], [3, true, 0]);
+  await c.assertEndsWell(run, await c.join("--handler", "handler.mjs"));
+  assert.deepEqual([(await c.s.manifest())[0].meta, foreign.done], [{ handled: true }, false]);
+  const wrong = await c.s.run(["join", "--redis", c.url.replace("s3cret", "wr0ng")]);
+  assert.deepEqual([wrong.code, wrong.stderr.includes("wr0ng")], [2, false]);
+  assert.match((await c.get("--threads", 2).ended).stderr, /--threads cannot work with --redis/);
+});
+
+test("rediss:// works, into archives", { skip }, async (t) => {
+  const c = await cluster(t, 1);
+  const { s } = c;
+  const { certificateFor } = await import("../support/certificates.js");
+  const { key, cert } = await certificateFor("127.0.0.1");
+  const site = await s.web.site("a.test", undefined, { tls: true });
+  const port = await freePort();
+  await c.startRedis(
+    "--tls-port",
+    port,
+    "--tls-cert-file",
+    s.write("cert", cert),
+    "--tls-key-file",
+    s.write("key", key),
+    "--tls-auth-clients",
+    "no",
+  );
+  const redis = ["--redis", `rediss://:s3cret@127.0.0.1:${port}`];
+  const joiner = await c.join(...redis);
+  const { code, rows } = await s.get(site.urls(3), [...redis, "--layout", "tar"]);
+  assert.deepEqual([code, rows[0].path, (await joiner.ended).code], [0, "00000.tar", 0]);
+});
+
+test("without Redis both sides halt in the end", async (t) => {
+  const { out: output } = await scene(t);
+  const redis = `redis://127.0.0.1:${await freePort()}`;
+  await assert.rejects(join({ redis, output }, 300), { name: "HaltError", message: /could not be reached/ });
+  const halted = await new Promise((resolve) => {
+    const hub = new Hub(
+      settle({ redis, output }).settings,
+      { warn() {}, halt: (error) => resolve(hub.close(false).then(() => error)) },
+      300,
+    );
+    hub.open();
+  });
+  assert.equal(halted.name, "HaltError");
+});
+
+test("a joiner takes no path outside its folder or inside its state", () => {
+  const check = (task) => () => checkCommand({ kind: "parcel", tasks: [{ id: 1, url: "http://a.test/", ...task }] });
+  check({ path: "a.test/b c.jpg" })();
+  for (const path of ["../x", "/etc/x", "a/../../x", ".politeget/frontier.db", "a\\..\\x", "", 5])
+    assert.throws(check({ path }), /not inside/);
+  assert.throws(check({ id: "../x" }));
+});

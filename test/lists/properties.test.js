@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { decode } from "../../dist/src/lists/decoding.js";
+import { linesOf } from "../../dist/src/lists/lines.js";
+import { read } from "./read.js";
+
+const textFrom = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((some) => some.join(""));
+
+const ENCODINGS = {
+  plain: (text) => Buffer.from(text),
+  bom: (text) => Buffer.from(`\ufeff${text}`),
+  utf16: (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
+  utf16be: (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
+  gzip: gzipSync,
+};
+
+test("random rows, written in a random dialect, are read back unchanged", async () => {
+  const row = fc.record({
+    path: textFrom("a", "/", ",", "é", "?q=", "%20"),
+    note: textFrom("cat", " ", ",", ";", "|", '"', "\n", "猫", "7", "'"),
+  });
+  const dialect = fc.record({
+    delimiter: fc.constantFrom(",", ";", "|", "\t"),
+    end: fc.constantFrom("\n", "\r\n", "\r"),
+    encoding: fc.constantFrom(...Object.keys(ENCODINGS)),
+    name: fc.constantFrom("url", "URL", " Url ", "image_link"),
+    column: fc.integer({ min: 0, max: 2 }),
+    quoteAll: fc.boolean(),
+    title: fc.boolean(),
+    file: fc.constantFrom("l.csv", "l.txt", "list"),
+  });
+  const property = fc.asyncProperty(
+    fc.array(row, { minLength: 1, maxLength: 12 }),
+    dialect,
+    async (given, { delimiter, end, encoding, name, column, quoteAll, title, file }) => {
+      const isBare = delimiter === "\t" && !quoteAll;
+      const rows = given.map(({ path, note }, id) => ({
+        url: `http://a.test/${id}${path}`,
+        id: String(id),
+        note: isBare ? `a ${note.replaceAll("\n", "")}` : note,
+      }));
+      const quoted = (cell) =>
+        !isBare && (quoteAll || /["\n]/.test(cell) || cell.includes(delimiter))
+          ? `"${cell.replaceAll('"', '""')}"`
+          : cell;
+      const line = (url, ...rest) => rest.toSpliced(column, 0, url).map(quoted).join(delimiter);
+      const lines = [
+        ...(title ? ["My export", ""] : []),
+        line(name, "id", "note"),
+        ...rows.map(({ url, id, note }) => line(url, id, note)),
+      ];
+      const found = await read(file, ENCODINGS[encoding](lines.join(end) + end));
+      assert.deepEqual(
+        found.map(({ url, meta }) => ({ url, ...meta })),
+        rows,
+      );
+    },
+  );
+  await fc.assert(property, { seed: 11, numRuns: 400 });
+});
+
+test("random bytes give rows or a refusal, and never a crash", async () => {
+  const pieces = [
+    "http://a.test/x",
+    "url",
+    ",",
+    "\t",
+    ";",
+    "\n",
+    "\r",
+    '"',
+    "[",
+    "]",
+    "{",
+    "}",
+    ":",
+    "<urlset>",
+    "<url><loc>",
+    "</",
+    " out=",
+    "#",
+    "PAR1",
+    "\x1f\x8b",
+    "\xff\xfe",
+    "\0",
+    "\xe9",
+  ];
+  const content = fc.oneof(
+    fc.uint8Array({ maxLength: 200 }),
+    fc
+      .array(fc.constantFrom(...pieces), { maxLength: 40, size: "max" })
+      .map((some) => Buffer.from(some.join(""), "latin1")),
+  );
+  const format = fc.constantFrom(
+    undefined,
+    undefined,
+    undefined,
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "parquet",
+    "aria2",
+    "sitemap",
+  );
+  const property = fc.asyncProperty(content, format, fc.constantFrom("l", "l.csv"), async (bytes, format, name) => {
+    const outcome = await read(name, bytes, { format }).catch((error) => error);
+    assert.ok(Array.isArray(outcome) ? outcome.length > 0 : outcome.name === "UsageError", outcome.stack);
+  });
+  await fc.assert(property, { seed: 5, numRuns: 1500 });
+});
+
+test("where the chunks of a list end makes no difference", async () => {
+  const linesIn = async (chunks) => {
+    const lines = [];
+    for await (const batch of linesOf(decode(chunks, Buffer.from("text")), "l")) lines.push(...batch.lines);
+    return lines;
+  };
+  const property = fc.asyncProperty(
+    fc.array(fc.constantFrom("61", "0d", "0a", "c3a9", "e78cab", "f09f98ba", "e9", "80", "f0"), {
+      size: "max",
+      maxLength: 30,
+    }),
+    async (pieces) => {
+      const bytes = Buffer.from(pieces.join(""), "hex");
+      assert.deepEqual(await linesIn([...bytes].map((byte) => Buffer.from([byte]))), await linesIn([bytes]));
+    },
+  );
+  await fc.assert(property, { seed: 2, numRuns: 500 });
+});
