@@ -35,9 +35,25 @@ async function check(name, source) {
   writeFileSync(join(folder, "use.ts"), PROGRAM);
   await run(folder, "npm", "install", source);
   const installed = join(folder, "node_modules/politeget");
-  assert.deepEqual(readdirSync(installed).filter((entry) => entry !== "node_modules").sort(), ["LICENSE", "README.md", "dist", "package.json"]);
+  assert.deepEqual(
+    readdirSync(installed)
+      .filter((entry) => entry !== "node_modules")
+      .sort(),
+    ["LICENSE", "README.md", "dist", "package.json"],
+  );
   const types = ["--types", "node", "--typeRoots", join(root, "node_modules/@types")];
-  await run(folder, process.execPath, join(root, "node_modules/typescript/bin/tsc"), "use.ts", "--strict", "--module", "nodenext", "--target", "es2022", ...types);
+  await run(
+    folder,
+    process.execPath,
+    join(root, "node_modules/typescript/bin/tsc"),
+    "use.ts",
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2022",
+    ...types,
+  );
   for (const node of [process.execPath, ...process.argv.slice(2)]) {
     await run(folder, node, "node_modules/.bin/politeget", url, "-o", "by-command");
     assert.equal(readFileSync(join(folder, "by-command/127.0.0.1/f.txt"), "utf8"), "hello");

@@ -10,19 +10,30 @@ const cell = (text) => text.replaceAll("|", "\\|");
 const prose = (text) => cell(text).replaceAll("*", "\\*");
 
 function table(options) {
-  const rows = options.map(([name, option]) => `| \`${cell(usageOf(name, option))}\` | ${prose(defaultOf(option))} | ${prose(option.help)} |`);
+  const rows = options.map(
+    ([name, option]) => `| \`${cell(usageOf(name, option))}\` | ${prose(defaultOf(option))} | ${prose(option.help)} |`,
+  );
   return rows.length > 0 ? ["| option | default | meaning |", "|---|---|---|", ...rows, ""] : [];
 }
 
 export function optionsPage() {
   const { get, ...others } = COMMANDS;
   const ofGet = Object.assign({}, ...Object.values(get.options));
-  const heading = (name, { operands, summary }) => [`## \`${`politeget ${name} ${operands}`.trim()}\``, "", `${summary}.`, ""];
+  const heading = (name, { operands, summary }) => [
+    `## \`${`politeget ${name} ${operands}`.trim()}\``,
+    "",
+    `${summary}.`,
+    "",
+  ];
   const sections = Object.entries(others).flatMap(([name, command]) => {
     const all = Object.values(command.options).flatMap(Object.entries);
     const takesAll = all.length > Object.keys(ofGet).length;
     const own = all.filter(([key, option]) => !takesAll || option !== ofGet[key]);
-    return [...heading(name, command), ...(takesAll ? ["It takes the options of `get`, and these:", ""] : []), ...table(own)];
+    return [
+      ...heading(name, command),
+      ...(takesAll ? ["It takes the options of `get`, and these:", ""] : []),
+      ...table(own),
+    ];
   });
   return [
     "# Commands and options",
@@ -33,7 +44,11 @@ export function optionsPage() {
     "powers of 1024. The library takes the same options in camelCase, and the config file without the dashes in front.",
     "",
     ...heading("[get]", get),
-    ...Object.entries(get.options).flatMap(([title, options]) => [`### ${title}`, "", ...table(Object.entries(options))]),
+    ...Object.entries(get.options).flatMap(([title, options]) => [
+      `### ${title}`,
+      "",
+      ...table(Object.entries(options)),
+    ]),
     ...sections,
   ].join("\n");
 }
