@@ -23,7 +23,7 @@ export class Location {
   #usable: boolean;
   #leastTtl = TTL.least;
   #unreachable: Set<string> | undefined;
-  #askedForIPv6 = false;
+  #askedForIPv6: Promise<void> | undefined;
 
   constructor(name: string, pin: Pin | undefined, dns: Dns, listener: LocationListener) {
     this.#name = name;
@@ -51,17 +51,22 @@ export class Location {
     this.#unreachable ??= new Set();
     const unreachable = this.#unreachable.add(address);
     const untried = (): string | undefined => this.pin?.addresses.find((other) => !unreachable.has(other));
-    if (!untried() && !this.#askedForIPv6 && !address.includes(":")) {
-      this.#askedForIPv6 = true;
-      const more = await this.#dns.resolveIPv6(this.#name);
-      if (this.pin && !this.pin.problem) this.pin.addresses = [...new Set([...this.pin.addresses, ...more])];
+    if (!untried() && !address.includes(":")) {
+      this.#askedForIPv6 ??= this.#addIPv6();
+      await this.#askedForIPv6;
     }
     const { pin } = this;
     if (pin?.addresses[0] === address && pin.addresses.length > 1) {
-      pin.addresses = [...pin.addresses.slice(1), address];
+      const others = pin.addresses.slice(1);
+      pin.addresses = [...new Set([untried() ?? (others[0] as string), ...others, address])];
       this.#listener.located(true);
     }
     return pin?.addresses[0] !== undefined && !unreachable.has(pin.addresses[0]);
+  }
+
+  async #addIPv6(): Promise<void> {
+    const more = await this.#dns.resolveIPv6(this.#name);
+    if (this.pin && !this.pin.problem) this.pin.addresses = [...new Set([...this.pin.addresses, ...more])];
   }
 
   #look(work: Promise<void>): void {

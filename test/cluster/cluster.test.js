@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { checkCommand } from "../../dist/src/cluster/guard.js";
 import { Hub } from "../../dist/src/cluster/hub.js";
 import { join } from "../../dist/src/cluster/join.js";
+import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
 import { slowly } from "../support/answers.js";
 import { lacks, lacksProgram } from "../support/needs.js";
@@ -19,7 +20,11 @@ async function cluster(t, rows) {
   const s = await scene(t);
   const port = await freePort();
   const url = `redis://:s3cret@127.0.0.1:${port}`;
-  const sites = await Promise.all(Array.from({ length: 12 }, (_, index) => s.web.site(`h${index}.test`, slowly(20))));
+  const addresses = Array.from({ length: 100 }, s.web.newAddress);
+  const threeEach = [0, 1, 2, 3].flatMap((channel) =>
+    addresses.filter((ip) => channelOf(ip, 4) === channel).slice(0, 3),
+  );
+  const sites = await Promise.all(threeEach.map((ip, index) => s.web.site(`h${index}.test`, slowly(20), { ip })));
   const c = {
     s,
     url,

@@ -10,6 +10,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { inspect } from "node:util";
 import { bodyOf, noise, sha256 } from "./answers.js";
 import { jsonLines, launch, MAIN } from "./program.js";
 import { startWeb } from "./web.js";
@@ -76,7 +77,7 @@ export async function scene(t) {
     status: async () => JSON.parse(await outputOf(["status", s.out, "--json"])),
 
     /** The bytes stored for a row of the manifest. */
-    stored: (row) => readFileSync(join(s.out, row.path ?? assert.fail(`no file for ${JSON.stringify(row)}`))),
+    stored: (row) => readFileSync(join(s.out, row.path ?? assert.fail(`no file for ${inspect(row)}`))),
 
     /** The files under their final names, relative to DIR, sorted. */
     files: () => (existsSync(s.out) ? filesUnder(s.out, ".politeget").sort() : []),
@@ -103,7 +104,7 @@ export function assertStored(s, rows, bodyFor = bodyOf) {
   assert.ok(rows.length > 0);
   for (const row of rows) {
     const body = Buffer.from(bodyFor(row.url));
-    assert.equal(row.status, "ok", JSON.stringify(row));
+    assert.equal(row.status, "ok", inspect(row));
     assert.ok(s.stored(row).equals(body), `wrong bytes for ${row.url}`);
     assert.deepEqual([row.bytes, row.sha256], [body.length, sha256(body)]);
   }
