@@ -3,7 +3,7 @@ import { UsageError } from "../errors.js";
 import { unwrapped } from "./entries.js";
 import { ARIA2_OPTION, openAria2 } from "./formats/aria2.js";
 import { detectTable } from "./formats/dialect.js";
-import { openJsonArray, openJsonLines } from "./formats/json.js";
+import { openJsonArray, openJsonLines, REMARK } from "./formats/json.js";
 import { openTable } from "./formats/table.js";
 import { openText } from "./formats/text.js";
 import { type Lines, linesOf } from "./lines.js";
@@ -13,6 +13,8 @@ import { Likeness, likeness } from "./urls.js";
 
 /** How much of a list is looked at, and how far its first URL is looked for. */
 const SAMPLE = { lines: 1000, length: 1 << 20, withoutUrl: 100_000 };
+
+const LEADING_REMARKS = new RegExp(`^((${REMARK.source}).*[\\r\\n]+)+`);
 
 const TABLE_EXTENSION = /\.(csv|tsv|psv|tab)(\.gz)?$/i;
 
@@ -29,7 +31,7 @@ export async function openTextual(source: AsyncIterable<string>, context: Contex
 }
 
 function structuredFormat(start: string, label: string): "jsonl" | "json" | "sitemap" | undefined {
-  const [first = "", second] = start.replace(/^(#.*[\r\n]+)+/, "").split(/\s*[\r\n]\s*/, 2);
+  const [first = "", second] = start.replace(LEADING_REMARKS, "").split(/\s*[\r\n]\s*/, 2);
   if (/^<(\?xml|!|([\w-]+:)?(urlset|sitemapindex)|html|head|rss)/i.test(start)) return "sitemap";
   if (/\.(jsonl|ndjson)(\.gz)?$/i.test(label) && /^[[{"]/.test(first) && first !== "[") return "jsonl";
   if (/^\{\s*("|$)/.test(first)) return first.endsWith("}") || !second || /^\{.*\}$/s.test(second) ? "jsonl" : "json";

@@ -102,7 +102,16 @@ test("JSON keeps large integers and nesting, and a broken line costs its row", a
   assert.match(broken.message, /line 2: this is not JSON/);
   assert.equal((await read("l.json", `[\n${line}\n]`))[0].meta.id, 9007199254740993n);
   await assert.rejects(read("l.json", `["${U}", "${V}`), /ends before/);
-  await assert.rejects(read("l.json", `{\n"urls": ["${U}"]\n}`), /not a JSON array/);
+  await assert.rejects(read("l.json", `{\n"urls": ["${U}"]\n}`), /does not start with \[/);
+});
+
+test("JSON Lines may have remarks around them, and commas after them", async () => {
+  const rows = await read("l", `// exported\n\`\`\`json\n{"url": "${U}"}\n{"url": "${V}"},\n\`\`\`\n`);
+  assert.deepEqual(
+    rows.map(({ href }) => href),
+    [U, V],
+  );
+  await assert.rejects(read("l", `// exported\n["${U}"]`), /Take out what stands before it/);
 });
 
 test("a LAION-style Parquet file keeps its 64-bit integers, nulls and timestamps", async () => {

@@ -16,6 +16,9 @@ interface Item {
 
 const SAMPLE_ITEMS = 200;
 
+/** How a line starts that people put around JSON: a comment, or Markdown's fence. */
+export const REMARK = /#|\/\/ |```/;
+
 export function openJsonLines(texts: AsyncIterable<string>, context: Context): Promise<Opened> {
   return openItems(itemsOfLines(linesOf(texts, context.label)), "JSON Lines", context);
 }
@@ -70,9 +73,9 @@ async function* itemsOfLines(batches: AsyncIterable<Lines>): AsyncGenerator<Item
   for await (const { first, lines } of batches) {
     yield lines.flatMap((written, index): Item | [] => {
       const text = written.trim();
-      if (text === "" || text.startsWith("#")) return [];
+      if (text === "" || (!text.startsWith("{") && text.search(REMARK) === 0)) return [];
       try {
-        return { line: first + index, value: parseJson(text) };
+        return { line: first + index, value: parseJson(text.endsWith(",") ? text.slice(0, -1) : text) };
       } catch {
         return { line: first + index, text };
       }
@@ -100,7 +103,7 @@ async function* itemsOfArray(texts: AsyncIterable<string>, label: string): Async
   for await (const text of texts) {
     if (!begun && !/^\s*(\[|$)/.test(text)) {
       throw new UsageError(
-        `${label} is not a JSON array. Take the array of URLs out of it, as in: jq .urls FILE | politeget -`,
+        `${label} does not start with [, as a JSON array does. Take out what stands before it, or the array of URLs, as in: jq .urls FILE | politeget -`,
       );
     }
     begun ||= text.trim() !== "";
