@@ -1,14 +1,15 @@
 /** A channel's records of an address and of the hosts on it. */
 import { Heap, Ranked } from "../heap.js";
 import type { Order, Outcome, Task } from "../pool/messages.js";
+import { originOf } from "../urls.js";
 import { paceOf, type Standing } from "./standing.js";
 
 /** One worker's line to an address. The worker makes the requests on it one after the other. */
 export interface Slot {
   /** Orders given and not yet ended. */
   orders: number;
-  /** The host of the last order, to which the worker may still have a connection. */
-  host: string;
+  /** The origin of the last order, to which the worker may still have a connection. */
+  origin: string;
 }
 
 export class Address extends Ranked {
@@ -33,7 +34,7 @@ export class Address extends Ranked {
     public latency: number,
   ) {
     super();
-    this.slots = Array.from({ length: cap }, () => ({ orders: 0, host: "" }));
+    this.slots = Array.from({ length: cap }, () => ({ orders: 0, origin: "" }));
   }
 
   timeLeft(ipDelay: number): number {
@@ -74,14 +75,32 @@ export class Host extends Ranked {
     return this.rows * Math.max(this.pace, this.address.latency / this.address.cap);
   }
 
-  enqueue(task: Task): void {
-    const ahead = task.urgent ? this.tasks.findIndex(({ urgent }) => !urgent) : -1;
-    if (ahead < 0) this.tasks.push(task);
-    else this.tasks.splice(ahead, 0, task);
+  get nextOrigin(): string {
+    return originOf((this.tasks[0] as Task).url);
+  }
+
+  /** With no pace every slot is in use, so tasks of one origin go together: a change of origin costs a connection. */
+  enqueue(tasks: Task[]): void {
+    for (const task of this.pace > 0 ? tasks : byOrigin(tasks)) {
+      const ahead = task.urgent ? this.tasks.findIndex(({ urgent }) => !urgent) : -1;
+      if (ahead < 0) this.tasks.push(task);
+      else this.tasks.splice(ahead, 0, task);
+    }
   }
 
   setRows(rows: number): void {
     this.address.rows += rows - this.rows;
     this.rows = rows;
   }
+}
+
+function byOrigin(tasks: Task[]): Task[] {
+  const groups = new Map<string, Task[]>();
+  for (const task of tasks) {
+    const origin = originOf(task.url);
+    const group = groups.get(origin);
+    if (group) group.push(task);
+    else groups.set(origin, [task]);
+  }
+  return groups.size > 1 ? [...groups.values()].flat() : tasks;
 }

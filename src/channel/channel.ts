@@ -134,9 +134,9 @@ export class Channel {
     const { address } = host;
     if (host.pace > 0 || this.#rules.ipDelay > 0 || host.streak < AHEAD.streak || address.suspect) return;
     address.slots.forEach((slot, worker) => {
-      if (slot.host !== host.name || slot.orders === 0 || worker >= address.cap) return;
+      if (slot.orders === 0 || worker >= address.cap) return;
       while (slot.orders < AHEAD.depth && host.tasks.length > address.cap && address.due.first === host) {
-        if (address.busy > address.cap) return;
+        if (address.busy > address.cap || slot.origin !== host.nextOrigin) return;
         this.#start(host, worker, now);
       }
     });
@@ -156,7 +156,7 @@ export class Channel {
     host.delay = delay;
     host.cap = cap;
     host.address.cap = Math.min(host.address.cap, cap);
-    for (const task of tasks) host.enqueue(task);
+    host.enqueue(tasks);
     host.setRows(left + host.tasks.length);
     this.#refuse(host, now);
     this.#file(host, now);

@@ -1,6 +1,7 @@
 /** A channel's requests under way: what their start, their writing and their end do to the records. */
 import assert from "node:assert/strict";
 import type { Order, Outcome, Task } from "../pool/messages.js";
+import { originOf } from "../urls.js";
 import type { Host } from "./address.js";
 import type { Lanes } from "./lanes.js";
 import { dueAt, learn } from "./standing.js";
@@ -75,7 +76,7 @@ export class Flights {
     assert(address.busy <= address.cap, "the cap holds");
     standing.peak = Math.max(standing.peak, address.busy);
     const slot = address.slots[worker];
-    if (slot) slot.host = host.name;
+    if (slot) slot.origin = originOf(task.url);
     const { generation } = host;
     const { suspect } = address;
     this.#flights.set(order.ticket, { host, order, startedAt: now, generation, suspect, written: false });

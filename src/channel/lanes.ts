@@ -26,8 +26,9 @@ export class Lanes {
     return this.#freeForSuspects > 0;
   }
 
-  /** The worker that has a connection to the host, else the least busy, ties in rotation; -1 if none can. */
+  /** The worker that has a connection for the host's next task, else the least busy, ties in rotation; -1 if none can. */
   choose(host: Host): number {
+    const { nextOrigin } = host;
     const { slots, cap } = host.address;
     let chosen = -1;
     let least = this.#each;
@@ -37,7 +38,7 @@ export class Lanes {
       const slot = slots[worker];
       const busy = this.#busy[worker] as number;
       if (slot?.orders !== 0 || busy >= this.#each) continue;
-      if (slot.host === host.name) return worker;
+      if (slot.origin === nextOrigin) return worker;
       if (busy < least) [chosen, least] = [worker, busy];
     }
     if (chosen >= 0) this.#rotation.turn = chosen + 1;

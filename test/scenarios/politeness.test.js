@@ -43,6 +43,21 @@ test("rows, hops and retries all keep their host's delay, on one connection", as
   assert.ok(leastGap(cdn.requests) >= 150 && leastGap(front.requests) >= 150);
 });
 
+test("a host whose rows alternate between HTTP and HTTPS keeps its connections", async (t) => {
+  const s = await scene(t);
+  for (const [host, delay, rows, most] of [
+    ["paced.test", "30ms", 20, 8],
+    ["quick.test", "0", 500, 250],
+  ]) {
+    const plain = await s.web.site(host);
+    const secure = await s.web.site(host, echo, { ip: plain.ip, tls: true });
+    const urls = plain.urls(rows).flatMap((url, index) => [url, secure.url(`/secure${index}`)]);
+    const { code } = await s.get(urls, ["--delay", delay]);
+    assert.deepEqual([code, plain.requests.length, secure.requests.length], [0, rows, rows]);
+    assert.ok(plain.connections + secure.connections <= most, `${plain.connections} + ${secure.connections}`);
+  }
+});
+
 test("a host or an address can have a delay of its own", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test");
