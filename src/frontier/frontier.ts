@@ -68,9 +68,7 @@ export class Frontier {
     this.#start = start;
     this.#tables = tables;
     this.#shelf = makeShelf(tables, () => this.#commit());
-    this.#recorder = new Recorder(output, tables, this.#shelf, (error) =>
-      error ? this.#fail(error) : this.change(() => {}),
-    );
+    this.#recorder = new Recorder(tables, this.#shelf, (error) => (error ? this.#fail(error) : this.change(() => {})));
     this.#robots = settings.robots ? new Robots(db, tables.aside, tables.hosts) : undefined;
     this.#influx = new Influx(start, tables, this);
     this.#supplier = new Supplier(settings, tables, this.#robots, {

@@ -1,13 +1,15 @@
 /** Turns conclusions into results. A fetch leaves the queue in the transaction that stores its result. */
 import type { Job } from "./messages.js";
 import type { Finding } from "./results.js";
-import { type Shelf, temporaryPath } from "./shelf.js";
+import type { StoredRow } from "./rows.js";
+import type { Shelf } from "./shelf.js";
 import type { Tables } from "./tables.js";
+
+const ROWS_AT_ONCE = 256;
 
 export class Recorder {
   /** Refreshes that failed, whose old files stay. */
   staleFiles = 0;
-  readonly #output: string;
   readonly #tables: Tables;
   readonly #shelf: Shelf;
   /** Called when the shelf has stored something, or failed to. */
@@ -20,8 +22,7 @@ export class Recorder {
   /** Files that wait for the shelf. */
   behind = 0;
 
-  constructor(output: string, tables: Tables, shelf: Shelf, stored: (error?: unknown) => void) {
-    this.#output = output;
+  constructor(tables: Tables, shelf: Shelf, stored: (error?: unknown) => void) {
     this.#tables = tables;
     this.#shelf = shelf;
     this.#stored = stored;
@@ -68,9 +69,13 @@ export class Recorder {
   async #shelve(): Promise<void> {
     try {
       await undefined;
+      let rows = new Map<number, StoredRow>();
       for (let finding = this.#unshelved.shift(); finding; finding = this.#unshelved.shift()) {
-        const temporary = temporaryPath(this.#output, (finding.outcome as { temporary: string }).temporary);
-        await this.#shelf.store(finding, temporary, (stored) => this.#findings.push(stored));
+        if (!rows.has(finding.id)) {
+          const next = [finding, ...this.#unshelved.slice(0, ROWS_AT_ONCE)].map(({ id }) => id);
+          rows = new Map(this.#tables.rows.find(next).map((row) => [row.id, row]));
+        }
+        await this.#shelf.store(finding, rows.get(finding.id) as StoredRow, (stored) => this.#findings.push(stored));
         this.behind--;
       }
       this.#shelving = undefined;

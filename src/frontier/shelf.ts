@@ -9,11 +9,12 @@ import type { Fetched } from "../pool/messages.js";
 import { fetchIdentity } from "./intake.js";
 import { wishFor } from "./paths.js";
 import type { Finding } from "./results.js";
+import type { StoredRow } from "./rows.js";
 import type { Tables } from "./tables.js";
 
 export interface Shelf {
-  /** Takes the file from `temporary`, which is absolute, and calls `record` once it is in its place. */
-  store(finding: Finding, temporary: string, record: (finding: Finding) => void): Promise<void>;
+  /** Takes the finding's file from where the worker left it, and calls `record` once it is in its place. */
+  store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void>;
   /** What `record` was called for must be safe from a kill after this, since it is about to be committed. */
   save(): void;
   /** Every row has its result. */
@@ -22,7 +23,7 @@ export interface Shelf {
 }
 
 /** The absolute path of a worker's temporary file. On a cluster its name has come over a network. */
-export function temporaryPath(output: string, temporary: string): string {
+export function temporaryPath(output: string, { temporary = "" }: Fetched): string {
   const isOurs = [TEMPORARY, PARTIAL].some(
     (folder) => temporary.startsWith(folder) && /^(\/[\w-]+)+$/.test(temporary.slice(folder.length)),
   );
@@ -32,18 +33,20 @@ export function temporaryPath(output: string, temporary: string): string {
 
 /** Gives a new path to a file whose own is taken by something of the user's, or for which the server has a name. */
 export class Placer implements Shelf {
+  readonly #output: string;
   readonly #tables: Tables;
   readonly #publisher: Publisher;
 
   constructor(output: string, tables: Tables) {
+    this.#output = output;
     this.#tables = tables;
     this.#publisher = new Publisher(output);
   }
 
-  async store(finding: Finding, temporary: string, record: (finding: Finding) => void): Promise<void> {
+  async store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void> {
     const { rows, paths, claims } = this.#tables;
     const { name, bytes, sha256 } = finding.outcome as Fetched;
-    const row = rows.get(finding.id);
+    const temporary = temporaryPath(this.#output, finding.outcome as Fetched);
     const identity = fetchIdentity(row);
     const claim = (wanted: string): string => {
       const { path } = paths.claim(wishFor(wanted), row.id, identity, (owner) => owner === row.id);

@@ -21,9 +21,7 @@ async function run(): Promise<void> {
   const folder = openToChange(settings.output);
   try {
     const makeShelf: ShelfMaker = (tables, commit) =>
-      tar
-        ? new tar.Archiver(settings, new Archives(folder.db), tables.rows, commit)
-        : new Placer(settings.output, tables);
+      tar ? new tar.Archiver(settings, new Archives(folder.db), commit) : new Placer(settings.output, tables);
     const frontier = new Frontier(folder.db, start, makeShelf, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));

@@ -15,6 +15,8 @@ const BINARY = new Set(
 
 const PAGE = /^(<\?xml[^>]*>\s*)?(<!--[\s\S]*?-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
 
+let fileType: Promise<typeof import("file-type/core")> | undefined;
+
 const textOf = (head: Buffer): string => head.toString("latin1", 0, 1024).replace(/^(\xef\xbb\xbf)?\s*/, "");
 
 const declaredType = (contentType = ""): string => (contentType.split(";")[0] as string).trim().toLowerCase();
@@ -24,7 +26,8 @@ export async function sniff(head: Buffer): Promise<{ ext: string; mime: string }
   const text = textOf(head);
   if (PAGE.test(text)) return { ext: "html", mime: "text/html" };
   if (text.startsWith("<") && /<svg[\s>]/.test(text)) return { ext: "svg", mime: "image/svg+xml" };
-  const { fileTypeFromBuffer } = await import("file-type/core");
+  fileType ??= import("file-type/core");
+  const { fileTypeFromBuffer } = await fileType;
   // A container whose index lies beyond the first bytes makes the library throw.
   return fileTypeFromBuffer(head.subarray(0, HEAD_BYTES)).catch(() => undefined);
 }

@@ -7,8 +7,8 @@ import { UsageError } from "../../errors.js";
 import { type Archive, type Archives, captionOf } from "../../frontier/archives.js";
 import { isoDate, mergedMeta } from "../../frontier/reading.js";
 import type { Finding } from "../../frontier/results.js";
-import type { Rows, StoredRow } from "../../frontier/rows.js";
-import type { Shelf } from "../../frontier/shelf.js";
+import type { StoredRow } from "../../frontier/rows.js";
+import { type Shelf, temporaryPath } from "../../frontier/shelf.js";
 import type { Fetched } from "../../pool/messages.js";
 import { workerName } from "../../producer/route.js";
 import type { Settings } from "../../settings/settings.js";
@@ -21,17 +21,15 @@ import { TarFile } from "./tar-file.js";
 export class Archiver implements Shelf {
   readonly #settings: Settings;
   readonly #archives: Archives;
-  readonly #rows: Rows;
   readonly #commit: () => void;
   readonly #numbers: Set<number>;
   #open: { archive: Archive; file: TarFile; saved: number } | undefined;
 
-  constructor(settings: Settings, archives: Archives, rows: Rows, commit: () => void) {
+  constructor(settings: Settings, archives: Archives, commit: () => void) {
     const { output } = settings;
     const all = archives.all();
     this.#settings = settings;
     this.#archives = archives;
-    this.#rows = rows;
     this.#commit = commit;
     this.#numbers = new Set(all.map(({ number }) => number));
     for (const archive of all.filter(({ finished }) => !finished)) {
@@ -45,11 +43,11 @@ export class Archiver implements Shelf {
     }
   }
 
-  async store(finding: Finding, temporary: string, record: (finding: Finding) => void): Promise<void> {
+  async store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void> {
     if (this.#isFull) await this.finish();
     this.#open ??= this.#begin();
     const { archive, file } = this.#open;
-    const row = this.#rows.get(finding.id);
+    const temporary = temporaryPath(this.#settings.output, finding.outcome as Fetched);
     const member = memberName(row.id, (finding.outcome as Fetched).extension, row.target ?? row.url);
     const result = this.#resultOf(finding, row, archive.name, member);
     const position = await file.addSample(result, captionOf(row.wishes), { path: temporary, position: 0 });
