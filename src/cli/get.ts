@@ -2,6 +2,7 @@ import { download, HaltError, type Run, UsageError } from "../index.js";
 import { stringifyJson } from "../json.js";
 import { GROUPS, type Options } from "../options.js";
 import { readOptions } from "../settings/settings.js";
+import { plural } from "../units.js";
 import { closingLines, showFolder, stoppingLines } from "./closing.js";
 import type { Command } from "./command.js";
 import { progressLine, progressLines, requestLines } from "./progress.js";
@@ -38,7 +39,7 @@ export const get: Command = {
       const summary = await run.finished.finally(() => screen.close());
       if (!quiet) say(...(await closingLines(summary, again)));
       else if (!summary.success)
-        say(`politeget: ${summary.counts.failed + summary.counts.invalid} rows failed or are invalid`);
+        say(`politeget: ${plural(summary.counts.failed + summary.counts.invalid, "row")} failed`);
       return summary.success ? 0 : 1;
     } catch (error) {
       await run.finished.catch(() => {});

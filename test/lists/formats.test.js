@@ -133,6 +133,31 @@ test("a LAION-style Parquet file keeps its 64-bit integers, nulls and timestamps
   await assert.rejects(read("cut.parquet", bytes.subarray(0, -20)), /cut\.parquet cannot be read as Parquet/);
 });
 
+test("a Parquet decimal of over 15 digits keeps them all, as text", async () => {
+  const decimal = { converted_type: "DECIMAL", repetition_type: "OPTIONAL" };
+  const schema = [
+    { name: "root", num_children: 4 },
+    { name: "url", type: "BYTE_ARRAY", converted_type: "UTF8", repetition_type: "REQUIRED" },
+    { name: "id", type: "FIXED_LEN_BYTE_ARRAY", type_length: 16, precision: 38, scale: 0, ...decimal },
+    { name: "sum", type: "INT64", precision: 18, scale: 3, ...decimal },
+    { name: "price", type: "INT32", precision: 5, scale: 2, ...decimal },
+  ];
+  const columnData = [
+    { name: "url", data: [U, V] },
+    { name: "id", data: [-(10n ** 30n) - 1n, null] },
+    { name: "sum", data: [10n ** 17n + 1n, -5n] },
+    { name: "price", data: [1.25, null] },
+  ];
+  const rows = await read("a.parquet", Buffer.from(parquetWriteBuffer({ columnData, schema })));
+  assert.deepEqual(
+    rows.map(({ meta }) => meta),
+    [
+      { id: "-1000000000000000000000000000001", sum: "100000000000000.001", price: 1.25 },
+      { id: null, sum: "-0.005", price: null },
+    ],
+  );
+});
+
 test("a sitemap gives each url/loc, and an index names its sitemaps", async () => {
   const image = `<image:image><image:loc>${W}</image:loc></image:image>`;
   const text = `<?xml version="1.0"?>\n<urlset><url>${image}<loc>${U}?a=1&amp;b</loc></url><url><loc><![CDATA[${V}]]></loc></url></urlset>`;

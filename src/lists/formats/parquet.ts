@@ -1,13 +1,16 @@
 /** Parquet, one row group at a time. */
 import { isUtf8 } from "node:buffer";
 import type { FileHandle } from "node:fs/promises";
-import { type AsyncBuffer, parquetScan, parquetSchema } from "hyparquet";
+import { type AsyncBuffer, parquetScan, parquetSchema, type SchemaElement } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { messageOf, UsageError } from "../../errors.js";
 import { Columns, type Fields, isUrlName, setField } from "../columns.js";
 import type { Context, Opened, Row } from "../row.js";
 
 const BATCH = 1024;
+
+/** Far beyond any real file. It bounds the text that a broken one can ask for. */
+const MOST_SCALE = 1000;
 
 /** ISO 8601 with all the digits that the file has: a Date would drop those beyond milliseconds. */
 function timestamp(digits: number): (ticks: bigint | null) => string | null {
@@ -43,6 +46,25 @@ function plain(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, plain(inner)]));
 }
 
+function decimal(unscaled: unknown, scale: number): string | null {
+  if (unscaled === null || unscaled === undefined) return null;
+  const whole =
+    unscaled instanceof Uint8Array
+      ? BigInt.asIntN(8 * unscaled.length, BigInt(`0x0${Buffer.from(unscaled).toString("hex")}`))
+      : BigInt(unscaled as bigint);
+  const digits = String(whole < 0n ? -whole : whole).padStart(scale + 1, "0");
+  return (whole < 0n ? "-" : "") + (scale > 0 ? `${digits.slice(0, -scale)}.${digits.slice(-scale)}` : digits);
+}
+
+/** hyparquet rounds decimals to doubles. A column with more digits than those hold loses its type here, and becomes text. */
+function claimColumn(element: SchemaElement): (value: unknown) => unknown {
+  const { converted_type, precision = 0, scale = 0, repetition_type } = element;
+  if (converted_type !== "DECIMAL" || precision <= 15 || repetition_type === "REPEATED") return plain;
+  delete element.converted_type;
+  delete element.logical_type;
+  return (value) => decimal(value, Math.min(scale, MOST_SCALE));
+}
+
 export async function openParquet(handle: FileHandle, context: Context): Promise<Opened> {
   const { label, options } = context;
   const refuse = (error: unknown): never => {
@@ -59,7 +81,9 @@ export async function openParquet(handle: FileHandle, context: Context): Promise
   };
   const settings = { file, compressors, parsers, utf8: false };
   const { metadata, ranges } = await parquetScan(settings).catch(refuse);
-  const names = parquetSchema(metadata).children.map(({ element }) => element.name);
+  const elements = parquetSchema(metadata).children.map(({ element }) => element);
+  const names = elements.map(({ name }) => name);
+  const readers = elements.map(claimColumn);
 
   async function* records(): AsyncGenerator<Fields[]> {
     for (const range of ranges) {
@@ -70,7 +94,8 @@ export async function openParquet(handle: FileHandle, context: Context): Promise
       for (let start = 0, count = range.rowEnd - range.rowStart; start < count; start += BATCH) {
         yield Array.from({ length: Math.min(BATCH, count - start) }, (_, offset) => {
           const fields: Fields = {};
-          for (const [index, name] of names.entries()) setField(fields, name, plain(data[index]?.[start + offset]));
+          for (const [index, name] of names.entries())
+            setField(fields, name, readers[index]?.(data[index]?.[start + offset]));
           return fields;
         });
       }
