@@ -57,7 +57,8 @@ function grow(most: number, hostOf: (row: number) => number, ...options: string[
 
 export const manyRows = (): Promise<string[]> => grow(10_000_000, skewed(1000));
 
-export const manyHosts = (): Promise<string[]> => grow(1_000_000, (row) => row);
+/** A tree would have four folders for each file, and this would measure the file system. */
+export const manyHosts = (): Promise<string[]> => grow(1_000_000, (row) => row, "--layout", "flat");
 
 /** The main thread serves every channel, so its time for a URL bounds the speed on any number of cores. */
 export function mainThread(): Promise<string[]> {
