@@ -1,5 +1,5 @@
 /** Memory and CPU time as the list grows tenfold. Each run fetches every row, as an empty file, from nginx. */
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runTrial } from "../src/bench/trial.js";
 import { status } from "../src/index.js";
@@ -21,11 +21,18 @@ async function withWeb<Result>(
   }
 }
 
+async function manifestPeak(out: string, format: string): Promise<number> {
+  const command = [process.execPath, MAIN, "manifest", out, "--format", format];
+  const run = new Program(["sh", "-c", 'exec "$@" > /dev/null', "sh", ...command]);
+  if ((await run.ended).code !== 0) throw new Error(`the manifest failed: ${run.said}`);
+  return run.peakMb;
+}
+
 function grow(most: number, hostOf: (row: number) => number, ...options: string[]): Promise<string[]> {
   return withWeb(async (folder, port, dnsServer) => {
     const runs = [];
     for (const rows of [most / 10, most]) {
-      const out = join(folder, "out");
+      const out = join(folder, String(rows));
       const list = writeList(join(folder, "list.txt"), rows, port, hostOf);
       const run = new Program([
         process.execPath,
@@ -43,14 +50,14 @@ function grow(most: number, hostOf: (row: number) => number, ...options: string[
       const { seconds } = await run.ended;
       const { ok } = await status(out);
       if (ok !== rows) throw new Error(`${ok} of ${rows} rows are ok: ${run.said}`);
-      runs.push({ rows, seconds, peak: run.peakMb, cpu: (run.cpuSeconds / rows) * 1e6 });
-      rmSync(out, { recursive: true });
+      const manifests = [await manifestPeak(out, "csv"), await manifestPeak(out, "parquet")];
+      runs.push([rows, seconds, run.peakMb, (run.cpuSeconds / rows) * 1e6, ...manifests]);
     }
-    const [small, large] = runs as [(typeof runs)[number], (typeof runs)[number]];
+    const [small, large] = runs as [number[], number[]];
     return showTable([
-      ["rows", "seconds", "peak MB", "CPU µs a row"],
-      ...runs.map(({ rows, seconds, peak, cpu }) => [rows, seconds, peak, cpu].map(showCount)),
-      ["ratio", "", (large.peak / small.peak).toFixed(2), (large.cpu / small.cpu).toFixed(2)],
+      ["rows", "seconds", "peak MB", "CPU µs a row", "CSV manifest MB", "Parquet manifest MB"],
+      ...runs.map((figures) => figures.map(showCount)),
+      large.map((figure, index) => `${(figure / (small[index] as number)).toFixed(2)} x`),
     ]);
   });
 }
