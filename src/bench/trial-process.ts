@@ -10,10 +10,16 @@ process.on("SIGINT", () => {});
 const stop = new AbortController();
 process.on("disconnect", () => stop.abort());
 const [options] = (await once(process, "message")) as [DownloadOptions];
+
+// It is sampled, since on Linux `maxRSS` starts from the size of the parent.
+let peakBytes = 0;
+const sample = (): number => (peakBytes = Math.max(peakBytes, process.memoryUsage.rss()));
+setInterval(sample, 50).unref();
+
 const answer = await new Run({ ...options, signal: stop.signal }).finished.then(
   (summary): Trial => {
-    const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
-    return { ...summary, peakBytes: maxRSS * 1024, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
+    const { userCPUTime, systemCPUTime } = process.resourceUsage();
+    return { ...summary, peakBytes: sample(), cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
   },
   (error: unknown) => ({ error: toPlain(error) }),
 );

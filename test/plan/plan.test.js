@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { bench, plan } from "politeget";
+import { runTrial } from "../../dist/src/bench/trial.js";
 import { scene } from "../support/scene.js";
 
 process.env.no_proxy = "*";
@@ -57,6 +60,16 @@ test("bench tries each setting and the classic form, and keeps to the user's pol
       results.every(({ broken, over_limit, peak_mb }) => broken === 0 && over_limit > 0.5 && peak_mb > 10),
   );
   assert.match(command, /--per-ip 2 .*--delay 50ms$/);
+});
+
+test("a trial's peak memory is its own, however large its caller is", async (t) => {
+  const ballast = Buffer.alloc(600 << 20, 1);
+  const server = createServer((_, response) => response.end("x")).listen(0, "127.0.0.1");
+  t.after(() => server.close());
+  await once(server, "listening");
+  const { counts, peakBytes } = await runTrial([`http://127.0.0.1:${server.address().port}/f`], {});
+  assert.equal(counts.ok, 1);
+  assert.ok(peakBytes > 20 << 20 && peakBytes < ballast.length, `${peakBytes} bytes`);
 });
 
 test("the demonstration keeps its promises where 127.0.0.1 is the only loopback address", async (t) => {
