@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { bench, plan } from "politeget";
@@ -64,10 +62,9 @@ test("bench tries each setting and the classic form, and keeps to the user's pol
 
 test("a trial's peak memory is its own, however large its caller is", async (t) => {
   const ballast = Buffer.alloc(600 << 20, 1);
-  const server = createServer((_, response) => response.end("x")).listen(0, "127.0.0.1");
-  t.after(() => server.close());
-  await once(server, "listening");
-  const { counts, peakBytes } = await runTrial([`http://127.0.0.1:${server.address().port}/f`], {});
+  const { web } = await scene(t);
+  const site = await web.site("a.test");
+  const { counts, peakBytes } = await runTrial(site.urls(1), { dnsServer: web.dns.server });
   assert.equal(counts.ok, 1);
   assert.ok(peakBytes > 20 << 20 && peakBytes < ballast.length, `${peakBytes} bytes`);
 });
