@@ -27,7 +27,9 @@ const TEMPORARY = {
   unsupported_scheme: false,
 } as const;
 
-const TEMPORARY_HTTP_STATUSES = new Set([408, 425, 429, 500, 502, 503, 504]);
+/** A 202 is how bot checks and queues say "not yet". 501 and 505 say that the request itself will never do. */
+const isTemporaryStatus = (status: number): boolean =>
+  status >= 500 ? status !== 501 && status !== 505 : [202, 408, 425, 429].includes(status);
 
 export type ErrorCode = keyof typeof TEMPORARY;
 
@@ -40,7 +42,7 @@ export interface Problem {
 }
 
 export function isTemporary(error: ErrorCode, status = 0): boolean {
-  if (error === "http_status") return TEMPORARY_HTTP_STATUSES.has(status);
+  if (error === "http_status") return isTemporaryStatus(status);
   if (error === "ftp_status") return status >= 400 && status < 500;
   return TEMPORARY[error];
 }

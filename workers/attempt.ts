@@ -110,15 +110,18 @@ export class Attempt {
     if (this.#holds > 0) return;
     this.#excuse(excused);
     const silence = this.phase === "connecting" ? Math.min(timeout, LONGEST_CONNECT) : timeout;
-    const allowed = maxTime ?? TIME_ALLOWED.base + (this.body?.total ?? 0) * TIME_ALLOWED.perByte;
+    // The declared length is not known before the answer, and earlier attempts may have used up more than the base.
+    const usual = this.body ? TIME_ALLOWED.base + this.body.total * TIME_ALLOWED.perByte : Infinity;
+    const allowed = maxTime ?? usual;
     if (this.foregone && at > this.foregone.until) this.end(this.foregone.outcome);
     else if (at - this.#heardAt > silence) this.#timeOut(`${silence / 1000}s`);
-    else if (at - this.#startedAt > allowed) {
-      this.fail("timeout", `the file took longer than ${Math.round(allowed / 100) / 10}s (--max-time)`);
+    else if (this.#elapsed > allowed) {
+      const message = `the file took longer than ${Math.round(allowed / 100) / 10}s (--max-time)`;
+      this.fail("timeout", message, { outOfTime: true });
     }
   }
 
-  fail(error: ErrorCode, message: string, more?: Pick<Failed, "unreached" | "retryAfter">): void {
+  fail(error: ErrorCode, message: string, more?: Pick<Failed, "unreached" | "outOfTime">): void {
     this.end(this.foregone?.outcome ?? { kind: "failed", error, message, ...this.reply, ...more });
   }
 
@@ -140,7 +143,12 @@ export class Attempt {
     this.ended = true;
     this.desk.attempts.delete(this);
     if (outcome.kind !== "file") this.body?.abandon(outcome);
+    if (outcome.kind === "failed") outcome.elapsed = this.#elapsed;
     this.#report(outcome);
+  }
+
+  get #elapsed(): number {
+    return (this.order.task.elapsed ?? 0) + now() - this.#startedAt;
   }
 
   #excuse(time: number): void {

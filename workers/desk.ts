@@ -78,6 +78,7 @@ export class Desk {
   close(): void {
     for (const attempt of this.attempts) attempt.end({ kind: "again", excuse: "lost" });
     clearInterval(this.#ticking);
+    this.publisher.close();
     this.#postNews();
   }
 

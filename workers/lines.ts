@@ -87,6 +87,7 @@ export class Lines {
     const { task, sloppy } = attempt.order;
     if (!attempt.mayGoOn()) return;
     const url = new URL(task.url);
+    if (task.login) [url.username, url.password] = task.login;
     const isFtp = url.protocol === "ftp:";
     const login = isFtp ? `${url.username}:${url.password}` : "";
     const destination = `${url.protocol}${url.host} ${login} ${task.proxy} ${task.insecure} ${sloppy}`;

@@ -1,40 +1,54 @@
 /** Reads robots.txt (RFC 9309) and X-Robots-Tag. The frontier matches URLs against the rules. */
 import type { RobotsRules } from "../src/pool/messages.js";
 import type { Attempt } from "./attempt.js";
-import { Decoder } from "./store/decoder.js";
+import { type Coding, unpack, unpackingProblem } from "./store/codings.js";
 
 /** The RFC asks for at least 500 KiB. What comes after is ignored. */
 const MAX_BYTES = 512 * 1024;
 
 export class RobotsReader {
   readonly #attempt: Attempt;
-  readonly #decoder: Decoder;
+  readonly #codings: Coding[];
   readonly #chunks: Buffer[] = [];
   #bytes = 0;
 
-  constructor(attempt: Attempt, codings: string[]) {
+  constructor(attempt: Attempt, codings: Coding[]) {
     this.#attempt = attempt;
-    this.#decoder = new Decoder(attempt, codings, (chunk) => {
-      this.#chunks.push(Buffer.from(chunk));
-      this.#bytes += chunk.length;
-      if (this.#bytes > MAX_BYTES) this.#finish();
-    });
+    this.#codings = codings;
   }
 
   write(chunk: Buffer): void {
-    this.#decoder.write(chunk);
+    if (this.#bytes > MAX_BYTES) return;
+    this.#chunks.push(Buffer.from(chunk));
+    this.#bytes += chunk.length;
+    if (this.#bytes > MAX_BYTES) this.end();
   }
 
   end(): void {
     this.#attempt.enter("finishing");
-    this.#decoder.end(() => this.#finish());
+    this.#finish().catch((error: unknown) => this.#attempt.crash(error));
   }
 
-  #finish(): void {
+  async #finish(): Promise<void> {
     const attempt = this.#attempt;
-    const text = Buffer.concat(this.#chunks).toString("latin1", 0, MAX_BYTES);
-    const whole = this.#bytes > MAX_BYTES ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
-    this.#decoder.close();
+    let bytes = Buffer.concat(this.#chunks);
+    let isCut = bytes.length > MAX_BYTES;
+    for (const { name } of bytes.length > 0 ? this.#codings : []) {
+      const packed = bytes;
+      bytes = Buffer.alloc(0);
+      try {
+        for await (const chunk of unpack(name, packed, [packed])) {
+          bytes = Buffer.concat([bytes, chunk]);
+          if (bytes.length > MAX_BYTES) break;
+        }
+      } catch (error) {
+        const problem = unpackingProblem(name, error);
+        if (!isCut) return attempt.fail(problem.error, problem.message);
+      }
+      isCut ||= bytes.length > MAX_BYTES;
+    }
+    const text = bytes.toString("latin1", 0, MAX_BYTES);
+    const whole = isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
     attempt.end({ kind: "robots", ...attempt.reply, ...parseRobots(whole, attempt.desk.settings.userAgent) });
   }
 }

@@ -88,23 +88,25 @@ export class Channel {
     this.#file(host, now);
   }
 
-  /** Without `starting`, it only reports. */
-  advance(now: number, starting = true): Decisions {
+  /** It starts at most `most` requests that need a lane. */
+  advance(now: number, most = Infinity): Decisions {
     for (let due = this.#timers.take(now); due; due = this.#timers.take(now)) {
       if (due instanceof Host) this.#file(due, now);
       else this.#fileAddress(due, now);
     }
-    if (starting) this.#startDue(now);
+    if (most > 0) this.#startDue(now, most);
     const decisions = { orders: this.#orders, reports: this.#reports, wakeAt: this.#timers.first?.rank ?? Infinity };
     this.#orders = [];
     this.#reports = [];
     return decisions;
   }
 
-  #startDue(now: number): void {
+  #startDue(now: number, most: number): void {
     // An address is passed over when its free slots are all on workers without a free lane.
     const passed: Address[] = [];
-    for (let address = this.#next(); address; address = this.#next()) {
+    while (this.#orders.length < most) {
+      const address = this.#next();
+      if (!address) break;
       const host = address.due.first as Host;
       const worker = this.#lanes.choose(host);
       if (worker < 0) passed.push(address);
@@ -220,8 +222,8 @@ export class Channel {
       return false;
     }
     // The refused task's headers are for its own origin only.
-    const { headers: _, ...bare } = refused;
-    const like = originOf(served) === originOf(refused.url) ? refused : bare;
+    const { headers: _, elapsed: __, ...bare } = refused;
+    const like = originOf(served) === originOf(refused.url) ? { ...refused, elapsed: 0 } : bare;
     host.tasks.unshift({ ...like, url: served, purpose: "probe", urgent: true });
     host.setRows(host.rows + 1);
     return true;

@@ -70,7 +70,10 @@ export class Flights {
     }
     host.flying++;
     host.setRows(Math.max(host.rows - 1, 0));
-    if (standing.sloppy) order.sloppy = true;
+    if (standing.sloppy > 0) {
+      order.sloppy = true;
+      standing.sloppy--;
+    }
     if (host.rows === 0) order.last = true;
     this.#lanes.take(worker, address, address.suspect);
     assert(address.busy <= address.cap, "the cap holds");

@@ -9,11 +9,13 @@ export interface Standing {
   pausedUntil: number;
   /** The gap that bare 429s and 503s have taught. */
   slowdown: number;
-  /** Since when it has given only temporary errors. */
-  troubledSince: number;
+  /** For how long it has given only temporary errors, and when the last one. */
+  troubledFor: number;
+  troubledAt: number;
   /** Its last request timed out. */
   silent: boolean;
-  sloppy: boolean;
+  /** How many of its next requests get the lenient parser. */
+  sloppy: number;
   /** A URL that it has served. */
   served: string;
   /** The fetches that it has answered with 403, one after the other. */
@@ -37,9 +39,10 @@ export const newStanding = (): Standing => ({
   writtenAt: 0,
   pausedUntil: 0,
   slowdown: 0,
-  troubledSince: 0,
+  troubledFor: 0,
+  troubledAt: 0,
   silent: false,
-  sloppy: false,
+  sloppy: 0,
   served: "",
   requests: 0,
   busy: 0,
@@ -49,7 +52,15 @@ export const newStanding = (): Standing => ({
 
 /** A host that asks for a longer rest fails its rows for now, so that the run ends. */
 export const LONGEST_PAUSE = 10 * 60_000;
-const LONGEST_TROUBLE = 15 * 60_000;
+
+/** A later run honours no more of a requested pause. */
+const LONGEST_STORED_PAUSE = 86_400_000;
+
+/** Of the time between two errors only `gap` counts, beyond a pause that the host asked for: it may have been idle. */
+const TROUBLE = { longest: 15 * 60_000, gap: 2 * 60_000 };
+
+/** Then the strict parser, which keeps connections, gets another chance. */
+const LENIENT_REQUESTS = 32;
 
 const SLOWDOWN = { first: 250, most: 30_000, recovery: 0.9, least: 2 };
 
@@ -75,7 +86,7 @@ export interface Lesson {
 export function learn(standing: Standing, lesson: Lesson): boolean {
   const { task, outcome, now } = lesson;
   if (outcome.kind === "again") {
-    if (outcome.excuse === "sloppy") standing.sloppy = true;
+    if (outcome.excuse === "sloppy") standing.sloppy = LENIENT_REQUESTS;
     if (outcome.excuse === "local") pause(standing, now + LOCAL_PAUSE);
     return false;
   }
@@ -85,7 +96,8 @@ export function learn(standing: Standing, lesson: Lesson): boolean {
   if (outcome.status !== undefined) countRefusals(standing, task, failed?.error === "http_status" ? outcome.status : 0);
   if (failed && isTrouble(failed)) return suffer(standing, failed, lesson);
 
-  standing.troubledSince = 0;
+  standing.troubledFor = standing.troubledAt = 0;
+  if (outcome.retryAfter) pause(standing, now + outcome.retryAfter);
   if (outcome.kind === "file" || outcome.kind === "unchanged") standing.served = task.url;
   if (standing.slowdown > 0 && lesson.fresh) {
     standing.slowdown = standing.slowdown < SLOWDOWN.least ? 0 : standing.slowdown * SLOWDOWN.recovery;
@@ -99,8 +111,10 @@ function isTrouble({ error, status, partial }: Failed): boolean {
 }
 
 function suffer(standing: Standing, failed: Failed, { task, fresh, delay, retryWait, now }: Lesson): boolean {
-  standing.troubledSince ||= now;
-  if (now - standing.troubledSince >= LONGEST_TROUBLE) {
+  const { troubledAt, pausedUntil } = standing;
+  if (troubledAt) standing.troubledFor += Math.min(now, Math.max(troubledAt, pausedUntil) + TROUBLE.gap) - troubledAt;
+  standing.troubledAt = now;
+  if (standing.troubledFor >= TROUBLE.longest) {
     standing.verdict = { error: "host_down", message: "the host gave only errors for 15 minutes and was given up" };
   }
   if (failed.retryAfter) {
@@ -181,17 +195,19 @@ export function verdictOn(standing: Standing, url: string, now: number): Problem
 
 /** The same standing on a clock that is `by` ahead. */
 export function shifted(standing: Standing, by: number): Standing {
-  const { writtenAt, pausedUntil, troubledSince } = standing;
+  const { writtenAt, pausedUntil, troubledAt } = standing;
   return {
     ...standing,
     writtenAt: writtenAt && writtenAt + by,
     pausedUntil: pausedUntil && pausedUntil + by,
-    troubledSince: troubledSince && troubledSince + by,
+    troubledAt: troubledAt && troubledAt + by,
   };
 }
 
-/** What a later run keeps: every host gets a new chance, but no cooldown or requested rest is cut short. */
+/** What a later run keeps: the waits and the figures. A URL that was served may have expired, so that goes too. */
 export function carriedOver(standing: Standing, now: number): Standing {
-  const slowdown = now - standing.writtenAt < LONGEST_PAUSE ? standing.slowdown : 0;
-  return { ...standing, slowdown, troubledSince: 0, refused: undefined, failures: undefined, verdict: undefined };
+  const { writtenAt, silent, requests, busy, leastGap, peak } = standing;
+  const slowdown = now - writtenAt < LONGEST_PAUSE ? standing.slowdown : 0;
+  const pausedUntil = Math.min(standing.pausedUntil, (writtenAt || now) + LONGEST_STORED_PAUSE);
+  return { ...newStanding(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak };
 }

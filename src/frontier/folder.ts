@@ -1,6 +1,7 @@
 /** Opens the state in `DIR/.politeget/`: to read it at any time, or to change it as the only one. */
-import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { codeOf, diskHalt, HaltError, isDiskFault, messageOf, UsageError } from "../errors.js";
 import { DATABASE, LOCK, STATE } from "../output/places.js";
 import type { Remembered } from "../settings/settings.js";
@@ -32,11 +33,30 @@ export function writeFact<Name extends keyof Facts>(db: Database, name: Name, va
 export function openToRead(output: string): Database | undefined {
   if (!existsSync(join(output, DATABASE))) return undefined;
   return explaining(output, () => {
-    const db = new Database(join(output, DATABASE));
+    const db = canWrite(join(output, STATE)) ? new Database(join(output, DATABASE)) : openUnwritable(output);
     db.exec("PRAGMA query_only = ON");
     if (versionOf(db, output) > 0) return db;
     return void db.close();
   });
+}
+
+function canWrite(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** SQLite shares a log through an index file beside it. Where it cannot make that, it must do without locks. */
+function openUnwritable(output: string): Database {
+  const path = join(output, DATABASE);
+  if (!existsSync(`${path}-wal`)) return new Database(`${pathToFileURL(path)}?immutable=1`);
+  if (existsSync(`${path}-shm`)) return new Database(path);
+  const db = new Database(`${pathToFileURL(path)}?mode=ro&vfs=unix-none`);
+  db.exec("PRAGMA locking_mode = EXCLUSIVE");
+  return db;
 }
 
 export function requireRun(output: string): Database {
@@ -57,12 +77,10 @@ export function recall(output: string): Remembered | undefined {
 /** The lock is the operating system's, so it ends with the process, however that ends. */
 export function openToChange(output: string): { db: Database; close(): void } {
   return explaining(output, () => {
-    mkdirSync(join(output, STATE), { recursive: true });
-    // Lists can hold passwords.
-    chmodSync(join(output, STATE), 0o700);
-    const lock = new Database(join(output, LOCK), LOCK_TIMEOUT);
+    mkdirSync(output, { recursive: true });
+    mkdirSync(join(output, STATE), { recursive: true, mode: 0o700 });
+    const lock = takeLock(output);
     try {
-      lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
       const db = new Database(join(output, DATABASE));
       const isNew = versionOf(db, output) === 0;
       db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288;
@@ -75,6 +93,33 @@ export function openToChange(output: string): { db: Database; close(): void } {
       throw error;
     }
   });
+}
+
+function takeLock(output: string): Database {
+  const lock = tryLock(join(output, LOCK));
+  if (lock) return lock;
+  // SQLite says "busy" too where the file system has no locks. A file that nobody else knows tells the two apart.
+  const unknown = `${join(output, LOCK)}-${process.pid}`;
+  const other = tryLock(unknown);
+  other?.close();
+  rmSync(unknown, { force: true });
+  throw new HaltError(
+    other
+      ? `${output} is in use by another run: wait for it to end, or use another folder`
+      : `the file system of ${output} gives no locks: mount it with locking, or use a folder on another disk`,
+  );
+}
+
+function tryLock(path: string): Database | undefined {
+  const lock = new Database(path, LOCK_TIMEOUT);
+  try {
+    lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+    return lock;
+  } catch (error) {
+    lock.close();
+    if (/^SQLITE_(BUSY|IOERR_(RD|CHECKRESERVED)?LOCK)/.test(codeOf(error))) return undefined;
+    throw error;
+  }
 }
 
 function versionOf(db: Database, output: string): number {
@@ -91,7 +136,7 @@ function explaining<Result>(output: string, open: () => Result): Result {
     return open();
   } catch (error) {
     const code = codeOf(error);
-    if (error instanceof UsageError) throw error;
+    if (error instanceof UsageError || error instanceof HaltError) throw error;
     if (code.startsWith("SQLITE_BUSY"))
       throw new HaltError(`${output} is in use by another run: wait for it to end, or use another folder`);
     if (/^SQLITE_(NOTADB|CORRUPT)/.test(code))

@@ -13,6 +13,7 @@ import { Lists, readingOptions } from "./lists.js";
 import { type FromFrontier, type FrontierStart, isRobots, type News, type ToFrontier } from "./messages.js";
 import { loadsOf } from "./outlook.js";
 import { Recorder } from "./recorder.js";
+import { adoptNamedFiles, removeJournals } from "./recovery.js";
 import { readTotals } from "./results.js";
 import { Robots } from "./robots.js";
 import type { Shelf } from "./shelf.js";
@@ -59,6 +60,7 @@ export class Frontier {
     const records = new Lists(db);
     const lists = goingOn ? records.unfinished() : records.register(sources, readingOptions(settings));
     const tables = openTables(db, settings, settings.refresh || holdsStoredRows(lists));
+    adoptNamedFiles(output, tables);
     const partials = findPartials(output);
     clearTemporary(output);
     writeFact(db, "remembered", start.remember);
@@ -82,6 +84,8 @@ export class Frontier {
       },
     });
     post({ kind: "opened", totals: readTotals(db), lastResult: tables.results.earlier });
+    this.#commit();
+    removeJournals(output, "all");
     const earlierHost = goingOn && readFact(db, "firstHost");
     if (earlierHost) this.firstHost(earlierHost);
     this.#influx.run(lists, records).catch((error: unknown) => this.#fail(error, false));
@@ -127,6 +131,7 @@ export class Frontier {
       this.#commit();
     });
     this.#shelf.close();
+    if (this.#finishing && !this.#broken) removeJournals(this.#start.settings.output, "all");
     clearTemporary(this.#start.settings.output);
   }
 
@@ -167,7 +172,7 @@ export class Frontier {
     const { supply, admitted } = isSupplying ? this.#supplier.supply(at) : { supply: undefined, admitted: false };
     this.#recorder.write();
     const commitAt = this.#committedAt + (influx.read ? COMMIT_EVERY.usual : COMMIT_EVERY.reading);
-    if (admitted || at >= commitAt) this.#commit();
+    if (admitted || this.#tables.queue.aheadOfCommit || at >= commitAt) this.#commit();
     if (supply && Object.values(supply).some(({ length }) => length > 0)) this.post({ kind: "supply", supply });
 
     if (at >= this.#outlookAt + OUTLOOK_EVERY) {
@@ -191,6 +196,8 @@ export class Frontier {
     for (const table of [hosts, standings, claims, tally]) table.save();
     if (!this.#db.changing) return;
     this.#db.commit();
+    this.#tables.queue.committed();
+    removeJournals(this.#start.settings.output, this.#recorder.spentJournals.splice(0));
     this.#committedAt = now();
     this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
   }

@@ -32,6 +32,8 @@ export interface Job {
   attempts?: number;
   /** Attempts that count against `--retries`. */
   spent?: number;
+  /** The milliseconds that they have all taken. */
+  elapsed?: number;
   /** Its home counts it among the rows that wait elsewhere. */
   away?: boolean;
 }

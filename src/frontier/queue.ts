@@ -1,7 +1,7 @@
 /** Each host's fetches, in order. Handing one out only moves the host's cursor, so a kill has nothing to undo. */
 import type { Wishes } from "../lists/row.js";
 import type { Previous } from "../pool/messages.js";
-import type { Database } from "./database.js";
+import { type Database, EACH } from "./database.js";
 import type { HostRecord } from "./hosts.js";
 import type { Job } from "./messages.js";
 
@@ -16,6 +16,9 @@ export class Queue {
   /** A handler, here or on a joiner, is given each row's other columns. */
   readonly #withMeta: number;
   #tickets: number;
+  #committed = 0;
+  /** A fetch has been taken that is not committed. Its files could not be told as ours after a kill. */
+  aheadOfCommit = false;
   #added: number[][] = [];
 
   constructor(db: Database, withMeta: boolean) {
@@ -54,6 +57,7 @@ export class Queue {
       this.#withMeta,
     );
     host.cursor = tuples.length < limit ? host.last : (tuples.at(-1)?.[0] as number);
+    this.aheadOfCommit ||= host.cursor > this.#committed;
     return tuples.map(([ticket, id, url, path, wishes, previous, meta]) => {
       const job: Job = { id, home: host.id, ticket, url };
       if (path !== null) job.path = path;
@@ -62,6 +66,20 @@ export class Queue {
       if (meta) job.meta = meta;
       return job;
     });
+  }
+
+  /** Where these fetches stand. It reads the whole queue. */
+  find(rows: number[]): Pick<Job, "home" | "ticket">[] {
+    if (rows.length === 0) return [];
+    const from = `SELECT host, ticket FROM queue WHERE row IN ${EACH}`;
+    const found = this.#db.select<[number, number]>("host, ticket", from, JSON.stringify(rows));
+    return found.map(([home, ticket]) => ({ home, ticket }));
+  }
+
+  /** To be called after each commit. */
+  committed(): void {
+    this.#committed = this.#tickets;
+    this.aheadOfCommit = false;
   }
 
   /** The caller lowers each host's `pending`. */

@@ -10,6 +10,8 @@ const ROWS_AT_ONCE = 256;
 export class Recorder {
   /** Refreshes that failed, whose old files stay. */
   staleFiles = 0;
+  /** The segments of journals that the next commit makes needless. */
+  readonly spentJournals: string[] = [];
   readonly #tables: Tables;
   readonly #shelf: Shelf;
   /** Called when the shelf has stored something, or failed to. */
@@ -46,10 +48,11 @@ export class Recorder {
     this.#findings = [];
     const changed = findings.filter((finding) => {
       const { id, home, outcome } = finding;
-      const isWhole = this.#previous.get(id);
+      const isWhole = this.#previous.get(id) && results.pending([id]).length === 0;
+      if (outcome.kind === "file" && outcome.spentJournal) this.spentJournals.push(outcome.spentJournal);
       hosts.change(hosts.get(home)).pending--;
       tally.count(finding);
-      if (this.#previous.delete(id) && (isWhole || outcome.kind === "file")) rows.forgetPrevious(id);
+      if (this.#previous.delete(id) && (isWhole || outcome.kind === "file")) rows.setPrevious(id, undefined);
       if (!isWhole || outcome.kind === "file") return true;
       if (outcome.kind === "failed") this.staleFiles++;
       results.keep(finding);

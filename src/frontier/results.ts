@@ -56,6 +56,12 @@ export class Results {
     return this.#db.value<number>("SELECT seq FROM sqlite_sequence WHERE name = 'results'") ?? 0;
   }
 
+  /** Those of these rows that have no result. */
+  pending(rows: number[]): number[] {
+    const from = `SELECT id FROM rows WHERE id IN ${EACH} AND NOT EXISTS (SELECT 1 FROM results WHERE row = id)`;
+    return this.#db.select<[number]>("id", from, JSON.stringify(rows)).flat();
+  }
+
   add(findings: Finding[]): void {
     this.#db.insert(
       `REPLACE INTO results (row, ${FIELDS})`,

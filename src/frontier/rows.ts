@@ -1,4 +1,5 @@
 /** The table of rows. */
+import type { Previous } from "../pool/messages.js";
 import { type Database, EACH } from "./database.js";
 
 /** As the schema has it. */
@@ -82,7 +83,12 @@ export class Rows {
     this.#db.run(sql, url, target, host, path, meta, wishes, id);
   }
 
-  forgetPrevious(id: number): void {
-    this.#db.run("UPDATE rows SET previous = NULL WHERE id = ?", id);
+  previous(id: number): Previous | undefined {
+    const json = this.#db.value<string>("SELECT previous FROM rows WHERE id = ?", id);
+    return json ? (JSON.parse(json) as Previous) : undefined;
+  }
+
+  setPrevious(id: number, previous: Previous | undefined): void {
+    this.#db.run("UPDATE rows SET previous = ? WHERE id = ?", previous ? JSON.stringify(previous) : null, id);
   }
 }

@@ -6,6 +6,7 @@ import { marked, renamed, shortHash } from "../output/names.js";
 import { PARTIAL, TEMPORARY } from "../output/places.js";
 import { PUBLISHED, Publisher } from "../output/publish.js";
 import type { Fetched } from "../pool/messages.js";
+import { masked } from "../urls.js";
 import { fetchIdentity } from "./intake.js";
 import { wishFor } from "./paths.js";
 import type { Finding } from "./results.js";
@@ -31,21 +32,37 @@ export function temporaryPath(output: string, { temporary = "" }: Fetched): stri
   return join(output, temporary);
 }
 
-/** Gives a new path to a file whose own is taken by something of the user's, or for which the server has a name. */
+/** Gives a new path to a file whose own is taken, or for which the server has a name, and replaces changed files. */
 export class Placer implements Shelf {
   readonly #output: string;
   readonly #tables: Tables;
   readonly #publisher: Publisher;
+  readonly #commit: () => void;
 
-  constructor(output: string, tables: Tables) {
+  constructor(output: string, tables: Tables, commit: () => void) {
+    this.#commit = commit;
     this.#output = output;
     this.#tables = tables;
     this.#publisher = new Publisher(output);
   }
 
   async store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void> {
-    const { rows, paths, claims } = this.#tables;
-    const { name, bytes, sha256 } = finding.outcome as Fetched;
+    const { rows, paths, claims, results } = this.#tables;
+    const { id, worker, ip, finalUrl } = finding;
+    const outcome = finding.outcome as Fetched;
+    const { name } = outcome;
+    const previous = rows.previous(id);
+    const replacing = {
+      isOurs: previous && ((found: string) => found === previous.sha256),
+      // At no moment may a stored result describe another file than the one at its path.
+      mayGoOn: (): boolean => {
+        if (!previous?.whole) return true;
+        results.forget([id]);
+        rows.setPrevious(id, { sha256: previous.sha256 });
+        this.#commit();
+        return true;
+      },
+    };
     const temporary = temporaryPath(this.#output, finding.outcome as Fetched);
     const identity = fetchIdentity(row);
     const claim = (wanted: string): string => {
@@ -56,7 +73,8 @@ export class Placer implements Shelf {
     let path = name ? claim(renamed(row.path as string, name)) : (row.path as string);
     try {
       for (;;) {
-        const blocked = await this.#publisher.publish({ temporary, bytes, sha256 }, path);
+        const entry = { id, path, worker, ip, finalUrl: finalUrl && masked(finalUrl), outcome };
+        const blocked = await this.#publisher.publish(temporary, entry, replacing);
         if (blocked === PUBLISHED) break;
         // Every file of a blocked folder moves to the same other folder.
         path = claim(marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
@@ -75,5 +93,7 @@ export class Placer implements Shelf {
 
   async finish(): Promise<void> {}
 
-  close(): void {}
+  close(): void {
+    this.#publisher.close();
+  }
 }

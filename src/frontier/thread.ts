@@ -3,6 +3,7 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { diskHalt, isDiskFault, toPlain } from "../errors.js";
 import { checkSources } from "../lists/index.js";
 import { Archives } from "./archives.js";
+import { checkDisk } from "./disk.js";
 import { openToChange } from "./folder.js";
 import { Frontier, type ShelfMaker } from "./frontier.js";
 import { readingOptions } from "./lists.js";
@@ -20,8 +21,10 @@ async function run(): Promise<void> {
   const tar = settings.layout === "tar" && (await import("../output/archives/archiver.js"));
   const folder = openToChange(settings.output);
   try {
+    const refusal = checkDisk(settings.output);
+    if (refusal) post({ kind: "warning", text: refusal });
     const makeShelf: ShelfMaker = (tables, commit) =>
-      tar ? new tar.Archiver(settings, new Archives(folder.db), commit) : new Placer(settings.output, tables);
+      tar ? new tar.Archiver(settings, new Archives(folder.db), commit) : new Placer(settings.output, tables, commit);
     const frontier = new Frontier(folder.db, start, makeShelf, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));

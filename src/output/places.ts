@@ -6,5 +6,8 @@ export const LOCK = `${STATE}/lock`;
 /** A folder for each thread, with the files that it is writing. Cleared at the start and end of a run. */
 export const TEMPORARY = `${STATE}/temporary`;
 
+/** What was named and may not be committed yet. */
+export const JOURNAL = `${STATE}/journal`;
+
 /** Files that can be resumed: `ID.json` says what they are part of. */
 export const PARTIAL = `${STATE}/partial`;

@@ -1,41 +1,60 @@
 /** Gives a whole file its final name. It follows no link, and replaces no file that it was not told to. */
 import { createHash } from "node:crypto";
-import { createReadStream, linkSync, lstatSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
+import {
+  closeSync,
+  createReadStream,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  unlinkSync,
+} from "node:fs";
 import { codeOf } from "../errors.js";
+import { type Entry, Journal } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
 const KNOWN_FOLDERS = 10_000;
 
 export const PUBLISHED = -1;
 
-export interface Whole {
-  /** Absolute. */
-  temporary: string;
-  bytes: number;
-  sha256: string;
+export interface Replacing {
+  /** Whether the file that is there, which has this hash, may go. */
+  isOurs?: ((sha256: string) => boolean) | undefined;
+  /** Called just before it does. */
+  mayGoOn(): boolean;
 }
 
 export class Publisher {
   readonly #root: string;
+  readonly #journal: Journal;
   readonly #folders = new Set<string>();
   #canLink = true;
 
   constructor(root: string) {
     this.#root = root;
+    this.#journal = new Journal(root);
+  }
+
+  close(): void {
+    this.#journal.close();
   }
 
   /**
    * Returns `PUBLISHED`, or the index of the segment of `path` where something else is in the way. A file that is
-   * there gives way only if it has the same bytes or the hash `replaces`.
+   * there gives way only if it has the same bytes or is ours. `temporary` is absolute.
    */
-  async publish(file: Whole, path: string, replaces?: string, mayGoOn = (): boolean => true): Promise<number> {
+  async publish(temporary: string, entry: Entry, { isOurs, mayGoOn }: Replacing): Promise<number> {
+    const { path, outcome: file } = entry;
+    this.#journal.add(entry);
     const target = `${this.#root}/${path}`;
     const folder = path.slice(0, path.lastIndexOf("/") + 1);
     for (let again = true; ; again = false) {
       const blocked = this.#makeFolders(folder);
       if (blocked !== PUBLISHED) return blocked;
       try {
-        if (this.#moveIfFree(file.temporary, target)) return PUBLISHED;
+        if (this.#moveIfFree(temporary, target)) return PUBLISHED;
         break;
       } catch (error) {
         // Someone has removed a folder that we remember.
@@ -44,9 +63,9 @@ export class Publisher {
       }
     }
     const there = lstatSync(target);
-    const found = there.isFile() && (replaces || there.size === file.bytes) ? await sha256Of(target) : "";
-    if ((found !== file.sha256 && found !== replaces) || !mayGoOn()) return path.split("/").length - 1;
-    renameSync(file.temporary, target);
+    const found = there.isFile() && (isOurs || there.size === file.bytes) ? await sha256Of(target) : "";
+    if ((found !== file.sha256 && !isOurs?.(found)) || !mayGoOn()) return path.split("/").length - 1;
+    renameSync(temporary, target);
     return PUBLISHED;
   }
 
@@ -76,13 +95,31 @@ export class Publisher {
         return true;
       } catch (error) {
         if (codeOf(error) === "EEXIST") return false;
-        if (!/^(EPERM|ENOTSUP|EOPNOTSUPP|ENOSYS|EISDIR)$/.test(codeOf(error))) throw error;
+        if (!/^(EPERM|EACCES|EINVAL|EMLINK|ENOTSUP|EOPNOTSUPP|ENOSYS|EISDIR)$/.test(codeOf(error))) throw error;
         this.#canLink = false;
       }
     }
     if (lstatSync(to, { throwIfNoEntry: false })) return false;
     renameSync(from, to);
     return true;
+  }
+}
+
+export function holdsFile(path: string, { bytes, sha256 }: Entry["outcome"]): boolean {
+  let descriptor: number | undefined;
+  try {
+    const there = lstatSync(path);
+    if (!there.isFile() || there.size !== bytes) return false;
+    descriptor = openSync(path, "r");
+    const hash = createHash("sha256");
+    const buffer = Buffer.allocUnsafe(Math.min(bytes + 1, 1 << 20));
+    for (let read = readSync(descriptor, buffer); read > 0; read = readSync(descriptor, buffer))
+      hash.update(buffer.subarray(0, read));
+    return hash.digest("hex") === sha256;
+  } catch {
+    return false;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 

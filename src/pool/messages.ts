@@ -24,10 +24,14 @@ export interface Task {
   purpose?: "robots" | "probe";
   /** Where the file goes under DIR. Without one it is left in its temporary file, for an archive. */
   path?: string;
-  /** The path came from the list, so the server's suggestion does not count. */
-  named?: true;
+  /** The list's name for the file. With one, the server's suggestion does not count. */
+  name?: string;
   /** The row's own URL, where `url` is a hop or a mirror. */
   source?: string;
+  /** From netrc, percent-encoded. It stays out of `url`, which is stored and shown. */
+  login?: [user: string, password: string];
+  /** The milliseconds that its earlier attempts have taken. */
+  elapsed?: number;
   /** Lower-case names. */
   headers?: Record<string, string>;
   checksum?: Checksum;
@@ -63,6 +67,8 @@ export interface Order {
 /** What the server said, where it said anything. */
 export interface Reply {
   status?: number;
+  /** How long the server asks to be left alone, in milliseconds. */
+  retryAfter?: number;
   contentType?: string | undefined;
   etag?: string | undefined;
   lastModified?: string | undefined;
@@ -80,12 +86,16 @@ export interface Fetched extends Reply {
   extension?: string;
   /** What the handler adds to the row, as JSON. */
   meta?: string;
+  /** A segment of the journal that can go once this is committed. */
+  spentJournal?: string;
 }
 
 export interface Failed extends Reply, Problem {
   kind: "failed";
-  /** How long the server asks to be left alone, in milliseconds. */
-  retryAfter?: number;
+  /** The milliseconds that the file has taken, over all its attempts. */
+  elapsed?: number;
+  /** That is more than it may take. */
+  outOfTime?: true;
   /** No answer began: the address did not `connect`, or kept `silent` on an open connection. */
   unreached?: "connect" | "silent";
   /** Part of the file is kept; it was `begun` or `extended` by this attempt, or is the `same` as before. */

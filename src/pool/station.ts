@@ -49,7 +49,10 @@ export class Station implements Channels {
     } satisfies WorkerSettings;
     this.pool = new Pool(threads, workerSettings, {
       written: (order, at) => this.#channelOf(order)?.written(order.ticket, at, now()),
-      ended: (order, writtenAt, outcome) => this.#channelOf(order)?.ended(order.ticket, writtenAt, outcome, now()),
+      ended: (order, writtenAt, outcome) => {
+        this.pool.bucket.ended(outcome.kind === "file" ? outcome.bytes : 0);
+        this.#channelOf(order)?.ended(order.ticket, writtenAt, outcome, now());
+      },
       pulse: (thread, pulse) => listener.pulse(String(thread), pulse),
       halt: (error) => listener.halt(error),
     });
@@ -129,10 +132,23 @@ export class Station implements Channels {
     if (!this.#open) return;
     const stirred = [...this.#stirred];
     this.#stirred.clear();
+    const { bucket } = this.pool;
+    // Those that the rate limit holds back come first the next time.
+    const served: number[] = [];
     const decided = stirred.flatMap((index) => {
-      const decisions = this.#channels.get(index)?.advance(now(), !this.#closing && !this.#paused.has(index));
-      return decisions ? [{ index, ...decisions }] : [];
+      const isStarting = !this.#closing && !this.#paused.has(index);
+      const most = isStarting ? bucket.allowance(now()) : 0;
+      const decisions = this.#channels.get(index)?.advance(now(), most);
+      if (!decisions) return [];
+      if (decisions.orders.length > 0) bucket.started(Math.min(decisions.orders.length, most), now());
+      if (isStarting && decisions.orders.length >= most) {
+        if (most > 0) served.push(index);
+        else this.#stirred.add(index);
+        this.#alarm.set(bucket.opensAt);
+      }
+      return [{ index, ...decisions }];
     });
+    for (const index of served) this.#stirred.add(index);
     this.pool.give(decided.flatMap(({ orders }) => orders));
     for (const { index, reports, wakeAt } of decided) {
       this.#wakeAt.set(index, wakeAt);

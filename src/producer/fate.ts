@@ -60,6 +60,8 @@ function afterFailure(job: Job, failed: Failed, { retries, retryWait }: Limits):
   // A file can begin afresh again and again, so only its first beginning is free.
   const progressed = failed.partial === "extended" || (failed.partial === "begun" && !job.resume);
   if (failed.partial || failed.error === "worker_crashed") job.resume = true;
+  if (failed.outOfTime) return ending;
+  if (failed.elapsed) job.elapsed = failed.elapsed;
   if (progressed && retries > 0) return startOver(job, job.mirror ?? 0, backoff(1, retryWait));
 
   const hopeful = worthRetrying || job.hopeful === true;

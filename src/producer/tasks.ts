@@ -34,14 +34,17 @@ export class Tasks {
 
   make(job: Job, host: string, rule: HostRule, proxy: string | undefined): Task {
     const url = nextUrlOf(job);
-    const task: Task = { id: job.id, url: this.#withLogin(url, host) };
+    const task: Task = { id: job.id, url };
+    const login = this.#loginFor(url, host);
     const { wishes } = job;
     const headers = this.#headersFor(job, url, host, rule);
     if (job.path !== undefined) task.path = job.path;
     if (isRobots(job)) task.purpose = "robots";
     if (url !== job.url) task.source = job.url;
     if (headers) task.headers = headers;
-    if (wishes?.name !== undefined) task.named = true;
+    if (login) task.login = login;
+    if (job.elapsed) task.elapsed = job.elapsed;
+    if (wishes?.name !== undefined) task.name = wishes.name;
     if (wishes?.checksum) task.checksum = wishes.checksum;
     if (job.previous) task.previous = job.previous;
     if (job.resume) task.resume = true;
@@ -54,17 +57,14 @@ export class Tasks {
   }
 
   /** A password in the URL wins over netrc; a user name alone chooses among the host's logins. */
-  #withLogin(text: string, host: string): string {
+  #loginFor(text: string, host: string): Task["login"] {
     const logins = this.#logins.get(host);
-    if (!logins) return text;
+    if (!logins) return undefined;
     const url = new URL(text);
     const found = logins.find(
       ({ login }) => !url.username || login === url.username || encodeURIComponent(login) === url.username,
     );
-    if (!found || url.password) return text;
-    url.username = encodeURIComponent(found.login);
-    url.password = encodeURIComponent(found.password);
-    return url.href;
+    return found && !url.password ? [encodeURIComponent(found.login), encodeURIComponent(found.password)] : undefined;
   }
 
   #headersFor(job: Job, url: string, host: string, rule: HostRule): Record<string, string> | undefined {

@@ -102,6 +102,11 @@ test("a host that gives only errors is given up after 15 minutes", () => {
   assert.equal(ends.at(-1).outcome.error, "host_down");
 });
 
+test("two errors with a long idle time between them do not give a host up", () => {
+  const { requests } = play({}, [{ address: 0, rows: 3, delay: 16 * 60_000 }], () => ({ outcome: "broken" }));
+  assert.equal(requests.length, 3);
+});
+
 test("a bare 429 teaches a slower pace, and successes bring the speed back", () => {
   let turn = 0;
   const gaps = gapsOf(

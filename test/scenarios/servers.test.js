@@ -2,14 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { bodyOf, echo, inTurn, noise, raw, redirect, reply, routes, silence } from "../support/answers.js";
-import { assertStored, errorsOf, scene } from "../support/scene.js";
+import { assertStored, errorsOf, scene, urlsFor } from "../support/scene.js";
 import { leastGap } from "../support/witness.js";
-
-/** A site for each answer, so that what one teaches does not help another. */
-const urlsFor = async (s, answers, path = "/f") =>
-  (await Promise.all(answers.map((answer, index) => s.web.site(`h${index}.test`, answer)))).map((site) =>
-    site.url(path),
-  );
 
 function stream(piece, pause) {
   return (_, response) => {

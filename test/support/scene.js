@@ -110,6 +110,12 @@ export function assertStored(s, rows, bodyFor = bodyOf) {
   }
 }
 
+/** A site for each answer, so that what one teaches does not help another. */
+export async function urlsFor(s, answers, path = "/f") {
+  const sites = await Promise.all(answers.map((answer, index) => s.web.site(`h${index}.test`, answer)));
+  return sites.map((site) => site.url(path));
+}
+
 export const errorsOf = (rows) => rows.map(({ error }) => error);
 
 /** Numbers from 0 to 1, the same for the same seed. */

@@ -3,12 +3,12 @@ import { STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import { now } from "../../src/clock.js";
 import { codeOf, messageOf } from "../../src/errors.js";
-import type { Outcome } from "../../src/pool/messages.js";
+import type { Outcome, Task } from "../../src/pool/messages.js";
 import { basicLogin } from "../../src/urls.js";
 import type { Attempt } from "../attempt.js";
 import { forbidsUse, RobotsReader } from "../robots.js";
 import { Body } from "../store/body.js";
-import { codingsOf } from "../store/decoder.js";
+import { type Coding, codingsOf } from "../store/codings.js";
 import type { Partial } from "../store/scratch.js";
 import { escapeRawBytes, parseRange, retryAfter, suggestedName, validatorOf } from "./fields.js";
 import { proxyLogin, refuseProxyLogin } from "./socket.js";
@@ -49,7 +49,8 @@ export class Exchange {
     this.#reused = reused;
     this.#bytesBefore = socket.bytesRead;
     const forwarded = task.proxy !== undefined && url.protocol === "http:";
-    const target = url.pathname + (url.search || (task.url.endsWith("?") ? "?" : ""));
+    // As it is written: `URL` would escape characters that a signature covers.
+    const target = task.url.slice(task.url.indexOf("/", url.protocol.length + 2));
     this.path = forwarded ? url.origin + target : target;
     const userAgent = attempt.desk.settings.userAgent;
     const headers: Record<string, string> = {
@@ -131,30 +132,27 @@ export class Exchange {
     const { task } = attempt.order;
     const location = headers.get("location")?.[0];
     if (status === 407 && task.proxy) return void refuseProxyLogin(attempt, new URL(task.proxy));
+    const isFile = status < 300 && (task.purpose === "robots" || !isEmptySuccess(status, task));
+    const wait = isFile ? 0 : retryAfter(headers);
+    if (wait > 0) reply.retryAfter = wait;
     if (REDIRECTS.has(status) && location) {
       const cookies = headers.get("set-cookie") ?? [];
       return this.#discard({ kind: "redirect", location: escapeRawBytes(location), cookies, ...reply });
     }
     if (status === 304 && task.previous?.whole) return this.#discard({ kind: "unchanged", ...reply });
     if (status === 416 && this.#partial) return this.#startAfresh();
-    if (status >= 300) {
+    if (!isFile) {
       const message = `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim();
-      const wait = (status === 429 || status === 503) && retryAfter(headers);
-      return this.#discard({
-        kind: "failed",
-        error: "http_status",
-        message,
-        ...reply,
-        ...(wait && { retryAfter: wait }),
-      });
+      return this.#discard({ kind: "failed", error: "http_status", message, ...reply });
     }
     if (task.purpose === "probe") return this.#discard({ kind: "unchanged", ...reply });
-    const codings = codingsOf(headers.get("content-encoding"), task);
+    const codings = codingsOf(headers.get("content-encoding"), headers.get("transfer-encoding"));
+    if ("error" in codings) return void attempt.fail(codings.error, codings.message);
     if (task.purpose === "robots") return new RobotsReader(attempt, codings);
     return this.#bodyFor(status, headers, codings);
   }
 
-  #bodyFor(status: number, headers: Headers, codings: string[]): Sink | undefined {
+  #bodyFor(status: number, headers: Headers, codings: Coding[]): Sink | undefined {
     const attempt = this.#attempt;
     const { settings } = attempt.desk;
     const { task } = attempt.order;
@@ -175,7 +173,7 @@ export class Exchange {
       if (!fits) return void attempt.fail("bad_response", "the server sent a part of the file, unasked");
       total = range.total;
     }
-    const name = settings.contentDisposition && !task.named ? suggestedName(headers) : undefined;
+    const name = settings.contentDisposition || codings.length > 0 ? suggestedName(headers) : undefined;
     return Body.open(attempt, {
       total,
       exact: status !== 206,
@@ -205,8 +203,18 @@ export class Exchange {
   }
 }
 
-/** Some servers obey Range and ignore If-Range, so the answer's own validator must agree too. */
+/** A 202 is not the file, and an answer without content replaces none. */
+function isEmptySuccess(status: number, { previous }: Task): boolean {
+  return status === 202 || (previous !== undefined && (status === 204 || status === 205));
+}
+
+/** Some servers obey Range and ignore If-Range, so the answer must agree too. Two versions can have one date. */
 function isSameFile(partial: Partial, total: number, { reply }: Attempt): boolean {
-  const told = partial.validator.startsWith('"') ? reply.etag : reply.lastModified;
-  return (told ?? partial.validator) === partial.validator && (partial.total === 0 || partial.total === total);
+  const byTag = partial.validator.startsWith('"');
+  const agrees = (told: string | undefined, known: string | undefined): boolean => (told ?? known) === known;
+  return (
+    (partial.total === 0 || partial.total === total) &&
+    agrees(reply.etag, byTag ? partial.validator : partial.etag) &&
+    (byTag || agrees(reply.lastModified, partial.validator))
+  );
 }

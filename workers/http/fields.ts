@@ -1,5 +1,6 @@
 /** Reads single header fields. */
 import { createRequire } from "node:module";
+import { unescape as unescapeName } from "node:querystring";
 import type * as Disposition from "content-disposition";
 import { parseDate } from "../../src/dates.js";
 import type { Reply } from "../../src/pool/messages.js";
@@ -8,11 +9,16 @@ import type { Headers } from "./exchange.js";
 /** A year, which keeps the moment within what a Date can hold. */
 const LONGEST_RETRY_AFTER = 365 * 86_400_000;
 
+/** Nobody asks for a pause of 30 years, so a larger number of seconds is a Unix time, and so for milliseconds. */
+const UNIX_TIME = 1e9;
+
 /** In milliseconds; 0 where it is missing, unreadable or past. A date is taken by the server's own clock. */
 export function retryAfter(headers: Headers): number {
   const value = headers.get("retry-after")?.[0] ?? "";
   const serverNow = parseDate(headers.get("date")?.[0]) || Date.now();
-  const wait = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : parseDate(value) - serverNow;
+  const number = /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
+  const moment = number === undefined ? parseDate(value) : number >= 1000 * UNIX_TIME ? number : number * 1000;
+  const wait = number !== undefined && number < UNIX_TIME ? moment : moment - serverNow;
   return wait > 0 ? Math.min(wait, LONGEST_RETRY_AFTER) : 0;
 }
 
@@ -39,5 +45,11 @@ export function suggestedName(headers: Headers): string | undefined {
   const asUtf8 = Buffer.from(field, "latin1").toString();
   const text = asUtf8.includes("\ufffd") ? field : asUtf8;
   const name = parse(/^\s*filename/i.test(text) ? `attachment; ${text}` : text).parameters.filename;
-  return name?.split(/[/\\]/).pop()?.trim().slice(-1024) || undefined;
+  return (
+    unescapeName(name ?? "")
+      .split(/[/\\]/)
+      .pop()
+      ?.trim()
+      .slice(-1024) || undefined
+  );
 }

@@ -1,23 +1,26 @@
 /** From the bytes of an answer to a file under its final name. HTTP and FTP both end here. */
-import { existsSync, utimesSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { now } from "../../src/clock.js";
 import { parseDate } from "../../src/dates.js";
-import { isTemporary } from "../../src/errors.js";
+import { isTemporary, type Problem } from "../../src/errors.js";
+import { readJournals } from "../../src/output/journal.js";
 import { PUBLISHED } from "../../src/output/publish.js";
 import type { Fetched, Outcome } from "../../src/pool/messages.js";
+import { masked } from "../../src/urls.js";
 import type { Attempt } from "../attempt.js";
-import { Decoder } from "./decoder.js";
+import { BOMB_PROBLEM, type Coding, isBomb, isGzip, unpack, unpackingProblem } from "./codings.js";
 import { Digest, HEAD_BYTES } from "./digest.js";
 import type { Partial } from "./scratch.js";
-import { Spool } from "./spool.js";
-import { isStrayPage, sniff, unacceptedType } from "./types.js";
+import { Spool, setTime } from "./spool.js";
+import { extensionsOf, isStrayPage, sniff, unacceptedType } from "./types.js";
 
 export interface Offer {
   /** The whole length as it is sent, with the part that we have; 0 if unknown. */
   total: number;
   /** The protocol lets no byte come beyond `total`. */
   exact: boolean;
-  codings: string[];
+  /** The outermost first. The body is stored as it is sent, and unpacked when it is whole. */
+  codings: Coding[];
   /** The bytes go on from here. */
   partial: Partial | undefined;
   /** With one, a cut body can be resumed. */
@@ -32,7 +35,6 @@ const WORTH_KEEPING = { large: 4 << 20, slow: 150, least: 16 * 1024 };
 export class Body {
   readonly #attempt: Attempt;
   readonly #offer: Offer;
-  readonly #decoder: Decoder;
   readonly #spool: Spool;
   /** A resumed file is hashed from the disk at the end instead. */
   readonly #digest: Digest | undefined;
@@ -57,9 +59,11 @@ export class Body {
     this.#file = offer.partial?.file;
     const { path, checksum } = attempt.order.task;
     const wantsHead =
-      path === undefined || settings.acceptType.length > 0 || /html/i.test(attempt.reply.contentType ?? "");
+      path === undefined ||
+      offer.codings.length > 0 ||
+      settings.acceptType.length > 0 ||
+      /html/i.test(attempt.reply.contentType ?? "");
     this.#digest = offer.partial ? undefined : new Digest(wantsHead, checksum);
-    this.#decoder = new Decoder(attempt, offer.codings, (chunk) => this.#take(chunk));
     this.#spool = new Spool(() => {
       this.#file ??= scratch.newFile(attempt.lease);
       return scratch.absolute(this.#file);
@@ -71,9 +75,9 @@ export class Body {
     return this.#spool.bytes;
   }
 
-  /** The file's length; 0 if unknown. */
+  /** The length as it is sent; 0 if unknown. */
   get total(): number {
-    return this.#offer.codings.length > 0 ? 0 : this.#offer.total;
+    return this.#offer.total;
   }
 
   /** The end of a message about a cut body. */
@@ -81,15 +85,11 @@ export class Body {
     return ` (${this.bytes}${this.total ? ` of ${this.total}` : ""} bytes)`;
   }
 
-  write(chunk: Buffer): void {
-    this.#decoder.write(chunk);
-  }
-
   end(): void {
     const attempt = this.#attempt;
     if (this.bytes < this.total) return attempt.fail("truncated", `the body ended early${this.progress}`);
     attempt.enter("finishing");
-    this.#decoder.end(() => this.#finish().catch((error: unknown) => attempt.crash(error)));
+    this.#finish().catch((error: unknown) => attempt.crash(error));
   }
 
   checkpoint(at: number): void {
@@ -106,7 +106,6 @@ export class Body {
     const { desk, order, lease } = this.#attempt;
     const { partial, validator } = this.#offer;
     const wasCut = outcome.kind === "failed" ? isTemporary(outcome.error, outcome.status) : true;
-    this.#decoder.close();
     try {
       if (!desk.leases.holds(order.worker, lease)) return;
       if (wasCut && validator && this.bytes > 0 && !this.#whole) {
@@ -125,15 +124,15 @@ export class Body {
     }
   }
 
-  #take(chunk: Buffer): void {
+  write(chunk: Buffer): void {
     const attempt = this.#attempt;
     const { maxSize = Infinity } = attempt.desk.settings;
-    if (this.bytes + chunk.length > maxSize)
-      return attempt.fail("too_large", `the file has over ${maxSize} bytes (--max-size)`);
+    if (this.bytes + chunk.length > maxSize) return attempt.fail("too_large", tooLarge(maxSize).message);
     if (!attempt.mayGoOn()) return;
     const isLast = this.#offer.exact && this.bytes + chunk.length === this.total;
     this.#digest?.add(chunk, isLast);
-    if (this.#digest && this.#digest.bytes >= HEAD_BYTES) this.#checkType(this.#digest.head);
+    const isPlain = this.#offer.codings.length === 0;
+    if (isPlain && this.#digest && this.#digest.bytes >= HEAD_BYTES) this.#checkType(this.#digest.head);
     try {
       if (!attempt.ended) this.#spool.write(chunk, isLast);
       if (!this.#kept && this.bytes >= WORTH_KEEPING.large) this.checkpoint(Infinity);
@@ -146,13 +145,9 @@ export class Body {
     const { desk, order, lease } = this.#attempt;
     this.#spool.flush();
     if (this.#kept) return;
-    this.#file = desk.scratch.keep(
-      this.#file as string,
-      order.task.id,
-      lease,
-      this.#offer.validator as string,
-      this.total,
-    );
+    const etag = this.#offer.partial?.etag ?? this.#attempt.reply.etag;
+    const version = { validator: this.#offer.validator as string, etag, total: this.total };
+    this.#file = desk.scratch.keep(this.#file as string, order.task.id, lease, version);
     this.#kept = true;
   }
 
@@ -161,14 +156,14 @@ export class Body {
     const attempt = this.#attempt;
     const { acceptType } = attempt.desk.settings;
     const { contentType } = attempt.reply;
-    const { source, url } = attempt.order.task;
+    const { source, url, name } = attempt.order.task;
     this.#typeChecked = true;
     if (acceptType.length > 0) {
       this.#typeChecked = unacceptedType(head, contentType, acceptType).then(
         (type) => void (type && attempt.fail("wrong_type", `the file is ${type}, which --accept-type does not allow`)),
         (error: unknown) => attempt.crash(error),
       );
-    } else if (isStrayPage(head, contentType, source ?? url)) {
+    } else if (isStrayPage(head, contentType, extensionsOf([source ?? url], [name]))) {
       attempt.fail("wrong_type", "a web page came in place of the file: probably a login or error page");
     }
   }
@@ -181,8 +176,13 @@ export class Body {
     if (!attempt.mayGoOn()) return;
     this.#spool.finish(modified);
     this.#whole = true;
+    let digest = this.#digest ?? (await Digest.ofFile(desk.scratch.absolute(this.#file as string), task.checksum));
+    if (this.#offer.codings.length > 0) {
+      const unpacked = await this.#unpack(digest, modified);
+      if ("error" in unpacked) return attempt.fail(unpacked.error, unpacked.message);
+      digest = unpacked;
+    }
     const temporary = desk.scratch.absolute(this.#file as string);
-    let digest = this.#digest ?? (await Digest.ofFile(temporary, task.checksum));
     this.#checkType(digest.head);
     if (this.#typeChecked !== true) await this.#typeChecked;
     let { sha256, checksum } = digest.finish();
@@ -199,7 +199,7 @@ export class Body {
       const handled = await desk.handler.run(order, temporary, reply.contentType);
       if ("error" in handled) return attempt.fail(handled.error, handled.message);
       if (!existsSync(temporary)) return attempt.fail("handler_failed", "the handler removed the file");
-      if (modified > 0) utimesSync(temporary, modified, modified);
+      setTime(temporary, modified);
       digest = await Digest.ofFile(temporary);
       sha256 = digest.finish().sha256;
       Object.assign(fetched, handled, { bytes: digest.bytes, sha256 });
@@ -207,22 +207,82 @@ export class Body {
     await this.#deliver(fetched, temporary, digest.head);
   }
 
+  /** Undoes the codings one by one, until the bytes are what the list's checksum or the file's name stands for. */
+  async #unpack(sent: Digest, modified: number): Promise<Digest | Problem> {
+    const { desk, order, lease } = this.#attempt;
+    const { scratch, settings } = desk;
+    const { task } = order;
+    const { codings, name: suggested } = this.#offer;
+    const extensions = extensionsOf([task.source, task.url], [task.name, suggested]);
+    const isPackedFile = extensions.some((extension) => /^(t|sv)?gz$/.test(extension));
+    let digest = sent;
+    for (const coding of codings) {
+      const isListed = task.checksum && digest.finish().checksum === task.checksum.hex;
+      if (digest.bytes === 0 || (isListed && !coding.transfer)) break;
+      // Only what is inside tells whether this gzip is the file's own.
+      const mayBeOwn = isPackedFile && coding === codings.at(-1) && coding.name === "gzip" && !coding.transfer;
+      const packed = this.#file as string;
+      const file = scratch.newFile(lease);
+      const spool = new Spool(() => scratch.absolute(file), 0);
+      const inner = new Digest(true, task.checksum);
+      const isOwn = (): boolean => mayBeOwn && !isGzip(inner.head);
+      try {
+        for await (const chunk of unpack(coding.name, digest.head, createReadStream(scratch.absolute(packed)))) {
+          inner.add(chunk, false);
+          if (isOwn() && inner.bytes >= 2 && !task.checksum) break;
+          if (isBomb(sent.bytes, inner.bytes)) return isOwn() ? digest : BOMB_PROBLEM;
+          if (inner.bytes > (settings.maxSize ?? Infinity)) return isOwn() ? digest : tooLarge(settings.maxSize);
+          if (this.#attempt.ended) return digest;
+          spool.write(chunk, false);
+        }
+        if (isOwn() && inner.finish().checksum !== task.checksum?.hex) break;
+        spool.finish(modified);
+        [this.#file, digest] = [file, inner];
+      } catch (error) {
+        if (error instanceof Error && "syscall" in error) throw error;
+        return unpackingProblem(coding.name, error);
+      } finally {
+        spool.close();
+        scratch.remove(this.#file === file ? packed : file);
+      }
+    }
+    return digest;
+  }
+
   async #deliver(fetched: Fetched, temporary: string, head: Buffer): Promise<void> {
     const attempt = this.#attempt;
-    const { path, previous } = attempt.order.task;
-    const { name } = this.#offer;
-    const mayGoOn = (): boolean => attempt.mayGoOn();
-    if (!mayGoOn()) return;
+    const { desk, order } = attempt;
+    const { id, path, previous, name: listed, url, source, resume, proxy } = order.task;
+    const name = desk.settings.contentDisposition && listed === undefined && !previous && this.#offer.name;
+    if (!attempt.mayGoOn()) return;
     if (path === undefined) {
       const extension = (await sniff(head))?.ext;
       if (extension) fetched.extension = extension;
-    } else if (name && !previous) fetched.name = name;
-    else {
-      const whole = { temporary, bytes: fetched.bytes, sha256: fetched.sha256 };
-      const blocked = await attempt.desk.publisher.publish(whole, path, previous?.sha256, mayGoOn);
+    } else if (name) fetched.name = name;
+    // A file whose result is `ok` is replaced by the frontier, which first withdraws that result.
+    else if (!previous?.whole || previous.sha256 === fetched.sha256) {
+      const ip = proxy ? undefined : order.address;
+      const entry = { id, path, worker: order.worker, ip, finalUrl: source && masked(url), outcome: fetched };
+      const isOurs = (found: string): boolean =>
+        found === previous?.sha256 || (resume === true && wasNamed(desk.settings.output, id, found));
+      const replacing = { isOurs: previous || resume ? isOurs : undefined, mayGoOn: () => attempt.mayGoOn() };
+      const blocked = await desk.publisher.publish(temporary, entry, replacing);
       if (blocked === PUBLISHED) return attempt.end(fetched);
     }
     fetched.temporary = this.#file as string;
     attempt.end(fetched);
   }
+}
+
+const tooLarge = (maxSize: number | undefined): Problem => ({
+  error: "too_large",
+  message: `the file has over ${maxSize} bytes (--max-size)`,
+});
+
+/** Whether an attempt that was lost with its thread or machine gave this file its name. */
+function wasNamed(output: string, id: number, sha256: string): boolean {
+  for (const entries of readJournals(output)) {
+    if (entries.some((entry) => entry.id === id && entry.outcome.sha256 === sha256)) return true;
+  }
+  return false;
 }

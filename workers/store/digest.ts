@@ -15,6 +15,7 @@ export class Digest {
   readonly #other: Hash | undefined;
   /** A file that comes in one chunk is hashed in one call, which is a good deal cheaper. */
   #sha256: Hash | string | undefined;
+  #sums: { sha256: string; checksum: string } | undefined;
 
   constructor(wantsHead: boolean, checksum?: Checksum) {
     this.#wantsHead = wantsHead;
@@ -38,8 +39,11 @@ export class Digest {
 
   /** `checksum` is by the algorithm that was asked for. */
   finish(): { sha256: string; checksum: string } {
-    const sha256 =
-      typeof this.#sha256 === "string" ? this.#sha256 : (this.#sha256?.digest("hex") ?? hash("sha256", NOTHING));
-    return { sha256, checksum: this.#other?.digest("hex") ?? sha256 };
+    if (!this.#sums) {
+      const sha256 =
+        typeof this.#sha256 === "string" ? this.#sha256 : (this.#sha256?.digest("hex") ?? hash("sha256", NOTHING));
+      this.#sums = { sha256, checksum: this.#other?.digest("hex") ?? sha256 };
+    }
+    return this.#sums;
   }
 }

@@ -9,6 +9,8 @@ export interface Partial {
   file: string;
   bytes: number;
   validator: string;
+  /** Where the validator is a date, the tag may be a weak one. */
+  etag: string | undefined;
   /** 0 if unknown. */
   total: number;
 }
@@ -34,11 +36,14 @@ export class Scratch {
 
   findPartial(id: number): Partial | undefined {
     try {
-      const { name, validator, total } = JSON.parse(readFileSync(this.#note(id), "utf8")) as Record<string, unknown>;
+      const { name, validator, etag, total } = JSON.parse(readFileSync(this.#note(id), "utf8")) as Record<
+        string,
+        unknown
+      >;
       if (typeof name !== "string" || !/^[\w-]+$/.test(name) || typeof validator !== "string") return undefined;
       const file = `${PARTIAL}/${name}`;
       const bytes = statSync(this.absolute(file)).size;
-      return bytes > 0 ? { file, bytes, validator, total: Number(total) } : undefined;
+      return bytes > 0 ? { file, bytes, validator, etag: etag as string | undefined, total: Number(total) } : undefined;
     } catch {
       // There is none, or a kill came between the file and its note.
       return undefined;
@@ -49,12 +54,12 @@ export class Scratch {
    * Makes `file` the fetch's partial file, under a name that only this attempt knows, and returns that. A worker whose
    * lease has passed on can then no longer publish it.
    */
-  keep(file: string, id: number, lease: number, validator: string, total: number): string {
+  keep(file: string, id: number, lease: number, version: Omit<Partial, "file" | "bytes">): string {
     const name = `${id}-${lease}-${this.#name}-${randomBytes(3).toString("hex")}`;
     const earlier = this.findPartial(id)?.file;
     if (earlier && earlier !== file) this.remove(earlier);
     mkdirSync(this.absolute(PARTIAL), { recursive: true });
-    writeFileSync(this.#note(id), JSON.stringify({ name, validator, total }));
+    writeFileSync(this.#note(id), JSON.stringify({ name, ...version }));
     renameSync(this.absolute(file), this.absolute(`${PARTIAL}/${name}`));
     return `${PARTIAL}/${name}`;
   }

@@ -2,11 +2,20 @@
  * Bytes on their way into a file. Writes are synchronous, since all threads share libuv's four file threads. A chunk is
  * only borrowed: it is written or copied before `write` returns.
  */
-import { closeSync, futimesSync, openSync, writeSync } from "node:fs";
+import { closeSync, futimesSync, openSync, utimesSync, writeSync } from "node:fs";
 
 /** Chunks that come one after the other for one file, as TLS records do, are joined here. It is the thread's only one. */
 const staging = Buffer.allocUnsafeSlow(256 * 1024);
 let stagedFor: Spool | undefined;
+
+/** `modified` is in seconds, or NaN. A disk that refuses times costs no row: the run has warned of it. */
+export function setTime(file: number | string, modified: number): void {
+  if (!(modified > 0)) return;
+  try {
+    if (typeof file === "number") futimesSync(file, modified, modified);
+    else utimesSync(file, modified, modified);
+  } catch {}
+}
 
 export class Spool {
   readonly #path: () => string;
@@ -45,7 +54,7 @@ export class Spool {
   /** `modified` is in seconds, or NaN. */
   finish(modified: number): void {
     const descriptor = this.flush();
-    if (modified > 0) futimesSync(descriptor, modified, modified);
+    setTime(descriptor, modified);
     this.close();
   }
 

@@ -1,4 +1,5 @@
 /** What kind of file a body is, and whether it is wanted. */
+import { extname } from "node:path";
 import { extensionOf } from "../../src/urls.js";
 import { HEAD_BYTES } from "./digest.js";
 
@@ -13,7 +14,8 @@ const BINARY = new Set(
   bam bai cram bcf sra bigwig bw nii dcm warc`.split(/\s+/),
 );
 
-const PAGE = /^(<\?xml[^>]*>\s*)?(<!--[\s\S]*?-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
+const PAGE =
+  /^(<\?xml[^>]*>\s*)?(<!--(?:(?!-->)[\s\S])*-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
 
 let fileType: Promise<typeof import("file-type/core")> | undefined;
 
@@ -32,9 +34,18 @@ export async function sniff(head: Buffer): Promise<{ ext: string; mime: string }
   return fileTypeFromBuffer(head.subarray(0, HEAD_BYTES)).catch(() => undefined);
 }
 
+/** The extensions of a file's URLs and of its names. */
+export function extensionsOf(urls: (string | undefined)[], names: (string | undefined)[]): string[] {
+  return [
+    ...urls.map((url) => extensionOf(url ?? "")),
+    ...names.map((name = "") => extname(name.trim()).slice(1).toLowerCase()),
+  ];
+}
+
 /** A login or error page that came in place of the file. */
-export function isStrayPage(head: Buffer, contentType: string | undefined, url: string): boolean {
-  return /html/i.test(contentType ?? "") && BINARY.has(extensionOf(url)) && textOf(head).startsWith("<");
+export function isStrayPage(head: Buffer, contentType: string | undefined, extensions: string[]): boolean {
+  const isBinary = extensions.some((extension) => BINARY.has(extension));
+  return /html/i.test(contentType ?? "") && isBinary && textOf(head).startsWith("<");
 }
 
 /** The body's type, if it is not among the accepted ones. */
