@@ -12,38 +12,67 @@ import type { Settings } from "../settings/settings.js";
 import { asAddress, sorted } from "./addresses.js";
 import { backoff } from "./backoff.js";
 import { readHostsFile } from "./hosts-file.js";
+import { QueryRate, type Round } from "./query-rate.js";
 import { Turnstile } from "./turnstile.js";
 
 /** Sorted addresses and how long they hold, in milliseconds. */
 export type Answer = { addresses: string[]; ttl: number } | Problem;
 
+/** An error's code stands in place of an answer. */
+type Reply = Exclude<Answer, Problem> | string;
+
+type LookUp = (name: string) => Promise<{ address: string }[]>;
+
+/** What one name's queries have in common. */
+interface Inquiry {
+  /** The round of its last query, if that had no answer. */
+  unanswered?: Round | undefined;
+  /** It goes ahead of new names, since its answer tells how the resolver is doing. */
+  urgent?: boolean;
+}
+
 /** A query that is not answered soon gives up its place, so that silent names hold up nobody, yet cannot flood. */
 const QUERIES = { atOnce: 256, patience: 250, timeout: 2000, tries: 2 };
 
-/** The system gives a second opinion on a name that DNS does not know, as long as few are waiting for one. */
-const SYSTEM = { atOnce: 2, patience: 30_000, queue: 16, ttl: 300_000 };
+/** Tries without an answer that cost no retry. One is needed to learn whether the resolver drops queries. */
+const FREE_TRIES = { usually: 1, overloaded: 10 };
+
+/** The system gives a second opinion on a name that DNS does not know. Beyond `queue`, the name fails for now. */
+const SYSTEM = { atOnce: 2, patience: 30_000, queue: 4096, ttl: 300_000 };
 
 /** The resolver counts as gone when it has answered nothing for this long. */
 const GONE = { after: 5000, askEvery: 1000 };
 
 const FOREVER = 2 ** 40;
 const NO_SUCH_NAME = /^(ENOTFOUND|ENODATA|EBADNAME|EAI_NONAME|EAI_NODATA|EINVAL)$/;
-const CAUSES: Record<string, string> = { ETIMEOUT: "no answer", ESERVFAIL: "SERVFAIL", ECONNREFUSED: "no name server" };
+const CAUSES: Record<string, string> = {
+  ETIMEOUT: "no answer",
+  EREFUSED: "REFUSED",
+  EBUSY: "too many names wait for the system's look-up",
+  ESERVFAIL: "SERVFAIL",
+  ECONNREFUSED: "no name server",
+};
+
+const askSystem: LookUp = (name) => lookup(name, { all: true });
 
 export class Dns {
   readonly #settings: Pick<Settings, "dnsServer" | "retries" | "retryWait">;
   readonly #resolver = new Resolver({ timeout: QUERIES.timeout, tries: QUERIES.tries });
   readonly #queries = new Turnstile(QUERIES.atOnce, QUERIES.patience);
+  readonly #rate = new QueryRate();
+  readonly #lookUp: LookUp | undefined;
   readonly #system = new Turnstile(SYSTEM.atOnce, SYSTEM.patience);
   readonly #closed = new AbortController();
   #hosts: Map<string, string[]> | undefined;
-  /** The system has found a name that the name servers did not, as behind a VPN. */
-  #systemKnowsMore = false;
   #answeredAt = 0;
   #lastFound = "";
   #checking: Promise<void> | undefined;
 
-  constructor(settings: Pick<Settings, "dnsServer" | "retries" | "retryWait">) {
+  constructor(
+    settings: Pick<Settings, "dnsServer" | "retries" | "retryWait">,
+    lookUp = settings.dnsServer.length === 0 ? askSystem : undefined,
+  ) {
+    this.#lookUp = lookUp;
     this.#settings = settings;
     if (settings.dnsServer.length > 0) this.#resolver.setServers(settings.dnsServer);
     setMaxListeners(0, this.#closed.signal);
@@ -60,13 +89,17 @@ export class Dns {
 
   /** IPv6 addresses only where the name has no others. Rejects if the resolver is gone, or after `close`. */
   async resolve(name: string, retries = this.#settings.retries): Promise<Answer> {
-    for (let retry = 1; ; retry++) {
+    const inquiry: Inquiry = {};
+    for (let retry = 1, freeTries = 0; ; ) {
       const askedAt = now();
-      const answer = await this.#ask(name);
+      const answer = await this.#ask(name, inquiry);
       if (!("error" in answer) || answer.error !== "dns_failed") return answer;
       if (this.#answeredAt < askedAt) await this.#check(name);
-      if (retry > retries) return answer;
-      await sleep(backoff(retry, this.#settings.retryWait), undefined, this.#closed);
+      inquiry.urgent = inquiry.unanswered !== undefined;
+      const allowed = this.#rate.isOverloaded(now()) ? FREE_TRIES.overloaded : FREE_TRIES.usually;
+      if (inquiry.unanswered && freeTries < allowed) freeTries++;
+      else if (retry > retries) return answer;
+      else await sleep(backoff(retry++, this.#settings.retryWait), undefined, this.#closed);
     }
   }
 
@@ -82,48 +115,58 @@ export class Dns {
 
   close(): void {
     this.#closed.abort();
+    this.#queries.rate = Infinity;
     this.#resolver.cancel();
   }
 
-  async #ask(name: string): Promise<Answer> {
-    const mayAskSystem = this.#settings.dnsServer.length === 0;
-    const isLocal = mayAskSystem && (!name.includes(".") || name.endsWith(".local"));
-    let answer = isLocal ? await this.#askSystem(name) : await this.#query(name, 4);
-    if (answer === "ENODATA" && !isLocal) answer = await this.#query(name, 6);
+  async #ask(name: string, inquiry: Inquiry): Promise<Answer> {
+    const lookUp = this.#lookUp;
+    const isLocal = lookUp && (!name.includes(".") || name.endsWith(".local"));
+    let answer = isLocal ? await this.#askSystem(name, lookUp) : await this.#query(name, 4, inquiry);
+    if (answer === "ENODATA" && !isLocal) answer = await this.#query(name, 6, inquiry);
     if (typeof answer !== "string") return answer;
-    const worthAsking = this.#systemKnowsMore || this.#system.waiting < SYSTEM.queue;
-    if (mayAskSystem && !isLocal && worthAsking && /^(ENOTFOUND|ECONNREFUSED|EREFUSED|EBADNAME)$/.test(answer)) {
-      const second = await this.#askSystem(name);
-      this.#systemKnowsMore ||= typeof second !== "string";
+    if (lookUp && !isLocal && /^(ENOTFOUND|ECONNREFUSED|EREFUSED|EBADNAME)$/.test(answer)) {
+      const second = this.#system.waiting < SYSTEM.queue ? await this.#askSystem(name, lookUp) : "EBUSY";
       if (typeof second !== "string") return second;
+      // A name is unknown for good only if both say so.
+      if (NO_SUCH_NAME.test(answer)) answer = second;
     }
     if (NO_SUCH_NAME.test(answer)) return { error: "dns_not_found", message: `DNS has no address for ${name}` };
     return { error: "dns_failed", message: `DNS failed for ${name}: ${CAUSES[answer] ?? answer}` };
   }
 
-  /** Gives an error's code in place of an answer. */
-  #query(name: string, family: 4 | 6): Promise<Exclude<Answer, Problem> | string> {
+  #query(name: string, family: 4 | 6, inquiry: Inquiry = {}): Promise<Reply> {
     return this.#queries.pass(async () => {
       this.#closed.signal.throwIfAborted();
-      try {
-        const records = await this.#resolver[`resolve${family}`](name, { ttl: true });
-        if (records.length === 0) return "ENODATA";
-        this.#answeredAt = now();
-        this.#lastFound = name;
-        const addresses = sorted(records.map(({ address }) => asAddress(address) as string));
-        return { addresses, ttl: Math.min(...records.map(({ ttl }) => ttl)) * 1000 };
-      } catch (error) {
-        if (/^(ENOTFOUND|ENODATA)$/.test(codeOf(error))) this.#answeredAt = now();
-        return codeOf(error);
-      }
-    });
+      const round = this.#rate.sent(now(), this.#queries.waiting > 0);
+      const reply = await this.#send(this.#resolver, name, family);
+      this.#closed.signal.throwIfAborted();
+      if (reply !== "ETIMEOUT") this.#rate.answered(now(), round, inquiry.unanswered);
+      inquiry.unanswered = reply === "ETIMEOUT" ? round : undefined;
+      this.#queries.rate = this.#rate.perSecond;
+      return reply;
+    }, inquiry.urgent);
   }
 
-  #askSystem(name: string): Promise<Exclude<Answer, Problem> | string> {
+  async #send(resolver: Resolver, name: string, family: 4 | 6): Promise<Reply> {
+    try {
+      const records = await resolver[`resolve${family}`](name, { ttl: true });
+      if (records.length === 0) return "ENODATA";
+      this.#answeredAt = now();
+      this.#lastFound = name;
+      const addresses = sorted(records.map(({ address }) => asAddress(address) as string));
+      return { addresses, ttl: Math.min(...records.map(({ ttl }) => ttl)) * 1000 };
+    } catch (error) {
+      if (/^(ENOTFOUND|ENODATA|EREFUSED)$/.test(codeOf(error))) this.#answeredAt = now();
+      return codeOf(error);
+    }
+  }
+
+  #askSystem(name: string, lookUp: LookUp): Promise<Reply> {
     return this.#system.pass(async () => {
       this.#closed.signal.throwIfAborted();
       try {
-        const found = await lookup(name, { all: true });
+        const found = await lookUp(name);
         this.#answeredAt = now();
         return { addresses: sorted(found.map(({ address }) => asAddress(address) as string)), ttl: SYSTEM.ttl };
       } catch (error) {
@@ -132,12 +175,20 @@ export class Dns {
     });
   }
 
-  /** Asks for a name that cannot be in any cache. "No such name" proves that the resolver reaches the world. */
+  /** SERVFAIL is said of single names, but of all by a resolver that is cut off. A new client has nothing cached. */
+  async #askAgainForLastFound(): Promise<void> {
+    const resolver = new Resolver({ timeout: GONE.askEvery, tries: 1 });
+    resolver.setServers(this.#resolver.getServers());
+    await this.#send(resolver, this.#lastFound, 4);
+  }
+
+  /** Asks for a name that cannot be in any cache. "No such name" or a refusal proves that the resolver is at work. */
   #check(failing: string): Promise<void> {
     const run = async (): Promise<void> => {
       const zone = (this.#lastFound || failing).split(".").pop();
       for (const since = now(); ; await sleep(GONE.askEvery, undefined, this.#closed)) {
-        await this.#query(`politeget-${randomBytes(6).toString("hex")}.${zone}`, 4);
+        const reply = await this.#query(`politeget-${randomBytes(6).toString("hex")}.${zone}`, 4, { urgent: true });
+        if (reply === "ESERVFAIL" && this.#lastFound) await this.#askAgainForLastFound();
         if (this.#answeredAt >= since) return;
         if (now() - since < GONE.after) continue;
         const servers = this.#resolver.getServers().join(", ");
