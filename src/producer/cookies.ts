@@ -9,6 +9,9 @@ const KEPT = { sites: 2048, cookiesPerSite: 64, bytesPerSite: 16 * 1024, bytesPe
 
 const tough = (): typeof Tough => createRequire(import.meta.url)("tough-cookie") as typeof Tough;
 
+/** Paths are compared as they are sent, but tough-cookie decodes a URL's path once. */
+const escapedAgain = (url: string): string => url.replaceAll("%", "%25");
+
 export class Cookies {
   #library: typeof Tough | undefined;
   /** By registrable domain, beyond which no cookie reaches. */
@@ -25,7 +28,7 @@ export class Cookies {
 
   headerFor(url: string, host: string): string {
     const site = this.#siteOf(host);
-    return (this.#given.get(site) ?? this.#touch(site))?.getCookieStringSync(url) ?? "";
+    return (this.#given.get(site) ?? this.#touch(site))?.getCookieStringSync(escapedAgain(url)) ?? "";
   }
 
   learn(fields: string[], url: string, host: string): void {
@@ -33,7 +36,7 @@ export class Cookies {
     const jar = this.#given.get(site) ?? this.#touch(site) ?? this.#newJar(this.#learned, site);
     for (const field of fields.slice(0, KEPT.cookiesPerSite)) {
       if (field.length <= KEPT.bytesPerCookie && !/[^\t -~\x80-\xff]/.test(field)) {
-        jar.setCookieSync(field, url, { ignoreError: true });
+        jar.setCookieSync(field, escapedAgain(url), { ignoreError: true });
       }
     }
     this.#trim(jar, this.#given.has(site) ? 16 : 1);
@@ -76,9 +79,9 @@ export class Cookies {
       .entries()) {
       const line = text.replace(/^#HttpOnly_/, "");
       if (!line.trim() || line.startsWith("#")) continue;
-      const [domain = "", wide, path, secure, expiry, name, value = ""] = line.split("\t");
+      const [domain = "", wide, path = "/", secure, expiry, name, value = ""] = line.split("\t");
       const url = URL.parse(`https://${domain.trim().replace(/^\./, "")}/`);
-      if (!url || name === undefined || !/^\d*(\.\d+)?$/.test(expiry ?? "")) {
+      if (!url || name === undefined || !/^-?\d*(\.\d+)?$/.test(expiry ?? "")) {
         throw new UsageError(
           `--cookies ${file}, line ${index + 1}: a Netscape cookie file has seven fields, tab apart`,
         );
@@ -86,7 +89,8 @@ export class Cookies {
       if (Number(expiry) > 0 && Number(expiry) * 1000 < Date.now()) continue;
       const site = this.#siteOf(url.hostname);
       const isWide = wide?.toUpperCase() === "TRUE" && !/^[\d.]+$|^\[/.test(url.hostname);
-      const field = [Buffer.from(`${name}=${value}`).toString("latin1"), `Path=${path}`];
+      url.pathname = path;
+      const field = [Buffer.from(`${name}=${value}`).toString("latin1"), `Path=${url.pathname}`];
       if (isWide) field.push(`Domain=${url.hostname}`);
       if (secure?.toUpperCase() === "TRUE") field.push("Secure");
       const jar = this.#given.get(site) ?? this.#newJar(this.#given, site);

@@ -17,13 +17,7 @@ export function readNetrc(path: string | undefined): Map<string, Login[]> {
 
 /** Logins by host. A `default` entry is ignored: it would go to every host in a list. */
 export function parseNetrc(text: string): Map<string, Login[]> {
-  const plain = text
-    .replace(/\r\n?/g, "\n")
-    .replace(/^[ \t]*#.*/gm, "#")
-    .replace(/(^|\s)macdef\s[\s\S]*?(\n\n|$)/g, "\n");
-  const words = [...plain.matchAll(/"((?:[^"\\\n]|\\.)*)"|\S+/g)].map(
-    ([word, quoted]) => quoted?.replace(/\\(.)/g, (_, letter: string) => ESCAPES[letter] ?? letter) ?? word,
-  );
+  const words = wordsOf(text);
   const logins = new Map<string, Login[]>();
   let entry: Login = { login: "", password: "" };
   for (let index = 0; index < words.length; index++) {
@@ -36,4 +30,22 @@ export function parseNetrc(text: string): Map<string, Login[]> {
     else if (key === "account") index++;
   }
   return logins;
+}
+
+/** Without comments and macros. A `#` starts a comment at the start of a word, unless that word is a keyword's value. */
+function wordsOf(text: string): string[] {
+  const words: string[] = [];
+  let inMacro = false;
+  let isValue = false;
+  for (const line of text.split(/\r\n?|\n/)) {
+    inMacro &&= line.trim() !== "";
+    if (inMacro || line.trimStart().startsWith("#")) continue;
+    for (const [word, quoted] of line.matchAll(/"((?:[^"\\]|\\.)*)"|\S+/g)) {
+      inMacro = !isValue && word.toLowerCase() === "macdef";
+      if (inMacro || (isValue ? word === "#" : word.startsWith("#"))) break;
+      words.push(quoted?.replace(/\\(.)/g, (_, letter: string) => ESCAPES[letter] ?? letter) ?? word);
+      isValue = !isValue && /^(machine|login|password|account)$/i.test(word);
+    }
+  }
+  return words;
 }

@@ -8,8 +8,8 @@ type Environment = Record<string, string | undefined>;
 const CURLS_DEFAULT_PORT = "1080";
 
 export class Proxies {
-  readonly #http: string | undefined;
-  readonly #https: string | undefined;
+  readonly #http: string | UsageError | undefined;
+  readonly #https: string | UsageError | undefined;
   readonly #exceptions: string[];
 
   constructor(environment: Environment) {
@@ -20,10 +20,12 @@ export class Proxies {
     this.#exceptions = exceptions.filter(Boolean).map((entry) => entry.replace(/^\.|\.$/g, ""));
   }
 
-  /** FTP always goes directly. */
+  /** FTP always goes directly. Throws if the URL needs a proxy that cannot be used. */
   for(url: string, host: string): string | undefined {
     const proxy = url.startsWith("https:") ? this.#https : url.startsWith("http:") ? this.#http : undefined;
-    return proxy && !this.#exceptions.some((entry) => covers(entry, host)) ? proxy : undefined;
+    if (!proxy || this.#exceptions.some((entry) => covers(entry, host))) return undefined;
+    if (proxy instanceof UsageError) throw proxy;
+    return proxy;
   }
 }
 
@@ -37,14 +39,16 @@ function covers(entry: string, host: string): boolean {
   return parsed.kind() === range[0].kind() && parsed.match(range);
 }
 
-function proxyFrom(environment: Environment, names: string[]): string | undefined {
+function proxyFrom(environment: Environment, names: string[]): string | UsageError | undefined {
   const name = names.find((candidate) => environment[candidate]?.trim());
   if (!name) return undefined;
   const text = (environment[name] as string).trim();
   const url = URL.parse(text.includes("://") ? text : `http://${text}`);
   if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new UsageError(`${name} must name an HTTP proxy, such as http://proxy.example:3128; SOCKS is not supported`);
+    return new UsageError(`${name} must name an HTTP proxy, such as http://proxy.example:3128; SOCKS is not supported`);
   }
-  if (url.protocol === "http:" && !/:\d+\/?$/.test(text)) url.port = CURLS_DEFAULT_PORT;
-  return url.href;
+  // A parsed URL does not tell port 80 from none.
+  const [authority = ""] = text.replace(/^\w+:\/\//, "").split(/[/?#]/, 1);
+  if (url.protocol === "http:" && !/:\d+$/.test(authority)) url.port = CURLS_DEFAULT_PORT;
+  return new URL("/", url).href;
 }

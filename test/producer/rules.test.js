@@ -88,7 +88,33 @@ test("proxies are chosen as curl chooses them", () => {
   for (const url of ["http://a.test/", "https://x.a.test/", "http://10.1.2.3/", "http://[::1]/", "ftp://b.test/"])
     assert.equal(chosen(url), undefined, url);
   assert.equal(new Proxies({ HTTP_PROXY: "p.test" }).for("http://a.test/", "a.test"), undefined);
-  assert.throws(() => new Proxies({ all_proxy: "socks5://p.test" }), /all_proxy.*SOCKS/);
+});
+
+test("a proxy keeps its port whatever follows it", () => {
+  const proxyOf = (http_proxy) => new Proxies({ http_proxy }).for("http://a.test/", "a.test");
+  assert.deepEqual(["http://p.test:3128/x", "p.test:80/x?y", "http://u:1@p.test/x:2"].map(proxyOf), [
+    "http://p.test:3128/",
+    "http://p.test/",
+    "http://u:1@p.test:1080/",
+  ]);
+});
+
+test("a SOCKS proxy is an error only for a URL that needs it", () => {
+  const proxies = new Proxies({ all_proxy: "socks5://p.test", no_proxy: "a.test" });
+  assert.deepEqual(
+    [proxies.for("http://a.test/", "a.test"), proxies.for("ftp://b.test/", "b.test")],
+    [undefined, undefined],
+  );
+  assert.throws(() => proxies.for("http://b.test/", "b.test"), /all_proxy.*SOCKS/);
+});
+
+test("a comment in netrc changes no login", () => {
+  const text =
+    "machine a.test login ann password right # old password wrong\nmachine b.test #macdef\nlogin macdef password #1";
+  assert.deepEqual(
+    [...parseNetrc(text).values()],
+    [[{ login: "ann", password: "right" }], [{ login: "macdef", password: "#1" }]],
+  );
 });
 
 test("netrc gives logins by host, and none for default or from a macro", () => {
