@@ -1,6 +1,8 @@
 /** One FTP session, in passive mode. It is reused for the next file, and counts as one connection. */
 import { Writable } from "node:stream";
-import { Client, FTPError } from "basic-ftp";
+import { finished } from "node:stream/promises";
+import { Client, enterPassiveModeIPv6, FTPError, type FTPResponse } from "basic-ftp";
+import { connectForPassiveTransfer, parsePasvResponse } from "basic-ftp/dist/transfer.js";
 import { messageOf } from "../src/errors.js";
 import { decodeBytes } from "../src/urls.js";
 import type { Attempt, Connection } from "./attempt.js";
@@ -11,12 +13,23 @@ import { failToConnect, reached } from "./unreachable.js";
 /** The control connection is read and written as latin1, so that a path's bytes pass unchanged. */
 const bytesOf = (text: string): string => decodeBytes(text).toString("latin1");
 
+/** How long the closing reply is awaited once a file is whole. Firewalls drop a control connection that was long idle. */
+const CLOSING_REPLY = 1000;
+
+/** The reply that asks a client to come back later. */
+const BUSY = 421;
+
+/** Some servers say that they are full with 530, the code for a wrong login. */
+const FULL =
+  /(too many|maximum( number of)?) (\w{1,20} ){0,2}(client|user|connection|session)s|(client|user|connection|session)s? limit/i;
+
 export class FtpConnection implements Connection {
   /** The attempt has its own deadlines. */
   readonly #client = new Client(0);
   #idle = false;
   #attempt: Attempt | undefined;
   #lastCommand = "";
+  #lacksEpsv = false;
 
   constructor() {
     const { ftp } = this.#client;
@@ -29,6 +42,14 @@ export class FtpConnection implements Connection {
       send(command);
       if (isRequest) this.#attempt?.written();
     };
+    // A transfer that is under way outlives its control connection.
+    const closeWithError = ftp.closeWithError.bind(ftp);
+    ftp.closeWithError = (error) => {
+      const data = ftp.dataSocket;
+      if (data && !data.destroyed && data.readableFlowing !== null) data.once("close", () => closeWithError(error));
+      else closeWithError(error);
+    };
+    this.#client.prepareTransfer = () => this.#openDataConnection();
   }
 
   get reusable(): boolean {
@@ -60,7 +81,7 @@ export class FtpConnection implements Connection {
     } catch (error) {
       if (attempt.ended) return;
       if (reused && !answered) attempt.end({ kind: "again", excuse: "stale" });
-      else if (error instanceof FTPError) this.#refused(attempt, error, answered);
+      else if (error instanceof FTPError) this.#refused(attempt, error, answered, login[1] as string);
       else if (!greeted) await failToConnect(attempt, error);
       else if (attempt.body?.bytes) attempt.fail("truncated", `the transfer broke off${attempt.body.progress}`);
       else attempt.fail("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`);
@@ -69,7 +90,24 @@ export class FtpConnection implements Connection {
 
   close(): void {
     this.#idle = false;
+    this.#client.ftp.dataSocket?.destroy();
     this.#client.close();
+  }
+
+  /** Always to the control connection's address: the one in a PASV reply is often private, and could be anyone's. */
+  async #openDataConnection(): Promise<FTPResponse> {
+    const { ftp } = this.#client;
+    try {
+      if (!this.#lacksEpsv) return await enterPassiveModeIPv6(ftp);
+    } catch (error) {
+      if (error instanceof FTPError && error.code === BUSY) throw error;
+      this.#lacksEpsv = true;
+    }
+    const reply = await ftp.request("PASV");
+    const address = ftp.socket.remoteAddress;
+    if (!address) throw new Error("the control connection is closed");
+    await connectForPassiveTransfer(address, parsePasvResponse(reply.message).port, ftp);
+    return reply;
   }
 
   /** The value of a 213 reply; empty where the server does not know the command or the file. */
@@ -77,7 +115,7 @@ export class FtpConnection implements Connection {
     try {
       return (await this.#client.send(command)).message.slice(4).trim();
     } catch (error) {
-      if (error instanceof FTPError && error.code !== 421) return "";
+      if (error instanceof FTPError && error.code !== BUSY) return "";
       throw error;
     }
   }
@@ -107,25 +145,39 @@ export class FtpConnection implements Connection {
         else done();
       },
     });
-    await this.#client.downloadTo(sink, path, partial?.bytes ?? 0);
-    if (attempt.ended) return;
-    this.#idle = true;
-    body.end();
+    const isWhole = (): boolean => total > 0 && body.bytes === total && !attempt.ended;
+    const transfer = this.#client.downloadTo(sink, path, partial?.bytes ?? 0);
+    const confirmed = transfer.then(
+      () => true,
+      () => false,
+    );
+    // The sink is ended when the data ends, and also when the transfer fails.
+    await finished(sink).catch(() => {});
+    if (isWhole()) {
+      attempt.enter("finishing");
+      const timer = setTimeout(() => this.close(), CLOSING_REPLY);
+      this.#idle = await confirmed;
+      clearTimeout(timer);
+    } else {
+      await transfer;
+      this.#idle = !attempt.ended;
+    }
+    if (!attempt.ended) body.end();
   }
 
-  #refused(attempt: Attempt, { code, message }: FTPError, loggedIn: boolean): void {
+  #refused(attempt: Attempt, { code, message }: FTPError, loggedIn: boolean, password: string): void {
     const { task } = attempt.order;
     if (this.#lastCommand === "REST" && code >= 500) {
       attempt.body = undefined;
       attempt.desk.scratch.removePartial(task.id);
       return attempt.end({ kind: "again", excuse: "afresh" });
     }
-    this.#idle = loggedIn && code >= 500;
-    attempt.reply = { status: code };
+    const status = code === 530 && FULL.test(message) ? BUSY : code;
+    this.#idle = loggedIn && status >= 500;
+    attempt.reply = { status };
     // The reply to a login may repeat it.
-    attempt.fail(
-      "ftp_status",
-      `the server answered ${this.#lastCommand === "PASS" ? `${code} to the login` : message.slice(0, 200)}`,
-    );
+    const text = password ? message.replaceAll(password, "***") : message;
+    const isWrongLogin = this.#lastCommand === "PASS" && status !== BUSY;
+    attempt.fail("ftp_status", `the server answered ${isWrongLogin ? `${code} to the login` : text.slice(0, 200)}`);
   }
 }

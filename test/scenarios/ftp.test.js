@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { noise } from "../support/answers.js";
 import { lacksProgram } from "../support/needs.js";
@@ -81,4 +84,70 @@ test("an FTP transfer goes on with REST after a kill", { skip }, async (t) => {
   await run.kill();
   assertStored(s, (await s.get(null)).rows, () => body);
   assert.ok(Number(ftp.said("REST")[0][1]) > 0);
+});
+
+/** Serves `body` for any path, without EPSV. `replies` replaces answers, and `sent` follows the data. */
+async function startOddFtp(
+  t,
+  body,
+  { replies, named = "127,0,0,1", sent = (control) => control.write("226 done\r\n") },
+) {
+  const commands = [];
+  const listen = async (serve) => {
+    const server = createServer((socket) => serve(socket.on("error", () => {}))).listen(0, "127.0.0.1");
+    t.after(() => server.close());
+    await once(server, "listening");
+    return server;
+  };
+  const server = await listen(async (control) => {
+    const passive = await listen(() => {});
+    const data = once(passive, "connection");
+    const { port } = passive.address();
+    const usual = { USER: "331 go on", PASS: "230 in", TYPE: "200 ok", SIZE: `213 ${body.length}`, RETR: "150 here" };
+    const answers = { ...usual, PASV: `227 ok (${named},${port >> 8},${port & 255})`, ...replies };
+    control.write("220 ready\r\n");
+    createInterface(control)
+      .on("error", () => {})
+      .on("line", async (line) => {
+        const verb = line.slice(0, 4);
+        commands.push(verb);
+        control.write(`${answers[verb] ?? "502 unknown"}\r\n`);
+        if (verb !== "RETR") return;
+        (await data)[0].end(body);
+        sent(control);
+      });
+  });
+  return {
+    count: (verb) => commands.filter((command) => command === verb).length,
+    url: (login = "") => `ftp://${login}127.0.0.1:${server.address().port}/f`,
+  };
+}
+
+test("an FTP file of the announced size is whole without the closing reply, and a shorter one is not", async (t) => {
+  const s = await scene(t);
+  const body = noise(4, 3_000_000);
+  const hangUp = (control) => control.end();
+  const servers = await Promise.all(
+    [{ sent: () => {} }, { sent: hangUp }, { sent: hangUp, replies: { SIZE: "213 3000001" } }].map((odd) =>
+      startOddFtp(t, body, odd),
+    ),
+  );
+  const { rows } = await s.get(servers.map((ftp) => ftp.url()));
+  assertStored(s, rows.slice(0, 2), () => body);
+  assert.deepEqual([servers[0].count("RETR"), servers[1].count("RETR"), rows[2].error], [1, 1, "truncated"]);
+});
+
+test("FTP data comes from the control connection's address, whatever PASV names", async (t) => {
+  const s = await scene(t);
+  const servers = await Promise.all(["0,0,0,0", "127,0,0,2"].map((named) => startOddFtp(t, "hi", { named })));
+  assertStored(s, (await s.get(servers.map((ftp) => ftp.url()))).rows, () => "hi");
+});
+
+test("a full FTP server is tried again and quoted without the password, unlike a wrong login", async (t) => {
+  const s = await scene(t);
+  const full = await startOddFtp(t, "", { replies: { PASS: "530 Sorry ann/s3cret, too many clients" } });
+  const wrong = await startOddFtp(t, "", { replies: { PASS: "530 Too many failed logins" } });
+  const { rows } = await s.get([full.url("ann:s3cret@"), wrong.url("ann:s3cret@")], ["--retries", 1]);
+  assert.deepEqual([full.count("PASS"), wrong.count("PASS")], [2, 1]);
+  assert.match(rows[0].message, /530 Sorry ann\/\*\*\*, too many clients/);
 });
