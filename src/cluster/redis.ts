@@ -1,6 +1,7 @@
 /** A machine's connections to Redis. Nothing is sent again after a break: whoever hears of one starts afresh. */
 import { Redis, type RedisOptions } from "ioredis";
 import { codeOf, messageOf, UsageError } from "../errors.js";
+import { asAddress } from "../producer/addresses.js";
 
 const RECONNECT_EVERY = 500;
 
@@ -74,10 +75,15 @@ export class RedisLink {
 
   /** A further connection, which its owner closes. */
   connect(options: Pick<RedisOptions, "maxRetriesPerRequest">): Redis {
-    return new Redis(this.#url, { retryStrategy: () => RECONNECT_EVERY, disconnectTimeout: 100, ...options }).on(
-      "error",
-      () => {},
-    );
+    const { protocol, hostname } = new URL(this.#url);
+    // Hosted services choose the server by the name in the handshake, which Node sends only when it is told to.
+    const sni = protocol === "rediss:" && !asAddress(hostname) && { tls: { servername: hostname } };
+    return new Redis(this.#url, {
+      retryStrategy: () => RECONNECT_EVERY,
+      disconnectTimeout: 100,
+      ...sni,
+      ...options,
+    }).on("error", () => {});
   }
 
   async subscribe(topic: string): Promise<void> {

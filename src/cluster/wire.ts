@@ -47,13 +47,22 @@ export interface Bulletin {
 /** From `get` to one joiner. */
 export type Orders = Leased<Command>[];
 
-/** Redis's publish and subscribe ignores the database's number, so the names have it. */
+/**
+ * Redis's publish and subscribe ignores the database's number, so the names have it. The braces in the keys' `prefix`
+ * put them all in one hash slot, which Redis in cluster mode demands of keys that are used together.
+ */
 export function namesOf(
   redisUrl: string,
   run: string,
 ): Record<"prefix" | "all" | "hub", string> & { joiner(id: string): string } {
-  const prefix = `politeget:${Number(new URL(redisUrl).pathname.slice(1))}:${encodeURIComponent(run).replaceAll("*", "%2A")}`;
-  return { prefix, all: `${prefix}:all`, hub: `${prefix}:hub`, joiner: (id) => `${prefix}:joiner:${id}` };
+  const name = `${Number(new URL(redisUrl).pathname.slice(1))}:${encodeURIComponent(run).replaceAll("*", "%2A")}`;
+  const topic = `politeget:${name}`;
+  return {
+    prefix: `politeget:{${name}}`,
+    all: `${topic}:all`,
+    hub: `${topic}:hub`,
+    joiner: (id) => `${topic}:joiner:${id}`,
+  };
 }
 
 function onClock<Item extends Command | Report>(items: Item[], by: number): Item[] {

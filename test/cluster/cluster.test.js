@@ -1,13 +1,16 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { test } from "node:test";
+import { createServer } from "node:tls";
 import { checkCommand } from "../../dist/src/cluster/guard.js";
 import { Hub } from "../../dist/src/cluster/hub.js";
 import { join } from "../../dist/src/cluster/join.js";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
 import { slowly } from "../support/answers.js";
+import { certificateFor } from "../support/certificates.js";
 import { lacks, lacksProgram } from "../support/needs.js";
 import { MAIN } from "../support/program.js";
 import { assertStored, freePort, scene } from "../support/scene.js";
@@ -80,6 +83,25 @@ async function cluster(t, rows) {
   };
   return c;
 }
+
+test("Redis in cluster mode serves a run", { skip }, async (t) => {
+  const c = await cluster(t, 2);
+  const server = await c.startRedis("--cluster-enabled", "yes", "--cluster-port", await freePort(), "--dir", c.s.home);
+  spawnSync("redis-cli", ["-p", new URL(c.url).port, "-a", "s3cret", "cluster", "addslotsrange", 0, 16383]);
+  await server.until(() => server.stdout.includes("Cluster state changed: ok"));
+  await c.assertEndsWell(await c.join(), c.get());
+});
+
+test("rediss:// names its host in the handshake", async (t) => {
+  const s = await scene(t);
+  const names = [];
+  const SNICallback = (name, done) => done(null, void names.push(name));
+  const server = createServer({ ...(await certificateFor("localhost")), SNICallback }).listen(0, "127.0.0.1");
+  t.after(() => server.close());
+  await once(server, "listening");
+  await s.run(["join", "--redis", `rediss://localhost:${server.address().port}`, "-o", s.out]);
+  assert.equal(names[0], "localhost");
+});
 
 const channelsOf = (text) => new Set(text.match(/(?<=^done )\d+/gm));
 
