@@ -65,20 +65,31 @@ export function parseRobots(text: string, userAgent: string): RobotsRules {
   let named = false;
   let groups = new Set<RobotsRules>();
   let inRules = false;
+  // By the RFC a Crawl-delay does not end a group's list of agents, yet it is meant for those right above it.
+  let above = new Set<RobotsRules>();
+  let inAgents = false;
   for (const line of text.replace(/^\xef\xbb\xbf/, "").split(/[\r\n]/)) {
     const [, written = "", rest = ""] = /^[ \t]*([a-z-]+)[ \t]*:([^#]*)/i.exec(line) ?? [];
     const key = written.toLowerCase();
     const value = /[^ \t](.*[^ \t])?/s.exec(rest)?.[0] ?? "";
     if (key === "user-agent") {
       if (inRules) groups = new Set();
+      if (!inAgents) above = new Set();
       inRules = false;
-      if (/^\*(\s|$)/.test(value)) groups.add(anyones);
-      else if (token && tokenOf(value) === token) named = !!groups.add(ours);
+      inAgents = true;
+      const group = /^\*(\s|$)/.test(value) ? anyones : token && tokenOf(value) === token ? ours : undefined;
+      if (!group) continue;
+      groups.add(group);
+      above.add(group);
+      named ||= group === ours;
     } else if (key === "allow" || key === "disallow") {
       inRules = true;
+      inAgents = false;
       if (value) for (const group of groups) group.rules.push([key === "allow", value]);
-    } else if (key === "crawl-delay" && /^\d*\.?\d+$/.test(value)) {
-      for (const group of groups) group.crawlDelay = Math.max(group.crawlDelay, Math.min(Number(value), 1e9) * 1000);
+    } else if (key === "crawl-delay") {
+      inAgents = false;
+      if (!/^(\d+|\d*\.\d+)$/.test(value)) continue;
+      for (const group of above) group.crawlDelay = Math.max(group.crawlDelay, Math.min(Number(value), 1e9) * 1000);
     }
   }
   return named ? ours : anyones;

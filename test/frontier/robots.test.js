@@ -43,3 +43,11 @@ test("X-Robots-Tag counts where it is for us or for everybody", () => {
     [true, true, true, false, false],
   );
 });
+
+test("a Crawl-delay is for the agents named right above it", () => {
+  const delayOf = (...lines) => parseRobots(lines.join("\n"), "politeget/1.0").crawlDelay;
+  assert.equal(delayOf("User-agent: *", "Crawl-delay: .2", "User-agent: other", "Crawl-delay: 3600"), 200);
+  assert.equal(delayOf("User-agent: other", "Crawl-delay: 9", "User-agent: *", "Disallow: /a"), 0);
+  assert.equal(delayOf("User-agent: *", "User-agent: other", "Disallow: /a", "Crawl-delay: 2"), 2000);
+  assert.equal(delayOf("User-agent: *", `Crawl-delay: ${"1".repeat(500_000)}x`), 0);
+});
