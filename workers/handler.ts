@@ -1,5 +1,6 @@
 /** The user's `--handler`, run so that it can cost only the row that it was called for. */
 import { fileURLToPath } from "node:url";
+import { now } from "../src/clock.js";
 import { messageOf, type Problem, UsageError } from "../src/errors.js";
 import { parseJson, stringifyJson } from "../src/json.js";
 import type { FileHandler } from "../src/output/handler.js";
@@ -10,6 +11,9 @@ const LEAST_LOADING_TIME = 30_000;
 
 /** Calls at once on a thread. More would only queue inside the handler, with their time running. */
 const MOST_AT_ONCE = 8;
+
+/** Time is counted in steps, and a late step counts as `longest`: the process may have been stopped, as by Ctrl-Z. */
+const STEP = { every: 50, longest: 250 };
 
 export class Handler {
   readonly #running = new Set<number>();
@@ -66,8 +70,15 @@ export class Handler {
 
 function within<Value>(limit: number, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const late = (): void => reject(new Error(`it took longer than ${limit / 1000}s (--timeout)`));
-    const timer = setTimeout(late, Math.min(limit, 2 ** 31 - 1));
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
+    let left = limit;
+    let steppedAt = now();
+    const timer = setInterval(() => {
+      left -= Math.min(now() - steppedAt, STEP.longest);
+      steppedAt = now();
+      if (left > 0) return;
+      clearInterval(timer);
+      reject(new Error(`it took longer than ${limit / 1000}s (--timeout)`));
+    }, STEP.every);
+    work.then(resolve, reject).finally(() => clearInterval(timer));
   });
 }

@@ -1,4 +1,4 @@
-/** Shares the process's file descriptors out between lanes and idle connections. */
+/** Shares the process's file descriptors out between threads, lanes and idle connections. */
 import { readFileSync } from "node:fs";
 
 /** Where the limit cannot be read. It is what Node gets on macOS. */
@@ -6,6 +6,9 @@ const ASSUMED_LIMIT = 10_240;
 
 /** For the database, lists, DNS and each thread's event loop. */
 const RESERVED = { base: 48, perThread: 8 };
+
+/** Threads may take this much of the limit. While one loads its modules, it has many files open. */
+const THREADS_SHARE = 0.5;
 
 /** A socket and a file. */
 const PER_LANE = 2;
@@ -24,10 +27,12 @@ function descriptorLimit(): number {
 export function shareDescriptors(
   wanted: { workers: number; lanes: number; threads: number },
   limit = descriptorLimit(),
-): { lanes: number; idleConnections: number } {
-  const { workers, threads } = wanted;
+): { threads: number; lanes: number; idleConnections: number } {
+  const { workers } = wanted;
+  const mostThreads = Math.floor(((limit - RESERVED.base) * THREADS_SHARE) / RESERVED.perThread);
+  const threads = Math.max(1, Math.min(wanted.threads, mostThreads));
   const available = limit - RESERVED.base - RESERVED.perThread * threads;
   const lanes = Math.max(1, Math.min(wanted.lanes, Math.floor((available * 0.8) / PER_LANE / workers)));
   const spare = Math.min(available - PER_LANE * lanes * workers, Math.max(MOST_IDLE, lanes * workers));
-  return { lanes, idleConnections: Math.max(1, Math.floor(spare / threads)) };
+  return { threads, lanes, idleConnections: Math.max(1, Math.floor(spare / threads)) };
 }

@@ -51,6 +51,7 @@ export class Pool {
   readonly #watchdog: NodeJS.Timeout | undefined;
   readonly #leases = new Map<number, Lease>();
   #onReady = (): void => {};
+  #checkedAt = now();
   #closing = false;
   #closed = false;
 
@@ -190,9 +191,15 @@ export class Pool {
   }
 
   #killStuck(): void {
-    const limit = now() - this.#settings.timeout - STUCK.after;
-    for (const { handling, heardAt, killer } of this.#threads)
-      if (handling.length > 0 && heardAt < limit) killer.abort();
+    const at = now();
+    // Time in which this thread did not listen, as when the process was stopped, is not a worker's silence.
+    const late = Math.max(0, at - this.#checkedAt - STUCK.check);
+    this.#checkedAt = at;
+    for (const thread of this.#threads) {
+      thread.heardAt = Math.min(thread.heardAt + late, at);
+      const isStuck = thread.handling.length > 0 && at - thread.heardAt > this.#settings.timeout + STUCK.after;
+      if (isStuck) thread.killer.abort();
+    }
   }
 
   #replace(index: number, error: unknown): void {

@@ -34,8 +34,12 @@ export class Station implements Channels {
   #closing = false;
 
   constructor(settings: StationSettings, listener: ChannelListener, leased = false) {
-    const { channels, perIp, threads, output, limitRate } = settings;
-    const { lanes, idleConnections } = shareDescriptors({ workers: channels * perIp, lanes: settings.lanes, threads });
+    const { channels, perIp, output, limitRate } = settings;
+    const { threads, lanes, idleConnections } = shareDescriptors({
+      workers: channels * perIp,
+      lanes: settings.lanes,
+      threads: settings.threads,
+    });
     this.lanes = lanes;
     this.#settings = settings;
     this.#listener = listener;
@@ -56,11 +60,10 @@ export class Station implements Channels {
       pulse: (thread, pulse) => listener.pulse(String(thread), pulse),
       halt: (error) => listener.halt(error),
     });
-    if (lanes < settings.lanes) {
-      listener.warn(
-        `few files may be open at once, so each worker has ${lanes} lanes and not ${settings.lanes}: raise ulimit -n`,
-      );
-    }
+    const cuts = [];
+    if (threads < settings.threads) cuts.push(`--threads is ${threads} and not ${settings.threads}`);
+    if (lanes < settings.lanes) cuts.push(`each worker has ${lanes} lanes and not ${settings.lanes}`);
+    if (cuts.length > 0) listener.warn(`few files may be open at once, so ${cuts.join(", and ")}: raise ulimit -n`);
     this.pool.bucket.rate = limitRate ?? Infinity;
     // Nothing is sent before it is known that every thread's handler loads.
     this.pool.ready.then(() => {
