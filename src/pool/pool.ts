@@ -162,10 +162,10 @@ export class Pool {
         for (const [ticket, at] of message.written) listener.written(thread.orders.get(ticket) as Order, at);
         for (const [ticket, writtenAt, outcome] of message.ended) {
           const order = thread.orders.get(ticket) as Order;
-          const { status } = outcome;
+          const asksForPause = outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome;
           thread.orders.delete(ticket);
           // The other workers may hold orders for this server that were handed out before it asked for a pause.
-          if (!order.paced && (status === 429 || status === 503))
+          if (!order.paced && asksForPause)
             this.#tellAll({ kind: "handBack", address: order.address });
           listener.ended(order, writtenAt, outcome);
         }

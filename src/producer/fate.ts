@@ -4,6 +4,7 @@ import { isTemporary, type Problem } from "../errors.js";
 import { type Conclusion, isRobots, type Job, nextUrlOf, startOf } from "../frontier/messages.js";
 import type { Failed, Outcome } from "../pool/messages.js";
 import type { Settings } from "../settings/settings.js";
+import { normalUrl, originOf } from "../urls.js";
 import { backoff } from "./backoff.js";
 
 type Limits = Pick<Settings, "retries" | "retryWait" | "maxRedirects">;
@@ -39,18 +40,17 @@ function follow(job: Job, location: string, { maxRedirects }: Limits): string | 
   const most = isRobots(job) ? Math.max(maxRedirects, LEAST_ROBOTS_REDIRECTS) : maxRedirects;
   if ((job.hops ?? 0) >= most)
     return { error: "too_many_redirects", message: `over ${most} redirects (--max-redirects)` };
-  const target = location.length > MAX_URL_LENGTH ? null : URL.parse(location, nextUrlOf(job));
+  const target = location.length > MAX_URL_LENGTH ? null : normalUrl(location, nextUrlOf(job));
   if (!target) return { error: "bad_response", message: "the server redirects to something that is not a URL" };
-  if (!/^(https?|ftp):$/.test(target.protocol)) {
-    return { error: "unsupported_scheme", message: `the server redirects to a ${target.protocol.slice(0, 30)} URL` };
+  if (!/^(https?|ftp):/.test(target)) {
+    const scheme = target.slice(0, Math.min(target.indexOf(":") + 1, 30));
+    return { error: "unsupported_scheme", message: `the server redirects to a ${scheme} URL` };
   }
-  target.hash = "";
-  const start = startOf(job).includes("@") && new URL(startOf(job));
-  if (start && start.origin === target.origin && !target.username) {
-    target.username = start.username;
-    target.password = start.password;
-  }
-  return target.href;
+  // A login in the URL stays with its origin.
+  const start = startOf(job);
+  const origin = originOf(start);
+  const hasNoLogin = target.startsWith(`${origin}/`);
+  return hasNoLogin ? start.slice(0, start.indexOf("/", 8)) + target.slice(origin.length) : target;
 }
 
 function afterFailure(job: Job, failed: Failed, { retries, retryWait }: Limits): Fate {

@@ -137,7 +137,12 @@ export class Producer {
     if (visit.recalled) return void visit.held.splice(0).map((job) => this.#return(visit, job, 0));
     const tasks: Task[] = [];
     for (let job = visit.held[0]; job; job = visit.held[0]) {
-      const proxy = this.#proxies.for(nextUrlOf(job), visit.name);
+      let proxy: string | undefined;
+      try {
+        proxy = this.#proxies.for(nextUrlOf(job), visit.name);
+      } catch (error) {
+        return this.#halt(error as Error);
+      }
       const address = proxy ? (asAddress(visit.name) ?? visit.name) : visit.location.current();
       if (address === undefined) break;
       const isElsewhere = visit.place?.address !== address || visit.place.proxied !== !!proxy;
