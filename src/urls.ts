@@ -1,4 +1,42 @@
-/** Small facts about a URL that is already in its normal form. */
+/** A URL's normal form, and small facts about a URL that is in it. */
+
+/**
+ * The URL to fetch, of any scheme, or undefined if it has no usable host. It has no fragment, and its `'` and `^` are
+ * as written, since signatures cover them. `URL` escapes the first in a query and, on some Nodes, the second in a path,
+ * so a request's path and query must be cut from this text.
+ */
+export function normalUrl(text: string, base?: string): string | undefined {
+  const url = URL.parse(text, base);
+  return url && hasHost(url) ? normalForm(url, text, base) : undefined;
+}
+
+/** `URL` takes names that no host can have: dots alone, or one with a quote. */
+export const hasHost = ({ hostname }: URL): boolean => /[^.]/.test(hostname) && !hostname.includes("'");
+
+/** The text of `normalUrl`, for a caller that has parsed `text` and `base` already. */
+export function normalForm(url: URL, text: string, base?: string): string {
+  const href = withoutFragment(url.href);
+  if (!/%27|%5E/.test(href)) return href;
+  const tagged = URL.parse(withTags(text), base && withTags(base));
+  if (!tagged) return href;
+  const rest = withoutFragment(tagged.href).slice(pathStart(tagged.href));
+  return href.slice(0, pathStart(href)) + rest.replace(/%(27|5E)[re]/g, (tag) => UNTAGGED[tag] as string);
+}
+
+/** `URL` leaves these tags alone. Each says whether the character was raw or escaped. */
+const TAGGED: Record<string, string> = { "'": "%27r", "%27": "%27e", "^": "%5Er", "%5E": "%5Ee" };
+const UNTAGGED = Object.fromEntries(Object.entries(TAGGED).map(([written, tag]) => [tag, written]));
+
+/** Tabs and line ends go first, as in `URL`, since one may stand inside an escape. */
+function withTags(text: string): string {
+  return text.replace(/[\t\n\r]/g, "").replace(/['^]|%27|%5E/g, (written) => TAGGED[written] as string);
+}
+
+function withoutFragment(href: string): string {
+  return href.includes("#") ? href.slice(0, href.indexOf("#")) : href;
+}
+
+const pathStart = (href: string): number => /^[^/]*\/\/[^/?#]*/.exec(href)?.[0].length ?? href.length;
 
 /** The name that delays are counted by: lower case, without port or final dot. */
 export function hostOf(url: URL): string {
@@ -14,7 +52,8 @@ export function originOf(url: string): string {
 
 /** Takes any text that is meant as a URL, since an invalid row can hold a password too. */
 export function masked(url: string): string {
-  return url.includes("@") ? url.replace(/^((?:[a-z][a-z\d+.-]*:[/\\]+)?[^:/?#]*:)(?!\/)[^/?#]*@/i, "$1***@") : url;
+  if (!url.includes("@")) return url;
+  return url.replace(/^((?:[a-z][a-z\d+.-]*:[/\\]+(?![/\\]))?[^:/?#]*:)(?!\/)[^/?#]*@/i, "$1***@");
 }
 
 /** The extension of the path's last segment, in lower case, without the dot. */

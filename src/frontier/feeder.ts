@@ -1,4 +1,5 @@
 /** Gathers rows into batches for the intake: small at first, so that the first request goes soon, then large and quick. */
+import { sizeOf } from "../json.js";
 import type { Row } from "../lists/row.js";
 
 const BATCH = { first: 512, most: 2048, mostText: 4 << 20 };
@@ -20,9 +21,10 @@ export class Feeder {
   push(rows: Row[]): void {
     for (const row of rows) {
       this.#rows.push(row);
-      this.#text += row.url.length + (row.meta?.length ?? 0);
+      this.#text += row.url.length + (row.meta?.length ?? 0) + sizeOf(row.wishes);
+      if (this.#text >= BATCH.mostText) this.flush();
     }
-    if (this.#rows.length >= this.#size || this.#text >= BATCH.mostText) {
+    if (this.#rows.length >= this.#size) {
       this.#size = Math.min(this.#size * 2, BATCH.most);
       this.flush();
     } else if (rows.length < BATCH.first / 8) this.#timer ??= setTimeout(() => this.flush(), PATIENCE);

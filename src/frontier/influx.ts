@@ -107,8 +107,10 @@ export class Influx {
       },
       warn: (text: string) => hooks.post({ kind: "warning", text }),
     };
+    // A list's record does not say whether it was a part of a folder.
+    const source = this.#start.goingOn ? { ...list.source, folder: "" } : list.source;
     try {
-      for await (const rows of readList(list.source, list.options, listener, () => process.stdin)) {
+      for await (const rows of readList(source, list.options, listener, () => process.stdin)) {
         if (hooks.over) return;
         feeder.push(known > 0 ? rows.slice(known) : rows);
         known -= rows.length;

@@ -7,6 +7,7 @@ import { hostOf, masked } from "../urls.js";
 import { hashOf } from "./claims.js";
 import type { HostRecord } from "./hosts.js";
 import { type Wish, wishFor } from "./paths.js";
+import { type Former, formerSpellings, ownersOfPath } from "./respelling.js";
 import type { StoredRow } from "./rows.js";
 import type { Tables } from "./tables.js";
 
@@ -15,6 +16,7 @@ interface Draft {
   host: HostRecord | undefined;
   problem: Problem | undefined;
   wish: Wish | undefined;
+  former: Former[];
 }
 
 /** Rows with the same fetch identity are fetched once. */
@@ -70,14 +72,15 @@ export class Intake {
     this.#renamed = [];
   }
 
-  #draft({ url: written, target, id, meta, wishes }: Row, hostName: string): Draft {
+  #draft(given: Row, hostName: string): Draft {
+    const { url: written, target, href, id, meta, wishes } = given;
     const valid = target instanceof URL ? target : undefined;
     const host = valid && this.#tables.hosts.named(hostName);
     const url = masked(written);
     const row: StoredRow = {
       id: 0,
       url,
-      target: !valid || valid.href === url ? null : valid.href,
+      target: !valid || href === url ? null : (href as string),
       host: host?.id ?? null,
       path: null,
       fetch: null,
@@ -87,12 +90,19 @@ export class Intake {
     };
     const path = valid && this.#layout !== "tar" ? naturalPath(valid, this.#layout, wishes?.name) : undefined;
     const wish = path === undefined ? undefined : wishFor(path);
-    return { row, host, wish, problem: valid ? undefined : (target as Problem) };
+    return {
+      row,
+      host,
+      wish,
+      former: formerSpellings(given, row, this.#layout),
+      problem: valid ? undefined : (target as Problem),
+    };
   }
 
   #admit(draft: Draft): void {
     const { row, wish } = draft;
     const { rows } = this.#tables;
+    if (!row.key && draft.former.some((former) => this.#isStored(former))) return;
     row.id = rows.count + 1;
     // A path's claim also tells a repeat, so the first row of a fetch needs no claim of its own.
     if (!wish || row.key) {
@@ -101,7 +111,7 @@ export class Intake {
       if (same) return;
     }
     if (wish) {
-      const owner = this.#claimPath(row, wish);
+      const owner = this.#claimPath(row, wish, draft.former[0]?.row ?? row);
       if (owner && !row.key && (rowIdentity(owner) === rowIdentity(row) || this.#claimIdentity(row))) return;
       if (owner) row.fetch = owner.id;
     }
@@ -110,11 +120,21 @@ export class Intake {
     this.#added.push(draft);
   }
 
-  /** Returns the row that already has this fetch, if there is one. */
-  #claimPath(row: StoredRow, wish: Wish): StoredRow | undefined {
+  /** Whether the folder has the row in this spelling. Nothing is claimed. */
+  #isStored({ row, path }: Former): boolean {
+    const { claims } = this.#tables;
+    const identity = rowIdentity(row);
+    const owners = path === undefined ? [] : ownersOfPath(claims, path, fetchIdentity(row));
+    for (let text = identity; claims.ownerOf(hashOf(text)) !== undefined; text += "\0")
+      owners.push(claims.ownerOf(hashOf(text)) as number);
+    return owners.some((owner) => owner > 0 && rowIdentity(this.#row(owner)) === identity);
+  }
+
+  /** Returns the row that already has this fetch, if there is one. A name's hash is that of `spelling`. */
+  #claimPath(row: StoredRow, wish: Wish, spelling: StoredRow): StoredRow | undefined {
     const identity = fetchIdentity(row);
     const isOurs = (other: number): boolean => fetchIdentity(this.#row(other)) === identity;
-    const { path, owner } = this.#tables.paths.claim(wish, row.id, identity, isOurs);
+    const { path, owner } = this.#tables.paths.claim(wish, row.id, fetchIdentity(spelling), isOurs);
     if (owner !== row.id) return this.#row(owner);
     row.path = path;
     return undefined;

@@ -1,8 +1,8 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
 import { UsageError } from "../errors.js";
-import { parseJson, stringifyJson } from "../json.js";
+import { isTooDeep, parseJson, stringifyJson } from "../json.js";
 import { dashed } from "../options.js";
-import { makeRow, type RowRequest, unwrapped } from "./entries.js";
+import { encodeMeta, makeRow, type RowRequest, unwrapped } from "./entries.js";
 import type { Context, Row } from "./row.js";
 import { Likeness, likeness, locate, looksLikePath } from "./urls.js";
 
@@ -23,12 +23,13 @@ export function setField(fields: Fields, name: string, value: unknown): void {
 }
 
 function textOf(value: unknown): string {
-  if (value === null || value === undefined) return "";
+  if (value === null || value === undefined || isTooDeep(value)) return "";
   return typeof value === "object" ? stringifyJson(value) : String(value);
 }
 
 export class Columns {
   readonly url: string;
+  readonly #lowerUrl: string;
   readonly #context: Context;
   readonly #roles: Partial<Record<(typeof ROLES)[number], string>> = {};
   readonly #isManifest: boolean;
@@ -42,6 +43,7 @@ export class Columns {
       ? [...new Set([...given, ...sample.flatMap((fields) => Object.keys(ownColumns(fields)))])]
       : given;
     this.url = options.urlColumn ? this.#find(names, options.urlColumn, "urlColumn") : this.#detect(names, sample);
+    this.#lowerUrl = this.url.toLowerCase();
     for (const role of ROLES) if (options[role]) this.#roles[role] = this.#find(names, options[role], role);
   }
 
@@ -55,28 +57,25 @@ export class Columns {
     const fields = own ? { ...record, ...own } : record;
     const urlName = Object.hasOwn(record, this.url)
       ? this.url
-      : Object.keys(record).find((name) => name.trim().toLowerCase() === this.url.toLowerCase());
+      : Object.keys(record).find((name) => name.trim().toLowerCase() === this.#lowerUrl);
     const meta: Fields = own ?? {};
     if (!own) for (const name in record) if (name !== urlName) setField(meta, name, record[name]);
     const value = urlName === undefined ? undefined : record[urlName];
     const urls = this.#urlsIn(own && typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);
     const { nameColumn, checksumColumn, captionColumn, idColumn } = this.#roles;
+    const cellOf = (column: string | undefined): unknown => (column ? fields[column] : undefined);
+    const names = paired(cellOf(nameColumn), urls.length);
+    const checksums = paired(cellOf(checksumColumn), urls.length);
+    const checksum = textOf(cellOf(checksumColumn)).trim();
+    const caption = captionColumn ? textOf(cellOf(captionColumn)) : undefined;
+    const id = textOf(cellOf(idColumn)).trim();
+    const encoded = encodeMeta(meta);
     for (const [index, url] of urls.entries()) {
-      const paired = (column: string): string => {
-        const cell = fields[column];
-        const parts = urls.length > 1 && (Array.isArray(cell) ? cell : textOf(cell).split(";"));
-        return textOf(parts && parts.length === urls.length ? parts[index] : cell).trim();
-      };
-      const entry: RowRequest = { url, meta };
-      if (nameColumn) entry.name = paired(nameColumn);
-      if (checksumColumn) entry.checksum = paired(checksumColumn);
+      const entry: RowRequest = { url, name: names[index], checksum: checksums[index], caption };
       // One checksum cannot be right for several files.
-      if (entry.checksum && urls.length > 1 && entry.checksum === textOf(fields[checksumColumn as string]).trim())
-        entry.checksum += ";";
-      if (captionColumn) entry.caption = textOf(fields[captionColumn]);
-      const id = idColumn && textOf(fields[idColumn]).trim();
+      if (checksum && urls.length > 1 && entry.checksum === checksum) entry.checksum = ";";
       if (id) entry.id = index > 0 ? `${id};${index + 1}` : id;
-      rows.push(makeRow(entry, this.#context, place));
+      rows.push(makeRow(entry, this.#context, place, encoded));
     }
   }
 
@@ -89,7 +88,7 @@ export class Columns {
       .split(";")
       .map((part) => part.trim());
     const hosts = parts.map((part) =>
-      likeness(part) >= Likeness.hostAndPath ? (locate(part, undefined) as Partial<URL>).host : undefined,
+      likeness(part) >= Likeness.hostAndPath ? (locate(part, undefined).target as Partial<URL>).host : undefined,
     );
     return parts.length > 1 && hosts.every((host) => host && host === hosts[0]) ? parts : [cell];
   }
@@ -108,13 +107,16 @@ export class Columns {
   #detect(names: string[], sample: Fields[]): string {
     const { label, options } = this.#context;
     const named = names.filter((name) => isUrlName(name.trim()));
-    const holding = (test: (cell: string) => boolean): string[] =>
-      names.filter((name) => {
-        const cells = sample
-          .map((fields) => [fields[name]].flat()[0])
-          .filter((cell) => typeof cell === "string" && cell.trim()) as string[];
-        return cells.length > 0 && cells.filter((cell) => test(unwrapped(cell))).length >= cells.length / 2;
-      });
+    const holding = (test: (cell: string) => boolean): string[] => {
+      // By how many a column's cells that pass outnumber those that fail.
+      const leads = new Map<string, number>();
+      for (const [name, value] of sample.flatMap((fields) => Object.entries(fields))) {
+        const cell: unknown = Array.isArray(value) ? value[0] : value;
+        if (typeof cell === "string" && cell.trim())
+          leads.set(name, (leads.get(name) ?? 0) + (test(unwrapped(cell)) ? 1 : -1));
+      }
+      return names.filter((name) => (leads.get(name) ?? -1) >= 0);
+    };
     const found = [
       () => named.slice(0, 1),
       () => holding((cell) => likeness(cell) >= Likeness.hostAndPath),
@@ -129,6 +131,14 @@ export class Columns {
       `${label} has no column of URLs among ${listed(names)}: name one with --url-column, and add --base if it holds paths`,
     );
   }
+}
+
+/** A text for each of a record's URLs: the cell's parts if it has as many, else the whole. */
+function paired(cell: unknown, count: number): string[] {
+  const parts = count > 1 && (Array.isArray(cell) ? cell : textOf(cell).split(";"));
+  return parts && parts.length === count
+    ? parts.map((part) => textOf(part).trim())
+    : Array(count).fill(textOf(cell).trim());
 }
 
 /** The columns of the list that a manifest's row came from. */

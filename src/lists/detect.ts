@@ -1,5 +1,4 @@
 /** Tells a list's format by its content, with the extension as a hint, and opens it. */
-import { UsageError } from "../errors.js";
 import { unwrapped } from "./entries.js";
 import { ARIA2_OPTION, openAria2 } from "./formats/aria2.js";
 import { detectTable } from "./formats/dialect.js";
@@ -8,6 +7,7 @@ import { openTable } from "./formats/table.js";
 import { openText } from "./formats/text.js";
 import { type Lines, linesOf } from "./lines.js";
 import { Lookahead } from "./lookahead.js";
+import { withoutUrls } from "./refusals.js";
 import type { Context, Opened } from "./row.js";
 import { Likeness, likeness } from "./urls.js";
 
@@ -31,7 +31,8 @@ export async function openTextual(source: AsyncIterable<string>, context: Contex
 }
 
 function structuredFormat(start: string, label: string): "jsonl" | "json" | "sitemap" | undefined {
-  const [first = "", second] = start.replace(LEADING_REMARKS, "").split(/\s*[\r\n]\s*/, 2);
+  const lines = start.replace(LEADING_REMARKS, "").split(/[\r\n]\s*/, 2);
+  const [first = "", second] = lines.map((line) => line.trimEnd());
   if (/^<(\?xml|!|([\w-]+:)?(urlset|sitemapindex)|html|head|rss)/i.test(start)) return "sitemap";
   if (/\.(jsonl|ndjson)(\.gz)?$/i.test(label) && /^[[{"]/.test(first) && first !== "[") return "jsonl";
   if (/^\{\s*("|$)/.test(first)) return first.endsWith("}") || !second || /^\{.*\}$/s.test(second) ? "jsonl" : "json";
@@ -43,19 +44,25 @@ function structuredFormat(start: string, label: string): "jsonl" | "json" | "sit
 async function openLines(lines: Lookahead<Lines>, context: Context, isPipe: boolean): Promise<Opened> {
   const { label, options } = context;
   const { format, base } = options;
-  const count = (seen: Lines[]): number => seen.reduce((sum, batch) => sum + batch.lines.length, 0);
-  const length = (seen: Lines[]): number => seen.reduce((sum, batch) => sum + batch.lines.join().length, 0);
-  const hasUrl = (seen: Lines[]): boolean => seen.some((batch) => batch.lines.some((line) => holdsUrl(line, base)));
-  const isPlenty = (seen: Lines[]): boolean =>
-    hasUrl(seen)
-      ? count(seen) >= SAMPLE.lines || length(seen) >= SAMPLE.length
-      : count(seen) >= SAMPLE.withoutUrl || length(seen) >= 4 * SAMPLE.length;
-  const sample = await lines.look(isPlenty, (seen) => isPipe && hasUrl(seen));
+  const found = { batches: 0, lines: 0, length: 0, url: false };
+  const isPlenty = (seen: Lines[]): boolean => {
+    for (const batch of seen.slice(found.batches)) {
+      found.batches++;
+      found.lines += batch.lines.length;
+      found.length += batch.lines.join().length;
+      found.url ||= batch.lines.some((line) => holdsUrl(line, base));
+    }
+    return found.url
+      ? found.lines >= SAMPLE.lines || found.length >= SAMPLE.length
+      : found.lines >= SAMPLE.withoutUrl || found.length >= 4 * SAMPLE.length;
+  };
+  const sample = await lines.look(isPlenty, () => isPipe && found.url);
   if (format === "text") return openText(lines, context);
   if (format === "aria2" || (!format && isAria2(sample.flatMap((batch) => batch.lines))))
     return openAria2(lines, context);
-  if (sample.every((batch) => batch.lines.every((line) => /^\s*(#|$)/.test(line))) && lines.ended)
-    throw withoutUrls(label);
+  const entries = sample.flatMap((batch) => batch.lines).filter((line) => !/^\s*(#|$)/.test(line));
+  // A lone line without a URL is taken for a header.
+  if (lines.ended && entries.length <= (found.url ? 0 : 1)) throw withoutUrls(label, false);
   const namesColumns = [
     options.urlColumn,
     options.nameColumn,
@@ -64,13 +71,11 @@ async function openLines(lines: Lookahead<Lines>, context: Context, isPipe: bool
     options.captionColumn,
   ].some(Boolean);
   const shape = detectTable(sample, context, format !== undefined || namesColumns || TABLE_EXTENSION.test(label));
+  if (lines.ended && shape?.header && shape.sample.length === 0 && entries.length < SAMPLE.lines)
+    throw withoutUrls(label, false);
   const opened = shape ? openTable(lines, shape, context) : openText(lines, context);
-  if (!hasUrl(sample) && (lines.ended || !shape)) throw withoutUrls(label);
+  if (!found.url && (lines.ended || !shape)) throw withoutUrls(label, true);
   return opened;
-}
-
-export function withoutUrls(label: string): UsageError {
-  return new UsageError(`${label} has no URL in it. If it holds paths, give their start with --base`);
 }
 
 function holdsUrl(line: string, base: string | undefined): boolean {

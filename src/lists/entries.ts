@@ -1,6 +1,6 @@
 /** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
 import { messageOf, type Problem } from "../errors.js";
-import { stringifyJson } from "../json.js";
+import { isTooDeep, MAX_DEPTH, stringifyJson } from "../json.js";
 import type { Checksum } from "../pool/messages.js";
 import { header } from "../settings/kinds.js";
 import { asText, asUrl } from "./decoding.js";
@@ -29,8 +29,12 @@ const ALGORITHMS: Record<number, Checksum["algorithm"]> = { 16: "md5", 20: "sha1
 /** Of an entry that is far too long to be a URL, this much is kept. */
 const LONGEST_ENTRY = 1 << 20;
 
+/** Well above a SHA-512 in hex, with its name. */
+const LONGEST_CHECKSUM = 256;
+
 /** The algorithm is told by the length. A name before it, as in `md5:` or `sha-256=`, must agree. */
 export function parseChecksum(text: string): Checksum | undefined {
+  if (text.length > LONGEST_CHECKSUM) return undefined;
   const [, named, sum = ""] = /^(?:(md5|sha-?\d+)[:=-])?"?([\w+/=-]+)"?$/i.exec(text) ?? [];
   const isHex = /^([\da-f]{2})+$/i.test(sum);
   const bytes = Buffer.from(sum, isHex ? "hex" : "base64");
@@ -49,15 +53,38 @@ export function unwrapped(entry: string): string {
   return closing && text.length > 1 && text.endsWith(closing) ? text.slice(1, -1).trim() : text;
 }
 
-/** `place` says where the entry stands, for a message: a line's number, or words. */
+/** A record's other columns, ready to be stored. */
+export type Meta = Pick<Row, "meta"> & { problem?: Problem };
+
+export function encodeMeta(meta: RowRequest["meta"]): Meta {
+  if (!meta) return {};
+  const tooDeep: Problem | undefined = isTooDeep(meta)
+    ? { error: "invalid_url", message: `the record is nested over ${MAX_DEPTH} deep` }
+    : undefined;
+  try {
+    const json = asText(stringifyJson(meta));
+    if (tooDeep) return { meta: json, problem: tooDeep };
+    if (!json.startsWith("{")) throw new Error("it is not an object");
+    return json === "{}" ? {} : { meta: json };
+  } catch (error) {
+    return { problem: tooDeep ?? { error: "invalid_url", message: `the meta cannot be used: ${messageOf(error)}` } };
+  }
+}
+
+/**
+ * `place` says where the entry stands, for a message: a line's number, or words. The rows of one record share its
+ * `meta`, which is then given apart.
+ */
 export function makeRow(
   entry: string | RowRequest,
   { label, options }: Omit<Context, "warn">,
   place: number | string,
+  meta?: Meta,
 ): Row {
   const url = asUrl(unwrapped(typeof entry === "string" ? entry : entry.url).slice(0, LONGEST_ENTRY));
-  const row: Row = { url, target: locate(url, options.base) };
-  const problem = typeof entry === "string" ? undefined : addDetails(row, entry, options.base);
+  const row: Row = { url, ...locate(url, options.base) };
+  const problem =
+    typeof entry === "string" ? undefined : addDetails(row, entry, meta ?? encodeMeta(entry.meta), options.base);
   if (row.target instanceof URL && !problem) return row;
   const { error, message } = row.target instanceof URL ? (problem as Problem) : row.target;
   row.target = { error, message: `${label}${typeof place === "number" ? `, line ${place}` : place}: ${message}` };
@@ -69,8 +96,8 @@ export function badRow(text: string, message: string, { label }: Context, line: 
   return { url, target: { error: "invalid_url", message: `${label}, line ${line}: ${message}` } };
 }
 
-function addDetails(row: Row, entry: RowRequest, base: string | undefined): Problem | undefined {
-  const { id, name, caption, checksum, headers, mirrors, meta } = entry;
+function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | undefined): Problem | undefined {
+  const { id, name, caption, checksum, headers, mirrors } = entry;
   const wishes: Wishes = {};
   let problem: Problem | undefined;
   if (id !== undefined && id !== "") row.id = asText(String(id));
@@ -87,17 +114,15 @@ function addDetails(row: Row, entry: RowRequest, base: string | undefined): Prob
   }
   const others = mirrors
     ?.map((mirror) => locate(asUrl(String(mirror)), base))
-    .filter((target) => target instanceof URL);
-  if (others?.length) wishes.mirrors = others.map(({ href }) => href);
+    .filter(({ target }) => target instanceof URL);
+  if (others?.length) wishes.mirrors = others.map(({ href }) => href as string);
+  if (meta.meta) row.meta = meta.meta;
   try {
-    const json = meta && asText(stringifyJson(meta));
-    if (json && !json.startsWith("{")) throw new Error("the meta is not an object");
-    if (json && json !== "{}") row.meta = json;
     const fields = headers && Object.entries(headers).map(([key, value]) => header.parse(asText(`${key}: ${value}`)));
     if (fields?.length) wishes.headers = fields;
   } catch (error) {
-    problem = { error: "invalid_url", message: `a header or the meta cannot be used: ${messageOf(error)}` };
+    problem = { error: "invalid_url", message: `a header cannot be used: ${messageOf(error)}` };
   }
   if (Object.keys(wishes).length > 0) row.wishes = wishes;
-  return problem;
+  return meta.problem ?? problem;
 }

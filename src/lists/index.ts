@@ -8,8 +8,9 @@ import { UsageError } from "../errors.js";
 import { dashed } from "../options.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
-import { openTextual, withoutUrls } from "./detect.js";
+import { openTextual } from "./detect.js";
 import { makeRow, type RowRequest } from "./entries.js";
+import { NoRowsError, withoutUrls } from "./refusals.js";
 import type { Context, Opened, ReadingOptions, Row } from "./row.js";
 import type { Source } from "./sources.js";
 
@@ -24,7 +25,10 @@ export interface Listener {
 
 const COLUMN_OPTIONS = ["urlColumn", "nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
 
-/** A list that cannot be used throws a `UsageError`, before its first row wherever its start shows that. */
+/**
+ * A list that cannot be used throws a `UsageError`, before its first row wherever its start shows that. A part of a
+ * folder may have no rows.
+ */
 export async function* readList(
   source: Source,
   options: ReadingOptions,
@@ -37,12 +41,16 @@ export async function* readList(
   try {
     const { description, batches } = await openList(source, { label, options, warn: listener.warn }, stdin, closers);
     listener.detected(label, description);
-    let anyUrl = false;
+    let [anyRow, anyUrl] = [false, false];
     for await (const rows of batches) {
       anyUrl ||= rows.some(({ target }) => target instanceof URL || target.error !== "invalid_url");
+      anyRow ||= rows.length > 0;
       if (rows.length > 0) yield rows;
     }
-    if (!anyUrl) throw withoutUrls(label);
+    if (!anyUrl) throw withoutUrls(label, anyRow);
+  } catch (error) {
+    if (!isEmptyPart(source, error)) throw error;
+    listener.detected(label, "no rows, passed over");
   } finally {
     for (const close of closers) await close();
   }
@@ -50,15 +58,31 @@ export async function* readList(
 
 /** Finds out, without reading them through, whether the files can be used. */
 export async function checkSources(sources: Source[], options: ReadingOptions): Promise<void> {
+  const hasRows = new Map<string, boolean>();
   for (const source of sources) {
     if (source.kind !== "file" || !source.regular) continue;
+    const { label, folder } = source;
     const closers: (() => unknown)[] = [];
+    if (folder !== undefined && !hasRows.has(folder)) hasRows.set(folder, false);
     try {
-      await openList(source, { label: source.label, options, warn() {} }, () => process.stdin, closers);
+      const { batches } = await openList(source, { label, options, warn() {} }, () => process.stdin, closers);
+      if (folder !== undefined && !hasRows.get(folder)) hasRows.set(folder, await givesRow(batches));
+    } catch (error) {
+      if (!isEmptyPart(source, error)) throw error;
     } finally {
       for (const close of closers) await close();
     }
   }
+  for (const [folder, any] of hasRows) if (!any) throw withoutUrls(`the folder ${folder}`, false);
+}
+
+function isEmptyPart(source: Source, error: unknown): boolean {
+  return error instanceof NoRowsError && source.kind === "file" && source.folder !== undefined;
+}
+
+async function givesRow(batches: AsyncIterable<Row[]>): Promise<boolean> {
+  for await (const rows of batches) if (rows.length > 0) return true;
+  return false;
 }
 
 export function toRow(request: string | RowRequest, options: ReadingOptions): Row {
@@ -76,7 +100,7 @@ async function openList(
   const stream = file ? createReadStream(file.path, { highWaterMark: CHUNK }) : stdin();
   if (file) closers.push(() => stream.destroy());
   const { chunks, head, packed } = await openBytes(stream, label);
-  if (head.length === 0) throw new UsageError(`${label} is empty`);
+  if (head.length === 0) throw new NoRowsError(`${label} is empty`);
 
   let opened: Opened;
   if (options.format === "parquet" || (!options.format && /^PAR1[^ -~]/.test(head.toString("latin1", 0, 5)))) {
@@ -88,6 +112,7 @@ async function openList(
     opened = await openTextual(decode(chunks, head), context, !file?.regular);
   }
   const column = !opened.hasColumns && COLUMN_OPTIONS.find((name) => options[name]);
+  if (column && !(await givesRow(opened.batches))) throw withoutUrls(label, false);
   if (column)
     throw new UsageError(`--${dashed(column)} needs a list with columns, and ${label} is ${opened.description}`);
   return { ...opened, description: opened.description + (packed ? ", gzipped" : "") };

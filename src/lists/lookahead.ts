@@ -32,7 +32,7 @@ export class Lookahead<Item> implements AsyncIterable<Item> {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Item> {
-    while (this.seen.length > 0) yield this.seen.shift() as Item;
+    for (const stack = this.seen.splice(0).reverse(); stack.length > 0; ) yield stack.pop() as Item;
     if (this.ended) return;
     for (let next = await (this.#pending ?? this.#iterator.next()); !next.done; next = await this.#iterator.next()) {
       yield next.value;

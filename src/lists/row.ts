@@ -23,8 +23,10 @@ export interface Wishes {
 export interface Row {
   /** As the list has it, trimmed. */
   url: string;
-  /** The http, https or ftp URL to fetch, without its fragment; or why the row is invalid. */
+  /** The http, https or ftp URL, for its host and path; or why the row is invalid. */
   target: URL | Problem;
+  /** The URL to fetch, in its normal form. An invalid row may have one too. */
+  href?: string;
   /** The value of the id column. */
   id?: string;
   /** The other columns, as the text of a JSON object. */

@@ -14,6 +14,8 @@ export interface FileSource {
   modifiedMs: number;
   /** False for a FIFO or `<(…)`, which can be read only once. */
   regular: boolean;
+  /** The folder of lists that it is a part of, as the user named it. */
+  folder?: string;
 }
 
 export type Source = { kind: "url"; url: string } | { kind: "stdin" } | FileSource;
@@ -32,7 +34,7 @@ export function findSources(lists: string[]): Source[] {
     if (stats?.isDirectory()) {
       const found = listsIn(list, 0);
       if (found.length === 0) throw new UsageError(`the folder ${list} has no lists in it`);
-      return found;
+      return found.map((part) => ({ ...part, folder: list }));
     }
     if (stats) return [fileSource(list, stats)];
     if (isUrl(list)) return [{ kind: "url", url: list.trim() }];

@@ -1,7 +1,12 @@
 /** What counts as a URL, and which one an entry means. */
 import type { Problem } from "../errors.js";
+import { hasHost, normalForm } from "../urls.js";
+import type { Row } from "./row.js";
 
 const MAX_URL_BYTES = 64 * 1024;
+
+/** How much of a text is looked at to tell what it is. Any host fits. */
+const GLANCE = 2048;
 
 /** How much a text looks like a URL, in rising order. */
 export const Likeness = { none: 0, host: 1, hostAndPath: 2, absolute: 3 } as const;
@@ -21,37 +26,42 @@ const IS_FILE_EXTENSION = new RegExp(`^(${FILE_EXTENSION})$`, "i");
 
 export function likeness(text: string): number {
   if (ABSOLUTE.test(text)) return Likeness.absolute;
-  const match = HOST.exec(text);
+  const match = HOST.exec(text.slice(0, GLANCE));
   if (!match) return Likeness.none;
   if (match[2]) return Likeness.hostAndPath;
   return IS_FILE_EXTENSION.test(match[1] ?? "") ? Likeness.none : Likeness.host;
 }
 
-/** The URL to fetch, without its fragment. A problem's message goes after the entry's place, and never quotes it. */
-export function locate(entry: string, base: string | undefined): URL | Problem {
+/** A problem's message goes after the entry's place, and never quotes it. */
+export function locate(entry: string, base: string | undefined): Pick<Row, "target" | "href"> {
   if (entry.length > MAX_URL_BYTES / 3 && Buffer.byteLength(entry) > MAX_URL_BYTES) {
-    return { error: "invalid_url", message: "the URL is longer than 64 KiB" };
+    return { target: invalid("the URL is longer than 64 KiB") };
   }
-  const url = entry.startsWith("https://") || entry.startsWith("http://") ? URL.parse(entry) : complete(entry, base);
-  if (!url) return { error: "invalid_url", message: entry ? "this is not a URL" : "the URL is missing" };
+  const [text = "", against] = complete(entry, base);
+  const url = URL.parse(text, against);
+  if (!url) return { target: invalid(entry ? "this is not a URL" : "the URL is missing") };
   const { protocol } = url;
   if (protocol !== "https:" && protocol !== "http:" && protocol !== "ftp:") {
-    return { error: "unsupported_scheme", message: `the scheme is ${protocol} and not http:, https: or ftp:` };
+    const message = `the scheme is ${protocol} and not http:, https: or ftp:`;
+    return { target: { error: "unsupported_scheme", message } };
   }
-  if (entry.includes("#")) url.hash = "";
-  return url;
+  return { target: hasHost(url) ? url : invalid("the URL has no usable host"), href: normalForm(url, text, against) };
 }
 
-function complete(entry: string, base: string | undefined): URL | null {
-  if (ABSOLUTE.test(entry) || WITHOUT_SLASHES.test(entry)) return URL.parse(entry);
+const invalid = (message: string): Problem => ({ error: "invalid_url", message });
+
+/** What to parse, if the entry can be a URL. */
+function complete(entry: string, base: string | undefined): [text?: string, base?: string] {
+  if (entry.startsWith("https://") || entry.startsWith("http://")) return [entry];
+  if (ABSOLUTE.test(entry) || WITHOUT_SLASHES.test(entry)) return [entry];
   // The dot keeps a colon in the first segment, as in `12:30.log`, from being taken for a scheme's.
-  if (base) return entry ? URL.parse(/^[^/?]*:/.test(entry) ? `./${entry}` : entry, base) : null;
-  return likeness(entry) === Likeness.none ? null : URL.parse(`http://${entry.replace(/^\/\//, "")}`);
+  if (base) return entry ? [/^[^/?]*:/.test(entry) ? `./${entry}` : entry, base] : [];
+  return likeness(entry) === Likeness.none ? [] : [`http://${entry.replace(/^\/\//, "")}`];
 }
 
 const PATH = new RegExp(String.raw`^[^\s/]*/\S*[a-z]|\.(${FILE_EXTENSION})$`, "i");
 
 /** What an entry that is relative to `--base` looks like. */
 export function looksLikePath(text: string): boolean {
-  return PATH.test(text.slice(0, 2048));
+  return PATH.test(text.slice(0, GLANCE));
 }

@@ -80,12 +80,15 @@ function safePath(given: string[]): string {
 
 function safeSegment(segment: string): string {
   const legal = segment.toWellFormed().replace(/[\p{Cc}<>:"/\\|?*\u202a-\u202e\u2066-\u2069]/gu, "_");
-  const isTaken = DEVICE.test(legal) || folded(legal.replace(/\p{Cf}/gu, "")) === STATE;
+  const visible = legal.replace(/\p{Cf}/gu, "");
+  // Folding a long run of accents takes quadratic time.
+  const isTaken = DEVICE.test(legal) || (visible.length <= MAX_NAME_BYTES && folded(visible) === STATE);
   return fitted(isTaken ? `_${legal}` : legal, "").replace(/[. ]$/, "_");
 }
 
 /** Puts `addition` before the extension, and cuts the stem until the name fits. */
 function fitted(name: string, addition: string): string {
+  if (addition === "" && Buffer.byteLength(name) <= MAX_NAME_BYTES) return name;
   const extension = /(?<=.)(\.tar)?\.[^.]+$/s.exec(name.slice(-MAX_EXTENSION_LENGTH - 1))?.[0] ?? "";
   const room = MAX_NAME_BYTES - Buffer.byteLength(addition + extension);
   const stem = name.slice(0, name.length - extension.length);

@@ -29,7 +29,8 @@ async function* batchesOf(batches: AsyncIterable<Lines>, context: Context): Asyn
       if (/^\s*(#|$)/.test(text)) continue;
       if (!name) {
         if (entry) rows.push(rowOf(entry, context));
-        entry = { line, size: 0, urls: text.trim().split(/\s*\t\s*/), headers: {}, options: {} };
+        const urls = text.split("\t").map((url) => url.trim());
+        entry = { line, size: 0, urls: urls.filter(Boolean), headers: {}, options: {} };
       } else if (!entry) rows.push(badRow(`${name}=`, "an option stands before any URL", context, line));
       else if (name === "out" || name === "dir" || name === "checksum") entry.options[name] = value;
       else if (name === "header") {

@@ -159,12 +159,19 @@ function looksLikeHeader(record: TableRecord, width: number, column: number, cer
 /** Spreadsheets quote TSV as they do CSV. That shows in doubled quotes or a quoted URL, with no quote standing bare. */
 function isQuotedTsv(lines: string[]): boolean {
   const text = lines.join("\n");
-  if (!/(^|\t)"([^"\t]*""|https?:|url"|[^"\t]*\n[^"\t]*"(\t|$))/im.test(text)) return false;
+  if (!/(^|\t)"([^"\t]*""|https?:|url"|[^"\t\n]*\n[^"\t]*"(\t|$))/im.test(text)) return false;
   const reader = new RecordReader({ delimiter: "\t", quoting: true }, "");
   const cells = [...reader.read({ first: 1, lines }), ...reader.end()]
     .slice(0, lines.length < SAMPLE_LINES ? undefined : -50)
     .flatMap((record) => record.cells);
-  return cells.every((cell) => !cell.includes('"') || text.includes(`"${cell.replaceAll('"', '""')}"`));
+  let at = 0;
+  for (const cell of cells.filter((cell) => cell.includes('"'))) {
+    const quoted = `"${cell.replaceAll('"', '""')}"`;
+    at = text.indexOf(quoted, at);
+    if (at < 0) return false;
+    at += quoted.length;
+  }
+  return true;
 }
 
 function mostCommon(values: number[]): number {

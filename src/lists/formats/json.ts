@@ -1,6 +1,6 @@
 /** JSON Lines, and one JSON array. Each item is a URL, an object, or an array of cells. */
 import { messageOf, UsageError } from "../../errors.js";
-import { parseJson, parseNumber } from "../../json.js";
+import { parseJson, parseNumber, sizeOf } from "../../json.js";
 import { Columns, type Fields } from "../columns.js";
 import { badRow, makeRow } from "../entries.js";
 import { type Lines, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";
@@ -14,7 +14,8 @@ interface Item {
   text?: string;
 }
 
-const SAMPLE_ITEMS = 200;
+/** How much of a list is looked at to find its columns. */
+const SAMPLE = { items: 200, bytes: 16 << 20 };
 
 /** How a line starts that people put around JSON: a comment, or Markdown's fence. */
 export const REMARK = /#|\/\/ |```/;
@@ -34,13 +35,19 @@ function fieldsOf(value: unknown): Fields | undefined {
 
 async function openItems(source: AsyncIterable<Item[]>, format: string, context: Context): Promise<Opened> {
   const items = new Lookahead(source);
-  const seen = await items.look(
-    (batches) => batches.flat().length >= SAMPLE_ITEMS,
-    (batches) => batches.flat().length > 0,
-  );
+  const found = { batches: 0, items: 0, bytes: 0 };
+  const isPlenty = (batches: Item[][]): boolean => {
+    for (const batch of batches.slice(found.batches)) {
+      found.batches++;
+      found.items += batch.length;
+      found.bytes += sizeOf(batch);
+    }
+    return found.items >= SAMPLE.items || found.bytes >= SAMPLE.bytes;
+  };
+  const seen = await items.look(isPlenty, () => found.items > 0);
   const values = seen
     .flat()
-    .slice(0, SAMPLE_ITEMS)
+    .slice(0, SAMPLE.items)
     .map(({ value }) => value);
   const sample = values.map(fieldsOf).filter((fields) => fields !== undefined);
   const names = [...new Set(sample.flatMap((fields) => Object.keys(fields)))];

@@ -4,10 +4,12 @@ import type { FileHandle } from "node:fs/promises";
 import { type AsyncBuffer, parquetScan, parquetSchema, type SchemaElement } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { messageOf, UsageError } from "../../errors.js";
+import { sizeOf } from "../../json.js";
 import { Columns, type Fields, isUrlName, setField } from "../columns.js";
+import { withoutUrls } from "../refusals.js";
 import type { Context, Opened, Row } from "../row.js";
 
-const BATCH = 1024;
+const BATCH = { rows: 1024, bytes: 16 << 20 };
 
 /** Far beyond any real file. It bounds the text that a broken one can ask for. */
 const MOST_SCALE = 1000;
@@ -80,24 +82,30 @@ export async function openParquet(handle: FileHandle, context: Context): Promise
     },
   };
   const settings = { file, compressors, parsers, utf8: false };
-  const { metadata, ranges } = await parquetScan(settings).catch(refuse);
+  const { metadata } = await parquetScan(settings).catch(refuse);
+  const groups = metadata.row_groups.filter(({ num_rows }) => num_rows > 0);
+  if (groups.length === 0) throw withoutUrls(label, false);
   const elements = parquetSchema(metadata).children.map(({ element }) => element);
   const names = elements.map(({ name }) => name);
   const readers = elements.map(claimColumn);
 
   async function* records(): AsyncGenerator<Fields[]> {
-    for (const range of ranges) {
-      // A scan keeps the columns that it has read, so each row group has its own.
-      const { readColumn } = await parquetScan({ ...settings, metadata });
+    for (const group of groups) {
+      // A scan keeps the columns that it has read, and plans every row group that it is shown, so each has its own.
+      const alone = { ...metadata, row_groups: [group], num_rows: group.num_rows };
+      const { readColumn } = await parquetScan({ ...settings, metadata: alone }).catch(refuse);
+      const count = Number(group.num_rows);
       const data: ArrayLike<unknown>[] = [];
-      for (const column of names) data.push(await readColumn({ column, ...range }).catch(refuse));
-      for (let start = 0, count = range.rowEnd - range.rowStart; start < count; start += BATCH) {
-        yield Array.from({ length: Math.min(BATCH, count - start) }, (_, offset) => {
+      for (const column of names) data.push(await readColumn({ column, rowStart: 0, rowEnd: count }).catch(refuse));
+      for (let row = 0; row < count; ) {
+        const batch: Fields[] = [];
+        for (let bytes = 0; row < count && batch.length < BATCH.rows && bytes < BATCH.bytes; row++) {
           const fields: Fields = {};
-          for (const [index, name] of names.entries())
-            setField(fields, name, readers[index]?.(data[index]?.[start + offset]));
-          return fields;
-        });
+          for (const [index, name] of names.entries()) setField(fields, name, readers[index]?.(data[index]?.[row]));
+          batch.push(fields);
+          bytes += sizeOf(fields);
+        }
+        yield batch;
       }
     }
   }

@@ -12,7 +12,7 @@ const MAX_DEPTH = 256;
 
 export async function openSitemap(texts: AsyncIterable<string>, context: Context): Promise<Opened> {
   const batches = new Lookahead(batchesOf(texts, context));
-  await batches.look((seen) => seen.some((rows) => rows.length > 0));
+  await batches.look((seen) => seen.length > 0);
   return { description: "sitemap", batches };
 }
 
@@ -59,7 +59,7 @@ async function* batchesOf(texts: AsyncIterable<string>, context: Context): Async
     sinceEntry += text.length;
     if (sinceEntry > MAX_RECORD + text.length) throw tooLong(label, position.line, "entry");
     for (const piece of piecesOf(text, position)) parser.write(piece);
-    yield rows;
+    if (rows.length > 0) yield rows;
     rows = [];
   }
   if (root === "sitemapindex") {

@@ -16,14 +16,19 @@ const DELIMITERS: Record<string, string> = {
   "": "one column",
 };
 
+/** Every row repeats the columns' names. A batch holds about this much of them. */
+const BATCH_TEXT = 4 << 20;
+
 export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Context): Opened {
   const { delimiter, header, width } = shape;
   const names = namesOf(header?.cells ?? Array<string>(width).fill(""));
+  const titles = header?.cells.map((cell) => cell.trim());
+  const step = Math.ceil(BATCH_TEXT / (names.join().length + 1));
   const fieldsOf = ({ cells }: TableRecord): Fields => {
     const fields: Fields = {};
     cells.forEach((cell, index) => {
       // Spreadsheets leave empty columns at the edges.
-      if (cell === "" && (header ? !header.cells[index]?.trim() : index >= width)) return;
+      if (cell === "" && (titles ? !titles[index] : index >= width)) return;
       setField(fields, names[index] ?? String(index + 1), cell);
     });
     return fields;
@@ -35,7 +40,7 @@ export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Co
     const rows: Row[] = [];
     for (const record of records) {
       const { cells, line } = record;
-      if (line < shape.start || isBlank(record) || isAside(cells, column, header)) continue;
+      if (line < shape.start || isBlank(record) || isAside(cells, column, header, titles)) continue;
       // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
       if (header && column === width - 1 && cells.slice(width).some(Boolean))
         cells.push(cells.splice(column).join(delimiter));
@@ -43,22 +48,22 @@ export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Co
     }
     return rows;
   };
+  function* inSteps(records: TableRecord[]): Generator<Row[]> {
+    for (let start = 0; start < records.length; start += step) yield rowsOf(records.slice(start, start + step));
+  }
   async function* batches(): AsyncGenerator<Row[]> {
     const reader = new RecordReader(shape, context.label);
-    for await (const batch of lines) yield rowsOf(reader.read(batch));
-    yield rowsOf(reader.end());
+    for await (const batch of lines) yield* inSteps(reader.read(batch));
+    yield* inSteps(reader.end());
   }
   const description = `table (${DELIMITERS[delimiter] ?? delimiter}, ${header ? "with" : "no"} header), ${columns.description}`;
   return { description, batches: batches(), hasColumns: true };
 }
 
 /** A comment, or the header once more where files were joined. */
-function isAside(cells: string[], column: number, header: TableRecord | undefined): boolean {
+function isAside(cells: string[], column: number, header?: TableRecord, titles?: string[]): boolean {
   if (cells[0]?.startsWith("#") && likeness(unwrapped(cells[column] ?? "")) === Likeness.none) return true;
-  return (
-    cells[column] === header?.cells[column] &&
-    cells.every((cell, index) => cell.trim() === header?.cells[index]?.trim())
-  );
+  return cells[column] === header?.cells[column] && cells.every((cell, index) => cell.trim() === titles?.[index]);
 }
 
 /** A column without a name of its own goes by its number. */

@@ -1,0 +1,39 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openToChange } from "../../dist/src/frontier/folder.js";
+import { Intake } from "../../dist/src/frontier/intake.js";
+import { openTables } from "../../dist/src/frontier/tables.js";
+import { toRow } from "../../dist/src/lists/index.js";
+import { settle } from "../../dist/src/settings/settings.js";
+import { scene } from "../support/scene.js";
+
+const PATHS = ["d", "d/a^b", "d/a^b?q='1", "d/a^b?q='2^", "d/A^b%5E", "d/a^b%5E", "e?'"];
+const REQUESTS = [
+  ...PATHS.flatMap((path) => [{ url: `http://a.test/${path}` }, { url: `http://a.test/${path}`, meta: { n: 2 } }]),
+  { url: "http://a.test/m", mirrors: ["http://b.test/^?'"] },
+  { url: "http://./x" },
+  { url: "http://a.test/deep", meta: JSON.parse(`${'{"a":'.repeat(300)}1${"}".repeat(300)}`) },
+];
+
+for (const layout of ["tree", "tar"]) {
+  for (const caret of ["^", "%5E"]) {
+    test(`rows that version 0.1 stored with %27 and ${caret} are known again, in ${layout}`, async (t) => {
+      const s = await scene(t);
+      const folder = openToChange(s.out);
+      t.after(() => folder.close());
+      const tables = openTables(folder.db, settle({ output: s.out, layout }).settings, false);
+      const intake = new Intake(tables, layout);
+      const spell = (url) => url.replaceAll("'", "%27").replace(/^[^?]*/, (start) => start.replaceAll("^", caret));
+      const asStored = (request) => ({
+        ...toRow({ ...request, mirrors: request.mirrors?.map(spell) }, {}),
+        target: new URL(request.url),
+        href: spell(request.url),
+      });
+      intake.add(REQUESTS.map(asStored));
+      intake.add(REQUESTS.map((request) => toRow(request, {})));
+      assert.equal(tables.rows.count, REQUESTS.length);
+      intake.add(["'3", "%273", "'3", "%273"].map((query) => toRow(`http://a.test/d/a^b?${query}`, {})));
+      assert.equal(tables.rows.count, REQUESTS.length + 2);
+    });
+  }
+}
