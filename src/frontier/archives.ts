@@ -1,7 +1,7 @@
 /** The table of archives, and their samples. */
 import type { Wishes } from "../lists/row.js";
 import type { Result } from "../output/result.js";
-import type { Database } from "./database.js";
+import { type Database, sizeColumn } from "./database.js";
 import { mergedMeta, NAMES, SELECT, toResult } from "./reading.js";
 
 export interface Archive {
@@ -66,15 +66,16 @@ export class Archives {
 
   /** The `meta` of each of its samples that has one. */
   *metas({ number }: Archive): Generator<Result["meta"]> {
-    const from = `SELECT seq, rows.meta AS own, results.meta AS added FROM results CROSS JOIN rows ON row = id
+    const from = `SELECT seq, rows.meta AS own, results.meta AS added, ${sizeColumn("rows.meta", "results.meta")}
+      FROM results CROSS JOIN rows ON row = id
       WHERE archive = ? AND seq > ? AND coalesce(own, added) IS NOT NULL ORDER BY seq LIMIT ?`;
-    for (const [, own, added] of this.#db.pages("seq, own, added", from, number)) yield mergedMeta(own, added);
+    for (const [, own, added] of this.#db.sizedPages("seq, own, added", from, number)) yield mergedMeta(own, added);
   }
 
   /** In the order that the archive has them. */
   *samples({ number }: Archive): Generator<Sample> {
     const from = `${SELECT}, wishes, position FROM results CROSS JOIN rows ON row = rows.id WHERE archive = ? AND seq > ? ORDER BY seq LIMIT ?`;
-    for (const tuple of this.#db.pages(`${NAMES}, wishes, position`, from, number)) {
+    for (const tuple of this.#db.sizedPages(`${NAMES}, wishes, position`, from, number)) {
       yield {
         result: toResult(tuple),
         caption: captionOf(tuple.at(-2) as string | null),

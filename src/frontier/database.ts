@@ -8,6 +8,9 @@ const ROWS_AT_ONCE = 128;
 
 const PAGE = 1000;
 
+/** A page ends with the row that takes it past this. */
+const PAGE_BYTES = 4 << 20;
+
 /** How long to wait for another connection, such as a reader that is recovering the log. */
 const BUSY_TIMEOUT = 5000;
 
@@ -92,6 +95,27 @@ export class Database {
     }
   }
 
+  /**
+   * How many of a query's first rows make a page, by their column `size`. SQLite reads no other column for this, and
+   * `octet_length` does not read its text.
+   */
+  fitting(from: string, ...values: Value[]): number {
+    const sizes = JSON.parse(this.value<string>(`SELECT json_group_array(size) FROM (${from})`, ...values) as string);
+    let count = 0;
+    for (let bytes = 0; count < sizes.length && bytes < PAGE_BYTES; count++) bytes += sizes[count];
+    return count;
+  }
+
+  /** Like `pages`, for rows that may be large: `from` also selects their `size`. */
+  *sizedPages<Row extends Value[]>(columns: string, from: string, ...values: Value[]): Generator<Row> {
+    for (let after: Value = 0; ; ) {
+      const page: Row[] = this.select<Row>(columns, from, ...values, after, this.fitting(from, ...values, after, PAGE));
+      if (page.length === 0) return;
+      yield* page;
+      after = page.at(-1)?.[0] as Value;
+    }
+  }
+
   commit(): void {
     if (!this.#changing) return;
     this.exec("COMMIT");
@@ -125,3 +149,8 @@ export class Database {
 
 /** The right side of `IN`, for a parameter that is a JSON array. */
 export const EACH = "(SELECT value FROM json_each(?))";
+
+/** The column `size` of a query, from those that may be large. */
+export function sizeColumn(...columns: string[]): string {
+  return `${columns.map((column) => `coalesce(octet_length(${column}), 0)`).join(" + ")} AS size`;
+}

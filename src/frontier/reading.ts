@@ -1,9 +1,9 @@
 /** Reads results, a page at a time. Each page is a short transaction of its own, so a run can go on beside it. */
 import { parseDate } from "../dates.js";
-import { parseJson } from "../json.js";
+import { parseJson, withinDepth } from "../json.js";
 import type { Result, Status } from "../output/result.js";
 import { masked } from "../urls.js";
-import type { Database, Value } from "./database.js";
+import { type Database, sizeColumn, type Value } from "./database.js";
 
 const PAGE = 1000;
 
@@ -32,13 +32,22 @@ const COLUMNS = {
   added: "results.meta",
 };
 
+/** Lists and servers decide how long these are. */
+const SIZE = sizeColumn(
+  ...["url", "target", "meta", "wishes"].map((name) => `rows.${name}`),
+  ...["message", "content_type", "final_url", "etag", "last_modified", "meta"].map((name) => `results.${name}`),
+);
+
 export const NAMES = Object.keys(COLUMNS).join();
-export const SELECT = `SELECT ${Object.entries(COLUMNS).map(([name, sql]) => `${sql} AS ${name}`)}`;
+export const SELECT = `SELECT ${Object.entries(COLUMNS).map(([name, sql]) => `${sql} AS ${name}`)}, ${SIZE}`;
 
 const iso = (moment: number): string | null => (Number.isNaN(moment) ? null : new Date(moment).toISOString());
 
+/** A stored `meta` can be of any depth: an invalid row's, a handler's, or one from version 0.1. */
 export function mergedMeta(own: Value | undefined, added: Value | undefined): Result["meta"] {
-  const [first, second] = [own, added].map((json) => (json ? (parseJson(json as string) as Result["meta"]) : null));
+  const [first, second] = [own, added].map((json) =>
+    json ? (parseJson(withinDepth(json as string)) as Result["meta"]) : null,
+  );
   return second ? { ...first, ...second } : (first ?? null);
 }
 
@@ -95,9 +104,17 @@ export function toResult(tuple: Value[]): Result {
 export function* pagesByRow(db: Database, statuses: readonly Status[]): Generator<Result[]> {
   const last = db.value<number>("SELECT max(id) FROM rows") ?? 0;
   const from = `${SELECT} FROM rows LEFT JOIN results ON row = rows.id
-    WHERE rows.id > ? AND rows.id <= ? AND instr(?, coalesce(status, 'pending')) ORDER BY rows.id`;
-  for (let after = 0; after < last; after += PAGE)
-    yield db.select(NAMES, from, after, after + PAGE, statuses.join()).map(toResult);
+    WHERE rows.id > ? AND rows.id <= ? AND instr(?, coalesce(status, 'pending')) ORDER BY rows.id LIMIT ?`;
+  for (let after = 0; after < last; ) {
+    const page = pageOf(db, from, [after, after + PAGE, statuses.join()], PAGE);
+    const results = page.map(toResult);
+    after = results.at(-1)?.row ?? after + PAGE;
+    yield results;
+  }
+}
+
+function pageOf(db: Database, from: string, values: Value[], limit: number): Value[][] {
+  return db.select(NAMES, from, ...values, db.fitting(from, ...values, limit));
 }
 
 /** The next results in the order that they were stored, and the sequence number to go on from. */
@@ -108,6 +125,6 @@ export function pageBySequence(
   limit = PAGE,
 ): { results: Result[]; last: number } {
   const from = `${SELECT} FROM results CROSS JOIN rows ON row = rows.id WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?`;
-  const tuples = db.select(NAMES, from, after, upTo, limit);
-  return { results: tuples.map(toResult), last: tuples.length < limit ? upTo : (tuples.at(-1)?.[0] as number) };
+  const tuples = pageOf(db, from, [after, upTo], limit);
+  return { results: tuples.map(toResult), last: (tuples.at(-1)?.[0] as number | undefined) ?? upTo };
 }

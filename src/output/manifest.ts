@@ -5,6 +5,8 @@ import { FIELDS, type Result, STATUSES, type Status } from "./result.js";
 
 const FORMATS = ["jsonl", "csv", "parquet"] as const;
 
+const ROW_GROUP = 10_000;
+
 export type ManifestFormat = (typeof FORMATS)[number];
 
 export interface ManifestOptions {
@@ -64,10 +66,8 @@ export async function* encodeManifest(
 }
 
 async function* asParquet(pages: AsyncIterable<Result[]>): AsyncGenerator<Uint8Array> {
-  const { ParquetEncoder, ROW_GROUP, resultColumns } = await import("./parquet.js");
+  const { ParquetEncoder, resultColumns, rowGroups } = await import("./parquet.js");
   const encoder = new ParquetEncoder(resultColumns());
-  const group: Result[] = [];
-  for await (const page of pages) if (group.push(...page) >= ROW_GROUP) yield encoder.add(group.splice(0));
-  yield encoder.add(group);
+  for await (const group of rowGroups(pages, ROW_GROUP)) yield encoder.add(group);
   yield encoder.end();
 }

@@ -1,11 +1,30 @@
 /** Writes records as Parquet, a row group at a time. */
 import { ByteWriter, ParquetWriter, schemaFromColumnData } from "hyparquet-writer";
-import { stringifyJson } from "../json.js";
+import { sizeOf, stringifyJson } from "../json.js";
 import { FIELDS } from "./result.js";
 
 export type ColumnType = "INT64" | "DOUBLE" | "BOOLEAN" | "STRING";
 
-export const ROW_GROUP = 10_000;
+/** A row group ends with the record that takes it past this. */
+const ROW_GROUP_BYTES = 16 << 20;
+
+/** Gathers records into row groups of at most `rows`. */
+export async function* rowGroups<Item>(
+  pages: AsyncIterable<Item[]> | Iterable<Item[]>,
+  rows: number,
+): AsyncGenerator<Item[]> {
+  const group: Item[] = [];
+  let bytes = 0;
+  for await (const page of pages) {
+    for (const record of page) {
+      bytes += sizeOf(record);
+      if (group.push(record) < rows && bytes < ROW_GROUP_BYTES) continue;
+      yield group.splice(0);
+      bytes = 0;
+    }
+  }
+  yield group;
+}
 
 /** The columns of a manifest. `meta` is JSON text. */
 export function resultColumns(): Map<string, ColumnType> {

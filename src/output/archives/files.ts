@@ -3,7 +3,7 @@ import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Archive, Archives } from "../../frontier/archives.js";
-import { type ColumnType, ParquetEncoder, resultColumns, widened } from "../parquet.js";
+import { type ColumnType, ParquetEncoder, resultColumns, rowGroups, widened } from "../parquet.js";
 import { STATE } from "../places.js";
 import { flatten, ownColumns } from "./sample.js";
 
@@ -20,15 +20,8 @@ export const unfinishedPath = (output: string, { name }: Archive): string => joi
 export async function writeSidecars(output: string, archive: Archive, archives: Archives): Promise<void> {
   const paths = finalPaths(output, archive.name);
   const temporary = join(output, STATE, "sidecar");
-  async function* pages(): AsyncGenerator<Record<string, unknown>[]> {
-    let page: Record<string, unknown>[] = [];
-    for (const { result, caption } of archives.samples(archive)) {
-      if (page.push(flatten(result, caption)) < STEP) continue;
-      yield page;
-      page = [];
-      await nextTurn();
-    }
-    yield page;
+  function* records(): Generator<Record<string, unknown>[]> {
+    for (const { result, caption } of archives.samples(archive)) yield [flatten(result, caption)];
   }
 
   const fixed = new Map<string, ColumnType>([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
@@ -41,7 +34,10 @@ export async function writeSidecars(output: string, archive: Archive, archives: 
     new Map([...fixed, ...[...found].map(([name, type]) => [name, type ?? "STRING"] as const)]),
   );
   writeFileSync(temporary, "");
-  for await (const page of pages()) appendFileSync(temporary, encoder.add(page));
+  for await (const group of rowGroups(records(), STEP)) {
+    appendFileSync(temporary, encoder.add(group));
+    await nextTurn();
+  }
   appendFileSync(temporary, encoder.end());
   renameSync(temporary, paths.parquet);
 
