@@ -1,30 +1,37 @@
 /** A program's rows on their way to the frontier. */
 import type { ToFrontier } from "../frontier/messages.js";
+import { sizeOf } from "../json.js";
 import type { RowRequest } from "../lists/index.js";
+import { checkedCopy } from "./request-fields.js";
 
-/** `request()` waits while this many rows are not yet stored, or this many are stored and not yet fetched. */
-const BEHIND = { unstored: 8192, pending: 1_000_000 };
+/** `request()` waits while this many rows or bytes are not yet stored, or this many rows are not yet fetched. */
+const BEHIND = { unstored: 8192, unstoredBytes: 32 << 20, pending: 1_000_000 };
 
 export class Requests {
   readonly #send: (message: ToFrontier) => void;
   #batch: (string | RowRequest)[] = [];
   #waiting: (() => void)[] = [];
-  #unstored = 0;
+  /** The size of each request that is not yet stored, in order. */
+  #unstored: number[] = [];
+  #unstoredBytes = 0;
   #pending = 0;
+  #readerLags = false;
+  #holding = false;
 
   constructor(send: (message: ToFrontier) => void) {
     this.#send = send;
   }
 
   add(request: string | RowRequest): Promise<void> | undefined {
-    if (typeof (typeof request === "string" ? request : request?.url) !== "string") {
-      throw new TypeError("request() takes a URL as a string, or an object with such a `url`");
-    }
-    // The copy fails here, for this caller, if the request cannot cross threads; and it may be changed afterwards.
-    if (this.#batch.push(typeof request === "string" ? request : structuredClone(request)) === 1)
-      setImmediate(() => this.flush());
-    this.#unstored++;
-    return this.#isBehind ? new Promise((resolve) => this.#waiting.push(resolve)) : undefined;
+    const copy = checkedCopy(request);
+    const size = sizeOf(copy);
+    if (this.#batch.push(copy) === 1) setImmediate(() => this.flush());
+    this.#unstored.push(size);
+    this.#unstoredBytes += size;
+    if (!this.#isBehind) return undefined;
+    const released = new Promise<void>((resolve) => this.#waiting.push(resolve));
+    this.#regulate();
+    return released;
   }
 
   flush(): void {
@@ -33,16 +40,34 @@ export class Requests {
   }
 
   update(stored: number, pending = this.#pending): void {
-    this.#unstored -= stored;
+    for (const size of this.#unstored.splice(0, stored)) this.#unstoredBytes -= size;
     this.#pending = pending;
     if (!this.#isBehind) this.release();
+    this.#regulate();
+  }
+
+  /** Says whether a reader of the results is so far behind that no new row should start. */
+  readerLags(lags: boolean): void {
+    this.#readerLags = lags;
+    this.#regulate();
   }
 
   release(): void {
     for (const resolve of this.#waiting.splice(0)) resolve();
   }
 
+  /** The run is not held while a request waits for rows to be fetched, since it may be the reader that waits. */
+  #regulate(): void {
+    const hold = this.#readerLags && !(this.#waiting.length > 0 && this.#pending > BEHIND.pending);
+    if (hold !== this.#holding) this.#send({ kind: "hold", hold });
+    this.#holding = hold;
+  }
+
   get #isBehind(): boolean {
-    return this.#unstored > BEHIND.unstored || this.#pending > BEHIND.pending;
+    return (
+      this.#unstored.length > BEHIND.unstored ||
+      this.#unstoredBytes > BEHIND.unstoredBytes ||
+      this.#pending > BEHIND.pending
+    );
   }
 }

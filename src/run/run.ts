@@ -37,7 +37,7 @@ export class Run implements AsyncIterable<Result> {
   readonly finished: Promise<Summary>;
   readonly #observers = new Observers();
   readonly #gauges = new Gauges();
-  readonly #feed = new Feed((hold) => this.#send({ kind: "hold", hold }));
+  readonly #feed = new Feed((hold) => this.#requests.readerLags(hold));
   readonly #requests = new Requests((message) => this.#send(message));
   /** Unwound in reverse. */
   readonly #cleanUps: (() => void | Promise<void>)[] = [];
