@@ -1,6 +1,6 @@
 /** The table of rows. */
 import type { Previous } from "../pool/messages.js";
-import { type Database, EACH } from "./database.js";
+import { type Database, EACH, sizeColumn } from "./database.js";
 
 /** As the schema has it. */
 export interface StoredRow {
@@ -16,6 +16,10 @@ export interface StoredRow {
 }
 
 const COLUMNS = "id, url, target, host, path, fetch, key, meta, wishes";
+
+/** In the order of the ids. */
+const BY_IDS = `SELECT rows.*, ${sizeColumn("url", "target", "rows.key", "meta", "wishes")}
+  FROM json_each(?) AS ids CROSS JOIN rows ON rows.id = ids.value LIMIT ?`;
 
 type Tuple = [
   number,
@@ -58,9 +62,11 @@ export class Rows {
     this.anyShared ||= rows.some(({ fetch }) => fetch !== null);
   }
 
+  /** As many of them as fit in a page, and always the first. */
   find(ids: number[]): StoredRow[] {
     if (ids.length === 0) return [];
-    const tuples = this.#db.select<Tuple>(COLUMNS, `SELECT * FROM rows WHERE id IN ${EACH}`, JSON.stringify(ids));
+    const json = JSON.stringify(ids);
+    const tuples = this.#db.select<Tuple>(COLUMNS, BY_IDS, json, this.#db.fitting(BY_IDS, json, ids.length));
     return tuples.map(([id, url, target, host, path, fetch, key, meta, wishes]) => ({
       id,
       url,

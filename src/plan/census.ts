@@ -10,7 +10,7 @@ import { readingOptions } from "../frontier/lists.js";
 import { queuedHosts } from "../frontier/overview.js";
 import { readTotals } from "../frontier/results.js";
 import { openTables } from "../frontier/tables.js";
-import { findSources, readList } from "../lists/index.js";
+import { checkSources, findSources, readList } from "../lists/index.js";
 import { Dns } from "../producer/dns.js";
 import { Proxies } from "../producer/proxies.js";
 import type { Settings } from "../settings/settings.js";
@@ -37,6 +37,7 @@ const LOOK_UPS_AT_ONCE = 2048;
 /** The rows go through a real frontier, so repeats count as they will in the run, and memory stays flat. */
 export async function countRows(lists: string[], settings: Settings, signal: AbortSignal | undefined): Promise<Census> {
   const sources = findSources(lists);
+  await checkSources(sources, readingOptions(settings));
   const folder = mkdtempSync(join(tmpdir(), "politeget-"));
   const notes = new Map<string, string>();
   const { db, close } = openToChange(folder);

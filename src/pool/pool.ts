@@ -165,8 +165,7 @@ export class Pool {
           const asksForPause = outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome;
           thread.orders.delete(ticket);
           // The other workers may hold orders for this server that were handed out before it asked for a pause.
-          if (!order.paced && asksForPause)
-            this.#tellAll({ kind: "handBack", address: order.address });
+          if (!order.paced && asksForPause) this.#tellAll({ kind: "handBack", address: order.address });
           listener.ended(order, writtenAt, outcome);
         }
         return;

@@ -40,12 +40,14 @@ function follow(job: Job, location: string, { maxRedirects }: Limits): string | 
   const most = isRobots(job) ? Math.max(maxRedirects, LEAST_ROBOTS_REDIRECTS) : maxRedirects;
   if ((job.hops ?? 0) >= most)
     return { error: "too_many_redirects", message: `over ${most} redirects (--max-redirects)` };
-  const target = location.length > MAX_URL_LENGTH ? null : normalUrl(location, nextUrlOf(job));
-  if (!target) return { error: "bad_response", message: "the server redirects to something that is not a URL" };
-  if (!/^(https?|ftp):/.test(target)) {
-    const scheme = target.slice(0, Math.min(target.indexOf(":") + 1, 30));
-    return { error: "unsupported_scheme", message: `the server redirects to a ${scheme} URL` };
+  const nonsense: Problem = { error: "bad_response", message: "the server redirects to something that is not a URL" };
+  const scheme = location.length > MAX_URL_LENGTH ? undefined : URL.parse(location, nextUrlOf(job))?.protocol;
+  if (!scheme) return nonsense;
+  if (!/^(https?|ftp):$/.test(scheme)) {
+    return { error: "unsupported_scheme", message: `the server redirects to a ${scheme.slice(0, 30)} URL` };
   }
+  const target = normalUrl(location, nextUrlOf(job));
+  if (!target) return nonsense;
   // A login in the URL stays with its origin.
   const start = startOf(job);
   const origin = originOf(start);
