@@ -1,9 +1,9 @@
 /** Throughput with one, two and four joiners that are each held to the same bandwidth, and what `get` spends on a URL. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sitesOf, urlsOf } from "../src/bench/sites.js";
-import { startWeb } from "../src/bench/web.js";
-import { showCount, showTable } from "../src/units.js";
+import { sitesOf, urlsOf } from "../src/commands/bench/sites.js";
+import { startWeb } from "../src/commands/bench/web.js";
+import { showCount, showTable } from "../src/runtime/units.js";
 import { freePort, MAIN, Program, scratchFolder } from "./programs.js";
 
 const HOSTS = 500;

@@ -1,6 +1,6 @@
 /** Long lists for the benchmarks, and a name server for their hosts. */
 import { closeSync, openSync, writeSync } from "node:fs";
-import { startNameServer } from "../src/bench/name-server.js";
+import { startNameServer } from "../src/commands/bench/name-server.js";
 import { addressOf } from "./nginx.js";
 
 export const SERVERS = 1000;

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { showTable } from "../src/units.js";
+import { showTable } from "../src/runtime/units.js";
 import { addressOf, startNginx } from "./nginx.js";
 import { MAIN, median, Program, scratchFolder, versionOf } from "./programs.js";
 

@@ -1,15 +1,15 @@
 /** Time over the polite limit, on a skewed list of thousands of hosts. */
-import { type ListOrder, type Site, sitesOf, skewedSizes, urlsOf } from "../src/bench/sites.js";
-import { runTrial } from "../src/bench/trial.js";
-import { type Sighting, startWeb } from "../src/bench/web.js";
-import { simulate } from "../src/plan/simulation.js";
+import { type ListOrder, type Site, sitesOf, skewedSizes, urlsOf } from "../src/commands/bench/sites.js";
+import { runTrial } from "../src/commands/bench/trial.js";
+import { type Observed, startWeb } from "../src/commands/bench/web.js";
+import { simulate } from "../src/commands/plan/simulation.js";
+import { showCount, showTable } from "../src/runtime/units.js";
 import { settle } from "../src/settings/settings.js";
-import { showCount, showTable } from "../src/units.js";
 
 const [DELAY, CAP, LATENCY] = [500, 4, 50];
 const SIZES = skewedSizes(3000, 41);
 
-async function fetchAll(sites: Site[], order: ListOrder): Promise<Sighting & { limit: number }> {
+async function fetchAll(sites: Site[], order: ListOrder): Promise<Observed & { limit: number }> {
   const web = await startWeb({ sites, fileSize: 8192 });
   const delays = sites.map(() => DELAY);
   try {

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { directEnvironment } from "../src/bench/child.js";
+import { directEnvironment } from "../src/commands/bench/child.js";
 
 export const MAIN = fileURLToPath(new URL("../src/cli/main.js", import.meta.url));
 

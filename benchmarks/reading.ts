@@ -1,9 +1,9 @@
 /** How soon a run starts: for one URL, for a list of ten million rows, and after a kill. */
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { startNameServer } from "../src/bench/name-server.js";
+import { startNameServer } from "../src/commands/bench/name-server.js";
 import { status } from "../src/index.js";
-import { showCount } from "../src/units.js";
+import { showCount } from "../src/runtime/units.js";
 import { skewed, writeList } from "./lists.js";
 import { freePort, MAIN, median, Program, scratchFolder } from "./programs.js";
 

@@ -1,9 +1,9 @@
 /** Memory and CPU time as the list grows tenfold. Each run fetches every row, as an empty file, from nginx. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { runTrial } from "../src/bench/trial.js";
+import { runTrial } from "../src/commands/bench/trial.js";
 import { status } from "../src/index.js";
-import { showCount, showTable } from "../src/units.js";
+import { showCount, showTable } from "../src/runtime/units.js";
 import { SERVERS, skewed, startNames, writeList } from "./lists.js";
 import { startNginx } from "./nginx.js";
 import { MAIN, Program, scratchFolder } from "./programs.js";

@@ -2,10 +2,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { sitesOf, skewedSizes, urlsOf } from "../src/bench/sites.js";
-import { startWeb } from "../src/bench/web.js";
+import { sitesOf, skewedSizes, urlsOf } from "../src/commands/bench/sites.js";
+import { startWeb } from "../src/commands/bench/web.js";
 import { download } from "../src/index.js";
-import { plural, showTable } from "../src/units.js";
+import { plural, showTable } from "../src/runtime/units.js";
 
 const DELAY = 250;
 const CAP = 4;

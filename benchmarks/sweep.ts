@@ -1,8 +1,8 @@
 /** The shard sweep, and its chart for the docs. */
 import { writeFileSync } from "node:fs";
 import { inWords } from "../src/cli/bench.js";
+import { html, type Markup } from "../src/commands/report/markup.js";
 import { bench, type Measurement } from "../src/index.js";
-import { html, type Markup } from "../src/report/markup.js";
 
 const CHANNELS = [1, 2, 4, 8, 16];
 

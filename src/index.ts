@@ -1,28 +1,28 @@
 /** The library. It prints nothing, sets no signal handlers and never exits the process. */
 
-import type { Benchmark, BenchOptions } from "./bench/bench.js";
-import type { JoinOptions } from "./cluster/join.js";
-import type { Verification, VerifyOptions } from "./output/verify.js";
-import type { PlanOptions } from "./plan/options.js";
-import type { Plan } from "./plan/plan.js";
+import type { Benchmark, BenchOptions } from "./commands/bench/bench.js";
+import type { JoinOptions } from "./commands/join.js";
+import type { PlanOptions } from "./commands/plan/options.js";
+import type { Plan } from "./commands/plan/plan.js";
+import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
-export type { Benchmark, BenchOptions, Measurement } from "./bench/bench.js";
-export type { JoinOptions } from "./cluster/join.js";
-export { type ErrorCode, HaltError, UsageError } from "./errors.js";
-export type { ErrorCount, HostCount } from "./frontier/overview.js";
-export type { Counts } from "./frontier/results.js";
+export type { Benchmark, BenchOptions, Measurement } from "./commands/bench/bench.js";
+export type { JoinOptions } from "./commands/join.js";
+export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest.js";
+export type { PlanOptions } from "./commands/plan/options.js";
+export type { Plan } from "./commands/plan/plan.js";
+export { type FolderStatus, status } from "./commands/status.js";
+export type { Verification, VerifyOptions } from "./commands/verify.js";
+export type { ErrorCount, HostCount } from "./frontier/queries/status.js";
+export type { Counts } from "./frontier/tables/results.js";
 export type { RowRequest } from "./lists/index.js";
+export { type ErrorCode, HaltError, UsageError } from "./model/errors.js";
+export type { FileHandler, HandledFile } from "./model/handler.js";
+export type { Result, Status } from "./model/result.js";
 export type { Options } from "./options.js";
-export type { FileHandler, HandledFile } from "./output/handler.js";
-export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./output/manifest.js";
-export type { Result, Status } from "./output/result.js";
-export { type FolderStatus, status } from "./output/status.js";
-export type { Verification, VerifyOptions } from "./output/verify.js";
-export type { PlanOptions } from "./plan/options.js";
-export type { Plan } from "./plan/plan.js";
 export type { RequestEvent, RunEvents } from "./run/events.js";
-export type { Limit, Progress } from "./run/gauges.js";
+export type { Limit, Progress } from "./run/progress.js";
 export type { DownloadOptions, Run } from "./run/run.js";
 export type { Summary } from "./run/summary.js";
 
@@ -35,25 +35,25 @@ export function download(options: DownloadOptions = {}): Run {
 
 /** Hashes what an output folder holds. The rows of damaged or missing files become pending. */
 export async function verify(output: string, options?: VerifyOptions): Promise<Verification> {
-  return (await import("./output/verify.js")).verify(output, options);
+  return (await import("./commands/verify.js")).verify(output, options);
 }
 
 /** One self-contained HTML page about an output folder's runs. */
 export async function report(output: string): Promise<string> {
-  return (await import("./report/report.js")).report(output);
+  return (await import("./commands/report/report.js")).report(output);
 }
 
 /** Predicts a run: it reads the lists and resolves their hosts, and fetches nothing. */
 export async function plan(options: PlanOptions): Promise<Plan> {
-  return (await import("./plan/plan.js")).plan(options);
+  return (await import("./commands/plan/plan.js")).plan(options);
 }
 
 /** Tries settings against a simulated web on this machine, and recommends one. */
 export async function bench(options?: BenchOptions): Promise<Benchmark> {
-  return (await import("./bench/bench.js")).bench(options);
+  return (await import("./commands/bench/bench.js")).bench(options);
 }
 
 /** Serves channels for a download with the same `redis` on another machine. It settles when that has finished. */
 export async function join(options: JoinOptions): Promise<void> {
-  return (await import("./cluster/join.js")).join(options);
+  return (await import("./commands/join.js")).join(options);
 }

@@ -1,7 +1,8 @@
 /** Each option of a download, once. The command line, the library's types and the reference page read this table. */
+
+import { VERSION } from "./runtime/version.js";
 import type { Kind } from "./settings/kinds.js";
 import * as kinds from "./settings/kinds.js";
-import { VERSION } from "./version.js";
 
 export type Group = "Output" | "Politeness" | "Speed" | "Failures" | "Lists" | "Requests" | "Watching" | "Machines";
 

@@ -1,10 +1,10 @@
 /** The user's `--handler`, run so that it can cost only the row that it was called for. */
 import { fileURLToPath } from "node:url";
-import { now } from "../src/clock.js";
-import { messageOf, type Problem, UsageError } from "../src/errors.js";
-import { parseJson, stringifyJson } from "../src/json.js";
-import type { FileHandler } from "../src/output/handler.js";
+import { messageOf, type Problem, UsageError } from "../src/model/errors.js";
+import type { FileHandler } from "../src/model/handler.js";
+import { parseJson, stringifyJson } from "../src/model/json.js";
 import type { Order } from "../src/pool/messages.js";
+import { now } from "../src/runtime/clock.js";
 
 /** Loading may take longer than a short `--timeout`, as for a large native library. */
 const LEAST_LOADING_TIME = 30_000;

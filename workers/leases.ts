@@ -1,5 +1,5 @@
-import { now } from "../src/clock.js";
 import type { Lease } from "../src/pool/messages.js";
+import { now } from "../src/runtime/clock.js";
 
 /** On one machine a worker may always act. In a cluster its channel may have passed to another machine. */
 export class Leases {

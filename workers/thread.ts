@@ -1,9 +1,9 @@
 /** The one long task of a piscina thread: it serves its workers until it is told to stop. */
 import type { MessagePort } from "node:worker_threads";
-import { toPlain } from "../src/errors.js";
+import { toPlain } from "../src/model/errors.js";
 import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
-import { Desk } from "./desk.js";
-import { Lines } from "./lines.js";
+import { Lines } from "./lanes.js";
+import { Desk } from "./outbox.js";
 
 export default async function serve({
   port,

@@ -1,8 +1,9 @@
 /** A channel's records of an address and of the hosts on it. */
-import { Heap, Ranked } from "../heap.js";
-import type { Order, Outcome, Task } from "../pool/messages.js";
-import { originOf } from "../urls.js";
-import { paceOf, type Standing } from "./standing.js";
+
+import { originOf } from "../model/urls.js";
+import type { Order, Outcome, Request } from "../pool/messages.js";
+import { Heap, Ranked } from "../runtime/heap.js";
+import { type HostState, paceOf } from "./host-rules.js";
 
 /** One worker's line to an address. The worker makes the requests on it one after the other. */
 export interface Slot {
@@ -44,7 +45,7 @@ export class Address extends Ranked {
 
 export class Host extends Ranked {
   /** Urgent ones first. */
-  tasks: Task[] = [];
+  tasks: Request[] = [];
   delay = 0;
   cap = Infinity;
   /** Its rows in the frontier and in `tasks`. */
@@ -62,13 +63,13 @@ export class Host extends Ranked {
   constructor(
     readonly name: string,
     readonly address: Address,
-    readonly standing: Standing,
+    readonly state: HostState,
   ) {
     super();
   }
 
   get pace(): number {
-    return paceOf(this.standing, this.delay);
+    return paceOf(this.state, this.delay);
   }
 
   get timeLeft(): number {
@@ -76,11 +77,11 @@ export class Host extends Ranked {
   }
 
   get nextOrigin(): string {
-    return originOf((this.tasks[0] as Task).url);
+    return originOf((this.tasks[0] as Request).url);
   }
 
   /** With no pace every slot is in use, so tasks of one origin go together: a change of origin costs a connection. */
-  enqueue(tasks: Task[]): void {
+  enqueue(tasks: Request[]): void {
     for (const task of this.pace > 0 ? tasks : byOrigin(tasks)) {
       const ahead = task.urgent ? this.tasks.findIndex(({ urgent }) => !urgent) : -1;
       if (ahead < 0) this.tasks.push(task);
@@ -94,8 +95,8 @@ export class Host extends Ranked {
   }
 }
 
-function byOrigin(tasks: Task[]): Task[] {
-  const groups = new Map<string, Task[]>();
+function byOrigin(tasks: Request[]): Request[] {
+  const groups = new Map<string, Request[]>();
   for (const task of tasks) {
     const origin = originOf(task.url);
     const group = groups.get(origin);

@@ -8,14 +8,15 @@
  * - A host that could start stands in its address's `due`, and an address that could start in `ready` or `suspects`.
  *   One that only waits for a moment to come stands in `timers`. `#file` restores this after every change.
  */
-import { Heap } from "../heap.js";
-import type { Excuse, Order, Outcome, Task } from "../pool/messages.js";
-import { originOf } from "../urls.js";
+
+import { originOf } from "../model/urls.js";
+import type { Order, Outcome, Request, RequeueReason } from "../pool/messages.js";
+import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
 import { Flights, type Rules } from "./flights.js";
+import { dueAt, mayRefuse, REFUSALS_BEFORE_PROBE, verdictOn } from "./host-rules.js";
 import { Lanes } from "./lanes.js";
-import type { Command, Parcel, Report } from "./link.js";
-import { dueAt, mayRefuse, REFUSALS_BEFORE_PROBE, verdictOn } from "./standing.js";
+import type { ChannelCommand, HostWork, Report } from "./link.js";
 
 export interface Decisions {
   orders: Order[];
@@ -30,10 +31,10 @@ const URGENT = Number.MAX_SAFE_INTEGER;
 /** A host with no pace and a `streak` of quick answers may have `depth` orders on each worker, to save the round trips. */
 const AHEAD = { streak: 8, depth: 8 };
 
-const UNSENT: Outcome = { kind: "again", excuse: "unsent" };
+const UNSENT: Outcome = { kind: "again", reason: "unsent" };
 
 /** After these the same task is simply made again, in its turn. */
-const SETTLED_HERE: Excuse[] = ["unsent", "stale", "sloppy", "afresh"];
+const SETTLED_HERE: RequeueReason[] = ["unsent", "stale", "sloppy", "afresh"];
 
 export class Channel {
   readonly #rules: Rules;
@@ -60,9 +61,9 @@ export class Channel {
     return this.#hosts.size + this.#addresses.size + this.#timers.size === 0;
   }
 
-  obey(command: Command, now: number): void {
+  obey(command: ChannelCommand, now: number): void {
     const host = this.#hosts.get(command.host);
-    if (command.kind === "parcel") this.#accept(host ?? this.#admit(command), command, now);
+    if (command.kind === "work") this.#accept(host ?? this.#admit(command), command, now);
     else if (host && command.kind === "recall") this.#recall(host, now);
     else if (host) this.#drop(host, now);
   }
@@ -80,7 +81,7 @@ export class Channel {
     const { host, order } = flight;
     this.#flights.end(flight, writtenAt, outcome, now);
     if (order.task.purpose === "probe") this.#probed(host, order.task, outcome);
-    else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.excuse)) this.#requeue(host, order);
+    else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.reason)) this.#requeue(host, order);
     else if (outcome.status === 403 && this.#suspectBlock(host, order.task)) host.probing = { order, outcome };
     else this.#end(host, order.task, order.worker, outcome);
     if (host.streak >= AHEAD.streak) this.#quick.add(host);
@@ -144,17 +145,17 @@ export class Channel {
     });
   }
 
-  #admit({ host: name, address: where, standing }: Parcel): Host {
+  #admit({ host: name, address: where, state }: HostWork): Host {
     const address = this.#addresses.get(where) ?? new Address(where, this.#rules.workers, this.#flights.latency);
-    const host = new Host(name, address, standing);
-    if (address.hosts.size === 0) address.suspect ||= standing.silent;
+    const host = new Host(name, address, state);
+    if (address.hosts.size === 0) address.suspect ||= state.silent;
     address.hosts.add(host);
     this.#addresses.set(where, address);
     this.#hosts.set(name, host);
     return host;
   }
 
-  #accept(host: Host, { tasks, left, delay, cap }: Parcel, now: number): void {
+  #accept(host: Host, { tasks, left, delay, cap }: HostWork, now: number): void {
     host.delay = delay;
     host.cap = cap;
     host.address.cap = Math.min(host.address.cap, cap);
@@ -188,21 +189,21 @@ export class Channel {
     this.#reports.push({ kind: "requeued", id: task.id, worker });
   }
 
-  #end(host: Host, task: Task, worker: number, outcome: Outcome): void {
-    this.#reports.push({ kind: "ended", id: task.id, worker, outcome, standing: host.standing });
+  #end(host: Host, task: Request, worker: number, outcome: Outcome): void {
+    this.#reports.push({ kind: "ended", id: task.id, worker, outcome, state: host.state });
   }
 
   /** Fails the tasks of a host that is given up. */
   #refuse(host: Host, now: number): void {
-    if (!mayRefuse(host.standing, now)) return;
+    if (!mayRefuse(host.state, now)) return;
     this.#withdraw(host, ({ url }) => {
-      const verdict = verdictOn(host.standing, url, now);
+      const verdict = verdictOn(host.state, url, now);
       return verdict && { kind: "failed", ...verdict };
     });
   }
 
   /** Ends, unstarted, each task for which there is an outcome. */
-  #withdraw(host: Host, outcomeOf: (task: Task) => Outcome | undefined): void {
+  #withdraw(host: Host, outcomeOf: (task: Request) => Outcome | undefined): void {
     const before = host.tasks.length;
     host.tasks = host.tasks.filter((task) => {
       const outcome = outcomeOf(task);
@@ -214,8 +215,8 @@ export class Channel {
   }
 
   /** Missing files can be 403s too. Only a URL that the host has served tells them from a block: it queues one. */
-  #suspectBlock(host: Host, refused: Task): boolean {
-    const { served, verdict, refused: fetches = [] } = host.standing;
+  #suspectBlock(host: Host, refused: Request): boolean {
+    const { served, verdict, refused: fetches = [] } = host.state;
     if (fetches.length < REFUSALS_BEFORE_PROBE || host.probing || verdict) return false;
     if (!served) {
       if (fetches.length === REFUSALS_BEFORE_PROBE) this.#reports.push({ kind: "refusing", host: host.name });
@@ -229,10 +230,10 @@ export class Channel {
     return true;
   }
 
-  #probed(host: Host, probe: Task, outcome: Outcome): void {
-    const { verdict, refused = [] } = host.standing;
+  #probed(host: Host, probe: Request, outcome: Outcome): void {
+    const { verdict, refused = [] } = host.state;
     if (outcome.kind === "again") return void host.tasks.unshift(probe);
-    host.standing.refused = undefined;
+    host.state.refused = undefined;
     this.#endProbing(host);
     if (verdict?.error === "host_blocked") this.#reports.push({ kind: "blocked", fetches: refused, problem: verdict });
   }
@@ -244,7 +245,7 @@ export class Channel {
 
   #file(host: Host, now: number): void {
     const next = host.tasks[0];
-    const at = dueAt(host.standing, host.delay);
+    const at = dueAt(host.state, host.delay);
     // A probe waits for the requests under way, so that every 403 before it is counted.
     const held = host.probing && (next?.purpose !== "probe" || host.flying > 0);
     if (!next || held || host.unwritten > 0) host.leave();

@@ -1,10 +1,10 @@
 /** A channel's requests under way: what their start, their writing and their end do to the records. */
 import assert from "node:assert/strict";
-import type { Order, Outcome, Task } from "../pool/messages.js";
-import { originOf } from "../urls.js";
+import { originOf } from "../model/urls.js";
+import type { Order, Outcome, Request } from "../pool/messages.js";
 import type { Host } from "./address.js";
+import { dueAt, learn } from "./host-rules.js";
 import type { Lanes } from "./lanes.js";
-import { dueAt, learn } from "./standing.js";
 
 export interface Rules {
   /** c, of N. */
@@ -53,11 +53,11 @@ export class Flights {
   }
 
   start(host: Host, worker: number, now: number): Order {
-    const { address, standing } = host;
+    const { address, state } = host;
     const { channel, workers, ipDelay } = this.#rules;
-    const task = host.tasks.shift() as Task;
+    const task = host.tasks.shift() as Request;
     const order: Order = { ticket: ++tickets, worker: channel * workers + worker, address: address.name, task };
-    assert(now >= dueAt(standing, host.delay) && host.unwritten === 0, "the host's delay holds");
+    assert(now >= dueAt(state, host.delay) && host.unwritten === 0, "the host's delay holds");
     assert(
       now >= address.writtenAt + ipDelay && (ipDelay === 0 || address.unwritten === 0),
       "the address's delay holds",
@@ -70,14 +70,14 @@ export class Flights {
     }
     host.flying++;
     host.setRows(Math.max(host.rows - 1, 0));
-    if (standing.sloppy > 0) {
+    if (state.sloppy > 0) {
       order.sloppy = true;
-      standing.sloppy--;
+      state.sloppy--;
     }
     if (host.rows === 0) order.last = true;
     this.#lanes.take(worker, address, address.suspect);
     assert(address.busy <= address.cap, "the cap holds");
-    standing.peak = Math.max(standing.peak, address.busy);
+    state.peak = Math.max(state.peak, address.busy);
     const slot = address.slots[worker];
     if (slot) slot.origin = originOf(task.url);
     const { generation } = host;
@@ -89,27 +89,27 @@ export class Flights {
   /** Starts the cooldowns from `at`. Where that is 0, nothing was sent. */
   written(flight: Flight, at: number): void {
     if (flight.written) return;
-    const { standing, address } = flight.host;
+    const { state, address } = flight.host;
     flight.written = true;
     if (flight.order.paced) {
       flight.host.unwritten--;
       address.unwritten--;
     }
     if (at === 0) return;
-    if (standing.writtenAt > 0) {
-      const gap = Math.abs(at - standing.writtenAt);
-      standing.leastGap = standing.leastGap < 0 ? gap : Math.min(standing.leastGap, gap);
+    if (state.writtenAt > 0) {
+      const gap = Math.abs(at - state.writtenAt);
+      state.leastGap = state.leastGap < 0 ? gap : Math.min(state.leastGap, gap);
     }
-    standing.requests++;
-    standing.writtenAt = Math.max(standing.writtenAt, at);
+    state.requests++;
+    state.writtenAt = Math.max(state.writtenAt, at);
     address.writtenAt = Math.max(address.writtenAt, at);
   }
 
   end(flight: Flight, writtenAt: number, outcome: Outcome, now: number): void {
     const { host, order } = flight;
-    const { address, standing, delay } = host;
+    const { address, state, delay } = host;
     const { workers, retryWait } = this.#rules;
-    const unsent = outcome.kind === "again" && outcome.excuse === "unsent";
+    const unsent = outcome.kind === "again" && outcome.reason === "unsent";
     // Where the moment is unknown, as after a failed connect or a dead thread, a full cooldown starts now.
     this.written(flight, unsent ? 0 : writtenAt || now);
     this.#flights.delete(order.ticket);
@@ -117,13 +117,13 @@ export class Flights {
     host.flying--;
 
     const fresh = flight.generation === host.generation;
-    if (learn(standing, { task: order.task, outcome, fresh, delay, retryWait, now })) host.generation++;
+    if (learn(state, { task: order.task, outcome, fresh, delay, retryWait, now })) host.generation++;
     if (outcome.kind === "again") return;
     const took = now - (writtenAt || flight.startedAt);
-    standing.busy += took;
-    address.suspect = standing.silent;
+    state.busy += took;
+    address.suspect = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;
-    if (!standing.silent) this.latency += (took - this.latency) * SMOOTHING;
+    if (!state.silent) this.latency += (took - this.latency) * SMOOTHING;
     host.streak = outcome.kind === "file" && took < QUICK ? host.streak + 1 : 0;
   }
 }

@@ -1,8 +1,8 @@
+import { ASSUMPTIONS } from "../commands/plan/options.js";
 import { type Benchmark, type Measurement, bench as sweep } from "../index.js";
 import { OPTIONS } from "../options.js";
-import { ASSUMPTIONS } from "../plan/options.js";
+import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { count, flag, text } from "../settings/kinds.js";
-import { plural, showCount, showSeconds, showTable } from "../units.js";
 import type { Command, OptionTable } from "./command.js";
 import { plan } from "./plan.js";
 import { bar, Screen } from "./screen.js";

@@ -1,7 +1,7 @@
 /** What a run says at its end: how it went, and what to do next. */
 import { relative } from "node:path";
 import { type Counts, type Summary, status } from "../index.js";
-import { plural, quoted, showBytes, showCount, showSeconds } from "../units.js";
+import { plural, quoted, showBytes, showCount, showSeconds } from "../runtime/units.js";
 import { errorLines } from "./status.js";
 
 const SHOWN_ERRORS = 5;

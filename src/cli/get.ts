@@ -1,8 +1,8 @@
 import { download, HaltError, type Run, UsageError } from "../index.js";
-import { stringifyJson } from "../json.js";
+import { stringifyJson } from "../model/json.js";
 import { GROUPS, type Options } from "../options.js";
+import { plural } from "../runtime/units.js";
 import { readOptions } from "../settings/settings.js";
-import { plural } from "../units.js";
 import { closingLines, showFolder, stoppingLines } from "./closing.js";
 import type { Command } from "./command.js";
 import { progressLine, progressLines, requestLines } from "./progress.js";

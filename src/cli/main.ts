@@ -2,8 +2,8 @@
 /** The command line: it parses, calls the library, and turns the outcome into an exit code. */
 import { constants } from "node:os";
 import { HaltError, UsageError } from "../index.js";
-import { keepHeapsSmall } from "../memory.js";
-import { VERSION } from "../version.js";
+import { keepHeapsSmall } from "../runtime/memory.js";
+import { VERSION } from "../runtime/version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
 import { COMPLETING, complete } from "./completion.js";

@@ -1,8 +1,8 @@
+import { ASSUMPTIONS } from "../commands/plan/options.js";
 import { type Plan, plan as predict } from "../index.js";
 import { GROUPS } from "../options.js";
-import { ASSUMPTIONS } from "../plan/options.js";
+import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
-import { plural, showCount, showSeconds, showTable } from "../units.js";
 import type { Command } from "./command.js";
 import { print, say } from "./terminal.js";
 

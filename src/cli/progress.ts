@@ -1,6 +1,6 @@
 /** A run's progress in words. */
 import type { Limit, Progress, RunEvents } from "../index.js";
-import { showBytes, showCount, showSeconds } from "../units.js";
+import { showBytes, showCount, showSeconds } from "../runtime/units.js";
 import { bar } from "./screen.js";
 
 const SHOWN_TRANSFERS = 4;

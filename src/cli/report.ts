@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
-import { messageOf } from "../errors.js";
 import { report as makeReport, UsageError } from "../index.js";
+import { messageOf } from "../model/errors.js";
 import { text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
 import { emit } from "./terminal.js";

@@ -1,7 +1,7 @@
 import { type ErrorCount, status as readStatus } from "../index.js";
-import { STATUSES } from "../output/result.js";
+import { STATUSES } from "../model/result.js";
+import { showBytes, showCount, showTable } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
-import { showBytes, showCount, showTable } from "../units.js";
 import type { Command } from "./command.js";
 import { print } from "./terminal.js";
 

@@ -1,7 +1,7 @@
 import { verify as check } from "../index.js";
 import { OPTIONS } from "../options.js";
+import { plural, quoted, showBytes, showCount } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
-import { plural, quoted, showBytes, showCount } from "../units.js";
 import type { Command } from "./command.js";
 import { bar, Screen } from "./screen.js";
 import { print } from "./terminal.js";

@@ -1,6 +1,6 @@
 /** A machine's connections to Redis. Nothing is sent again after a break: whoever hears of one starts afresh. */
 import { Redis, type RedisOptions } from "ioredis";
-import { codeOf, messageOf, UsageError } from "../errors.js";
+import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { asAddress } from "../producer/addresses.js";
 
 const RECONNECT_EVERY = 500;

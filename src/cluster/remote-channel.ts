@@ -1,21 +1,21 @@
 /** A channel on another machine, as `get` sees it. Only the holder of the latest lease is heard. */
-import type { Command, Report } from "../channel/link.js";
-import { now } from "../clock.js";
-import { Ledger } from "./ledger.js";
-import { arriving, departing, type Leased } from "./wire.js";
+import type { ChannelCommand, Report } from "../channel/link.js";
+import { now } from "../runtime/clock.js";
+import { arriving, departing, type Leased } from "./messages.js";
+import { Outstanding } from "./outstanding.js";
 
 export class RemoteChannel {
   readonly #index: number;
   readonly #ipDelay: number;
   readonly #report: (report: Report) => void;
-  readonly #ledger = new Ledger();
+  readonly #outstanding = new Outstanding();
   #holder: { joiner: string; lease: number } | undefined;
   /** The latest moment at which an earlier holder can have written a request; 0 if there was none. */
   #lastWriting = 0;
   /** The same for the joiners of an earlier run, which may have had hosts that have yet to come here. */
   #earlierRunUntil = 0;
   /** Undefined until the holder has been given what is open. */
-  #unsent: Command[] | undefined;
+  #unsent: ChannelCommand[] | undefined;
 
   constructor(index: number, ipDelay: number, report: (report: Report) => void) {
     this.#index = index;
@@ -27,11 +27,11 @@ export class RemoteChannel {
     return this.#holder?.joiner;
   }
 
-  send(given: Command): void {
+  send(given: ChannelCommand): void {
     const wasInUse =
-      given.kind === "parcel" && given.standing.writtenAt > 0 && given.standing.writtenAt < this.#earlierRunUntil;
-    const command = wasInUse ? { ...given, standing: { ...given.standing, writtenAt: this.#earlierRunUntil } } : given;
-    this.#ledger.note(command);
+      given.kind === "work" && given.state.writtenAt > 0 && given.state.writtenAt < this.#earlierRunUntil;
+    const command = wasInUse ? { ...given, state: { ...given.state, writtenAt: this.#earlierRunUntil } } : given;
+    this.#outstanding.note(command);
     this.#unsent?.push(command);
   }
 
@@ -49,14 +49,14 @@ export class RemoteChannel {
       this.#holder = { joiner, lease };
     }
     if (lease !== this.#holder?.lease) return;
-    for (const report of arriving(reports)) if (this.#ledger.settle(report)) this.#report(report);
+    for (const report of arriving(reports)) if (this.#outstanding.settle(report)) this.#report(report);
   }
 
   /** What there is to send to its holder now. */
-  collect(): Leased<Command> | undefined {
+  collect(): Leased<ChannelCommand> | undefined {
     if (!this.#holder || (!this.#unsent && this.#lastWriting > 0 && now() < this.#lastWriting + this.#ipDelay))
       return undefined;
-    const commands = this.#unsent ?? this.#ledger.replay(this.#lastWriting);
+    const commands = this.#unsent ?? this.#outstanding.replay(this.#lastWriting);
     this.#unsent = [];
     return commands.length > 0 ? [this.#index, this.#holder.lease, departing(commands)] : undefined;
   }
@@ -64,6 +64,6 @@ export class RemoteChannel {
   #dismiss(until: number): void {
     this.#lastWriting = Math.max(this.#lastWriting, until);
     this.#unsent = undefined;
-    for (const report of this.#ledger.interrupt()) this.#report(report);
+    for (const report of this.#outstanding.interrupt()) this.#report(report);
   }
 }

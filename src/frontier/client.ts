@@ -1,7 +1,7 @@
 /** The frontier as the main thread sees it. */
 import { Worker } from "node:worker_threads";
-import { toPlain } from "../errors.js";
-import { threadArguments } from "../threads.js";
+import { toPlain } from "../model/errors.js";
+import { threadArguments } from "../runtime/threads.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 
 /** Large enough that most of a batch of rows dies young. */

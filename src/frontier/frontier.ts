@@ -2,22 +2,23 @@
  * The frontier of one run. It works in turns: after anything has happened, it writes the new results and supplies the
  * producer. Its changes share one transaction, which is committed every few tenths of a second.
  */
-import { Alarm, now } from "../clock.js";
-import { diskHalt, isDiskFault, toPlain } from "../errors.js";
-import { hasCredentials } from "../producer/tasks.js";
-import type { Database } from "./database.js";
-import { readFact, writeFact } from "./folder.js";
-import { holdsStoredRows, Influx } from "./influx.js";
-import { clearTemporary, findPartials } from "./leftovers.js";
-import { Lists, readingOptions } from "./lists.js";
+
+import { Supplier } from "../admission/admission.js";
+import { loadsOf } from "../admission/forecast.js";
+import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
+import { hasCredentials } from "../producer/requests.js";
+import { Robots } from "../robots/policy.js";
+import { Alarm, now } from "../runtime/clock.js";
+import { clearTemporary, findPartials } from "../store/recovery.js";
+import type { Database } from "./db/database.js";
+import { readFact, writeFact } from "./db/folder.js";
+import { holdsStoredRows, Influx } from "./import/importer.js";
 import { type FromFrontier, type FrontierStart, isRobots, type News, type ToFrontier } from "./messages.js";
-import { loadsOf } from "./outlook.js";
+import type { Shelf } from "./placer.js";
 import { Recorder } from "./recorder.js";
 import { adoptNamedFiles, removeJournals } from "./recovery.js";
-import { readTotals } from "./results.js";
-import { Robots } from "./robots.js";
-import type { Shelf } from "./shelf.js";
-import { Supplier } from "./supplier.js";
+import { Lists, readingOptions } from "./tables/lists.js";
+import { readTotals } from "./tables/results.js";
 import { openTables, type Tables } from "./tables.js";
 
 /** Commits are further apart while lists are read, since each then rewrites many pages. */
@@ -179,8 +180,8 @@ export class Frontier {
       this.#outlookAt = at;
       const loads = loadsOf(this.#supplier.residents, this.#start.settings, at);
       this.post({
-        kind: "outlook",
-        outlook: { ...loads, complete, fetches: this.#tables.queue.size, hosts: this.#tables.hosts.count },
+        kind: "forecast",
+        forecast: { ...loads, complete, fetches: this.#tables.queue.size, hosts: this.#tables.hosts.count },
       });
     } else this.#alarm.set(this.#outlookAt + OUTLOOK_EVERY);
     if (this.#db.changing || this.#tables.hosts.unsaved) this.#alarm.set(commitAt);

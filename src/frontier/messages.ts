@@ -1,14 +1,14 @@
 /** Everything that passes between the frontier's thread and the main thread. */
-import type { Standing } from "../channel/standing.js";
-import type { PlainError, Problem } from "../errors.js";
+import type { HostState } from "../channel/host-rules.js";
 import type { RowRequest, Source } from "../lists/index.js";
-import type { Wishes } from "../lists/row.js";
+import type { RowOptions } from "../lists/row.js";
+import type { PlainError, Problem } from "../model/errors.js";
 import type { Outcome, Previous } from "../pool/messages.js";
 import type { Remembered, Settings } from "../settings/settings.js";
-import type { Totals } from "./results.js";
+import type { Totals } from "./tables/results.js";
 
 /** A fetch on its way to a result, with all that its next request needs. */
-export interface Job {
+export interface Fetch {
   /** The number of the fetch's first row. The fetch of a robots.txt has a negative one. */
   id: number;
   /** The host of its own URL, and its place in that host's queue. */
@@ -16,7 +16,7 @@ export interface Job {
   ticket: number;
   url: string;
   path?: string;
-  wishes?: Wishes;
+  wishes?: RowOptions;
   previous?: Previous;
   meta?: string;
   resume?: true;
@@ -41,9 +41,9 @@ export interface Job {
 export const isRobots = (job: { id: number }): boolean => job.id < 0;
 
 /** Where the job's present attempt began. */
-export const startOf = (job: Job): string => (job.mirror && job.wishes?.mirrors?.[job.mirror - 1]) || job.url;
+export const startOf = (job: Fetch): string => (job.mirror && job.wishes?.mirrors?.[job.mirror - 1]) || job.url;
 
-export const nextUrlOf = (job: Job): string => job.hop ?? startOf(job);
+export const nextUrlOf = (job: Fetch): string => job.hop ?? startOf(job);
 
 /** What DNS said of a host. The first address is the pinned one. */
 export interface Pin {
@@ -55,9 +55,9 @@ export interface Pin {
 export interface Delivery {
   host: number;
   /** With the first delivery of a host's stay. */
-  opening?: { name: string; standing: Standing; pin: Pin | undefined };
+  opening?: { name: string; state: HostState; pin: Pin | undefined };
   crawlDelay: number;
-  jobs: Job[];
+  jobs: Fetch[];
   left: number;
 }
 
@@ -69,7 +69,7 @@ export interface Supply {
 }
 
 /** The end of a job. `host` is the one that it was delivered for. */
-export interface Conclusion extends Pick<Job, "id" | "home" | "ticket"> {
+export interface Conclusion extends Pick<Fetch, "id" | "home" | "ticket"> {
   host: number;
   attempts: number;
   /** -1 if no worker had it. */
@@ -83,14 +83,14 @@ export interface Conclusion extends Pick<Job, "id" | "home" | "ticket"> {
 /** A job that comes back to wait in the frontier, until `due` if that is not 0. */
 export interface Return {
   host: number;
-  job: Job;
+  job: Fetch;
   due: number;
 }
 
 export interface News {
   /** Wall time. */
   at: number;
-  hosts: { host: number; standing: Standing; pin: Pin | undefined }[];
+  hosts: { host: number; state: HostState; pin: Pin | undefined }[];
   conclusions: Conclusion[];
   returns: Return[];
   /** The homes of jobs that have stopped waiting elsewhere. */
@@ -128,7 +128,7 @@ export interface Load {
   cause: "delay" | "server" | "cap" | "ip-delay";
 }
 
-export interface Outlook {
+export interface Forecast {
   /** The loads with the most time left, the longest first. */
   slowest: Load[];
   /** Every row of the lists is known. */
@@ -147,7 +147,7 @@ export type FromFrontier =
   | { kind: "supply"; supply: Supply }
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }
-  | { kind: "outlook"; outlook: Outlook }
+  | { kind: "forecast"; forecast: Forecast }
   | { kind: "note" | "warning"; text: string }
   /** Every row has its result. */
   | { kind: "finished" }

@@ -1,8 +1,8 @@
 /** Turns conclusions into results. A fetch leaves the queue in the transaction that stores its result. */
-import type { Job } from "./messages.js";
-import type { Finding } from "./results.js";
-import type { StoredRow } from "./rows.js";
-import type { Shelf } from "./shelf.js";
+import type { Fetch } from "./messages.js";
+import type { Shelf } from "./placer.js";
+import type { Finding } from "./tables/results.js";
+import type { StoredRow } from "./tables/rows.js";
 import type { Tables } from "./tables.js";
 
 const ROWS_AT_ONCE = 256;
@@ -30,7 +30,7 @@ export class Recorder {
     this.#stored = stored;
   }
 
-  taken({ id, previous }: Job): void {
+  taken({ id, previous }: Fetch): void {
     if (previous) this.#previous.set(id, previous.whole === true);
   }
 

@@ -1,12 +1,12 @@
 /** Gives their results to the files that got their names just before a kill. */
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readJournals } from "../output/journal.js";
-import { JOURNAL } from "../output/places.js";
-import { holdsFile } from "../output/publish.js";
-import { fetchIdentity } from "./intake.js";
-import { wishFor } from "./paths.js";
-import type { Finding } from "./results.js";
+import { JOURNAL } from "../model/places.js";
+import { readJournals } from "../store/files/journal.js";
+import { holdsFile } from "../store/files/publish.js";
+import { fetchIdentity } from "./import/insert-rows.js";
+import { wishFor } from "./tables/paths.js";
+import type { Finding } from "./tables/results.js";
 import type { Tables } from "./tables.js";
 
 export function adoptNamedFiles(output: string, { rows, results, queue, backlog, hosts, paths, claims }: Tables): void {

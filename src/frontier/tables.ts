@@ -1,30 +1,30 @@
 /** The frontier's tables, opened for a new run. */
 import { delayOf } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
-import { Aside } from "./aside.js";
-import { Backlog, unqueueAll } from "./backlog.js";
-import { Claims } from "./claims.js";
-import type { Database } from "./database.js";
-import { readFact, writeFact } from "./folder.js";
-import { Hosts } from "./hosts.js";
-import { Paths } from "./paths.js";
-import { Queue } from "./queue.js";
-import { Results } from "./results.js";
-import { Rows } from "./rows.js";
-import { Standings } from "./standings.js";
-import { Tally } from "./tally.js";
+import type { Database } from "./db/database.js";
+import { readFact, writeFact } from "./db/folder.js";
+import { Claims } from "./tables/claims.js";
+import { Deferred } from "./tables/deferred.js";
+import { HostStates } from "./tables/host-states.js";
+import { Hosts } from "./tables/hosts.js";
+import { Paths } from "./tables/paths.js";
+import { Queue } from "./tables/queue.js";
+import { Requeue, unqueueAll } from "./tables/requeue.js";
+import { Results } from "./tables/results.js";
+import { Rows } from "./tables/rows.js";
+import { Stats } from "./tables/stats.js";
 
 export interface Tables {
   rows: Rows;
   claims: Claims;
   paths: Paths;
   hosts: Hosts;
-  standings: Standings;
+  standings: HostStates;
   queue: Queue;
-  aside: Aside;
-  backlog: Backlog;
+  aside: Deferred;
+  backlog: Requeue;
   results: Results;
-  tally: Tally;
+  tally: Stats;
 }
 
 /** What a request is taken to cost where hosts are ranked before any has answered. */
@@ -38,7 +38,7 @@ export function openTables(db: Database, settings: Settings, unqueue: boolean): 
   // Relative to a host with the usual delay, so that stored ranks keep their order when that changes.
   const cost = (delay: number): number => Math.max(delay, ASSUMED_LATENCY / settings.perIp);
   const hosts = new Hosts(db, (name) => cost(delayOf(name, settings)) / cost(settings.delay));
-  const standings = new Standings(db, run);
+  const standings = new HostStates(db, run);
   standings.interrupt(hosts.restart());
   const rows = new Rows(db);
   const claims = new Claims(db, rows.count === 0);
@@ -50,9 +50,9 @@ export function openTables(db: Database, settings: Settings, unqueue: boolean): 
     hosts,
     standings,
     queue: new Queue(db, settings.handler !== undefined || settings.redis !== undefined),
-    aside: new Aside(db, hosts),
-    backlog: new Backlog(db, results),
+    aside: new Deferred(db, hosts),
+    backlog: new Requeue(db, results),
     results,
-    tally: new Tally(db, settings.perIp),
+    tally: new Stats(db, settings.perIp),
   };
 }

@@ -1,14 +1,14 @@
 /** The thread of the lists and the frontier, so that parsing, SQL and fsync never stretch a delay. */
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { diskHalt, isDiskFault, toPlain } from "../errors.js";
 import { checkSources } from "../lists/index.js";
-import { Archives } from "./archives.js";
-import { checkDisk } from "./disk.js";
-import { openToChange } from "./folder.js";
+import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
+import { checkDisk } from "./db/disk.js";
+import { openToChange } from "./db/folder.js";
 import { Frontier, type ShelfMaker } from "./frontier.js";
-import { readingOptions } from "./lists.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
-import { Placer } from "./shelf.js";
+import { Placer } from "./placer.js";
+import { Archives } from "./tables/archives.js";
+import { readingOptions } from "./tables/lists.js";
 
 const port = parentPort as MessagePort;
 const start = workerData as FrontierStart;
@@ -18,7 +18,7 @@ const post = (message: FromFrontier): void => port.postMessage(message);
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.
   await checkSources(start.sources, readingOptions(settings));
-  const tar = settings.layout === "tar" && (await import("../output/archives/archiver.js"));
+  const tar = settings.layout === "tar" && (await import("../store/tar/archiver.js"));
   const folder = openToChange(settings.output);
   try {
     const refusal = checkDisk(settings.output);

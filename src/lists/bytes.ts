@@ -1,7 +1,7 @@
 /** A list's bytes, unpacked if they are gzip. */
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { codeOf, UsageError } from "../errors.js";
+import { codeOf, UsageError } from "../model/errors.js";
 import { utf16Of } from "./decoding.js";
 import { Lookahead } from "./lookahead.js";
 import { unreadable } from "./sources.js";

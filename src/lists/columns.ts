@@ -1,6 +1,6 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
-import { UsageError } from "../errors.js";
-import { isTooDeep, parseJson, stringifyJson } from "../json.js";
+import { UsageError } from "../model/errors.js";
+import { isTooDeep, parseJson, stringifyJson } from "../model/json.js";
 import { dashed } from "../options.js";
 import { encodeMeta, makeRow, type RowRequest, unwrapped } from "./entries.js";
 import type { Context, Row } from "./row.js";

@@ -1,10 +1,10 @@
 /** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
-import { messageOf, type Problem } from "../errors.js";
-import { isTooDeep, MAX_DEPTH, stringifyJson } from "../json.js";
+import { messageOf, type Problem } from "../model/errors.js";
+import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum } from "../pool/messages.js";
 import { header } from "../settings/kinds.js";
 import { asText, asUrl } from "./decoding.js";
-import type { Context, Row, Wishes } from "./row.js";
+import type { Context, Row, RowOptions } from "./row.js";
 import { locate } from "./urls.js";
 
 /** A row as a program gives it. */
@@ -98,7 +98,7 @@ export function badRow(text: string, message: string, { label }: Context, line: 
 
 function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | undefined): Problem | undefined {
   const { id, name, caption, checksum, headers, mirrors } = entry;
-  const wishes: Wishes = {};
+  const wishes: RowOptions = {};
   let problem: Problem | undefined;
   if (id !== undefined && id !== "") row.id = asText(String(id));
   if (name) wishes.name = asText(String(name));

@@ -4,7 +4,7 @@ import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
-import { UsageError } from "../errors.js";
+import { UsageError } from "../model/errors.js";
 import { dashed } from "../options.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";

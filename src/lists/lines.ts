@@ -1,4 +1,4 @@
-import { UsageError } from "../errors.js";
+import { UsageError } from "../model/errors.js";
 
 export const MAX_RECORD = 16 << 20;
 

@@ -1,4 +1,4 @@
-import { UsageError } from "../errors.js";
+import { UsageError } from "../model/errors.js";
 
 /** A list has no row at all, not even an invalid one. That is no fault in a part of a folder. */
 export class NoRowsError extends UsageError {}

@@ -1,5 +1,5 @@
 /** What a list is read into. */
-import type { Problem } from "../errors.js";
+import type { Problem } from "../model/errors.js";
 import type { ParsedOptions } from "../options.js";
 import type { Checksum } from "../pool/messages.js";
 
@@ -9,7 +9,7 @@ export type ReadingOptions = Partial<
 >;
 
 /** What a row may ask for beyond its URL. */
-export interface Wishes {
+export interface RowOptions {
   /** The file's path under the output folder, as written. The frontier makes it safe. */
   name?: string;
   checksum?: Checksum;
@@ -31,7 +31,7 @@ export interface Row {
   id?: string;
   /** The other columns, as the text of a JSON object. */
   meta?: string;
-  wishes?: Wishes;
+  wishes?: RowOptions;
 }
 
 /** What a format's reader is told. */

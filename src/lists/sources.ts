@@ -1,7 +1,7 @@
 /** What the LIST arguments name. */
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { codeOf, messageOf, UsageError } from "../errors.js";
+import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { Likeness, likeness } from "./urls.js";
 
 export interface FileSource {

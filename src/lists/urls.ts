@@ -1,6 +1,6 @@
 /** What counts as a URL, and which one an entry means. */
-import type { Problem } from "../errors.js";
-import { hasHost, normalForm } from "../urls.js";
+import type { Problem } from "../model/errors.js";
+import { hasHost, normalForm } from "../model/urls.js";
 import type { Row } from "./row.js";
 
 const MAX_URL_BYTES = 64 * 1024;

@@ -1,5 +1,5 @@
 /** Everything that passes between a channel and its workers. All of it is plain data. */
-import type { PlainError, Problem } from "../errors.js";
+import type { PlainError, Problem } from "../model/errors.js";
 
 export interface Checksum {
   algorithm: "md5" | "sha1" | "sha256" | "sha512";
@@ -16,7 +16,7 @@ export interface Previous {
 }
 
 /** One request to make. */
-export interface Task {
+export interface Request {
   /** The fetch that it belongs to. */
   id: number;
   url: string;
@@ -55,7 +55,7 @@ export interface Order {
   /** `c·K + k`. */
   worker: number;
   address: string;
-  task: Task;
+  task: Request;
   /** A cooldown starts when the request is written, so the channel must hear of that at once. */
   paced?: true;
   /** The host's answers need the lenient parser. */
@@ -113,7 +113,7 @@ export interface RobotsRules {
  * connection or a `sloppy` answer; must start `afresh` without its partial file; lacked a `local` resource; was
  * `lost` with its thread or machine; or was `handling` its file when the thread died.
  */
-export type Excuse = "unsent" | "stale" | "sloppy" | "afresh" | "local" | "lost" | "handling";
+export type RequeueReason = "unsent" | "stale" | "sloppy" | "afresh" | "local" | "lost" | "handling";
 
 export type Outcome =
   | Fetched
@@ -121,7 +121,7 @@ export type Outcome =
   | (Reply & { kind: "unchanged" })
   | (Reply & { kind: "redirect"; location: string; cookies: string[] })
   | (Reply & RobotsRules & { kind: "robots" })
-  | { kind: "again"; excuse: Excuse; message?: string; status?: never };
+  | { kind: "again"; reason: RequeueReason; message?: string; status?: never };
 
 /** What every worker of a run needs to know. Times are in milliseconds. */
 export interface WorkerSettings {
@@ -163,8 +163,8 @@ export interface Transfer {
 }
 
 /** What a thread tells of itself each second while it works. */
-export interface Pulse {
-  /** Bytes received since the last pulse. */
+export interface ThreadStats {
+  /** Bytes received since the last stats. */
   received: number;
   /** The share of the time that it was busy, from 0 to 1. */
   load: number;
@@ -181,5 +181,5 @@ export type FromThread =
   | { kind: "news"; written: [ticket: number, at: number][]; ended: Ending[] }
   | { kind: "handling"; tickets: number[] }
   | { kind: "spent"; bytes: number }
-  | ({ kind: "pulse" } & Pulse)
+  | ({ kind: "stats" } & ThreadStats)
   | { kind: "halt"; error: PlainError };

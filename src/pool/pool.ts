@@ -2,16 +2,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
-import { now } from "../clock.js";
-import { fromPlain, HaltError, messageOf, UsageError } from "../errors.js";
-import { threadArguments } from "../threads.js";
-import { Bucket } from "./bucket.js";
-import type { FromThread, Lease, Order, Outcome, Pulse, ToThread, WorkerSettings } from "./messages.js";
+import { fromPlain, HaltError, messageOf, UsageError } from "../model/errors.js";
+import { now } from "../runtime/clock.js";
+import { threadArguments } from "../runtime/threads.js";
+import type { FromThread, Lease, Order, Outcome, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
+import { RateLimit } from "./rate-limit.js";
 
 export interface PoolListener {
   written(order: Order, at: number): void;
   ended(order: Order, writtenAt: number, outcome: Outcome): void;
-  pulse(thread: number, pulse: Pulse): void;
+  stats(thread: number, stats: ThreadStats): void;
   halt(error: Error): void;
 }
 
@@ -41,7 +41,7 @@ const STUCK = { after: 2000, check: 500 };
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
 
 export class Pool {
-  readonly bucket = new Bucket();
+  readonly rateLimit = new RateLimit();
   /** Settles once every thread can work, its handler loaded. */
   readonly ready: Promise<void>;
   readonly #piscina: Piscina;
@@ -103,7 +103,7 @@ export class Pool {
   async close(): Promise<void> {
     this.#closing = true;
     clearInterval(this.#watchdog);
-    this.bucket.close();
+    this.rateLimit.close();
     this.#tellAll({ kind: "stop" });
     const timer = setTimeout(() => this.#threads.map(({ killer }) => killer.abort()), STOPPING_TIME);
     await Promise.all(this.#threads.map(({ ready, done }) => ready && done));
@@ -181,9 +181,9 @@ export class Pool {
         thread.handling = message.tickets;
         return;
       case "spent":
-        return this.bucket.spend(message.bytes, () => thread.port.postMessage({ kind: "paid" } satisfies ToThread));
-      case "pulse":
-        return listener.pulse(index, message);
+        return this.rateLimit.spend(message.bytes, () => thread.port.postMessage({ kind: "paid" } satisfies ToThread));
+      case "stats":
+        return listener.stats(index, message);
       case "halt":
         return listener.halt(fromPlain(message.error));
     }
@@ -218,7 +218,7 @@ export class Pool {
 function blame({ ticket }: Order, handling: number[], cause: string): Outcome {
   if (handling.length === 0)
     return { kind: "failed", error: "worker_crashed", message: `the worker's thread died: ${cause}` };
-  if (!handling.includes(ticket)) return { kind: "again", excuse: "lost" };
-  if (handling.length > 1) return { kind: "again", excuse: "handling" };
+  if (!handling.includes(ticket)) return { kind: "again", reason: "lost" };
+  if (handling.length > 1) return { kind: "again", reason: "handling" };
   return { kind: "failed", error: "handler_failed", message: `the handler took its thread down: ${cause}` };
 }

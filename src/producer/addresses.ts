@@ -1,7 +1,7 @@
 /** IP addresses: their one spelling, their order, and which of them may be connected to. */
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
-import type { Problem } from "../errors.js";
+import type { Problem } from "../model/errors.js";
 
 export type Scope = "public" | "private" | "link-local";
 

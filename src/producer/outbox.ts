@@ -1,7 +1,8 @@
 /** The producer's news for the frontier, sent in batches. */
-import { Alarm, now } from "../clock.js";
+
 import type { News } from "../frontier/messages.js";
-import type { Visit } from "./visit.js";
+import { Alarm, now } from "../runtime/clock.js";
+import type { Visit } from "./host.js";
 
 /** Each batch costs the frontier some statements for each host in it, so batches are far apart unless a host runs low. */
 const EVERY = { pressing: 3, relaxed: 50 };
@@ -27,7 +28,7 @@ export class Outbox {
     return this.#news;
   }
 
-  /** The host's standing and pin go with the next batch. */
+  /** The host's state and pin go with the next batch. */
   changed(visit: Visit): void {
     visit.toldAt = now();
     this.#changed.add(visit);
@@ -42,7 +43,7 @@ export class Outbox {
     this.#news = noNews();
     this.#sentAt = now();
     news.at = Date.now();
-    news.hosts = [...this.#changed].map(({ id, standing, location }) => ({ host: id, standing, pin: location.pin }));
+    news.hosts = [...this.#changed].map(({ id, state, location }) => ({ host: id, state, pin: location.pin }));
     this.#changed.clear();
     this.#send(news);
   }

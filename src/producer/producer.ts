@@ -4,25 +4,25 @@
  *
  * A host is in one channel at a time. It moves only once that channel has ended all its tasks.
  */
-import type { Command, Report } from "../channel/link.js";
-import { now } from "../clock.js";
-import { type Delivery, type Job, type News, nextUrlOf, type Supply } from "../frontier/messages.js";
-import type { Excuse, Outcome, Task } from "../pool/messages.js";
+import type { ChannelCommand, Report } from "../channel/link.js";
+import { type Delivery, type Fetch, type News, nextUrlOf, type Supply } from "../frontier/messages.js";
+import type { Outcome, Request, RequeueReason } from "../pool/messages.js";
+import { now } from "../runtime/clock.js";
 import { ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { asAddress, refusal, scopeOf } from "./addresses.js";
-import { Dns } from "./dns.js";
-import { decide } from "./fate.js";
-import { Lifeline } from "./lifeline.js";
-import { Location } from "./location.js";
+import { Dns } from "./dns/dns.js";
+import { PinnedAddress } from "./dns/pinned-address.js";
+import type { Place, Visit } from "./host.js";
+import { NetworkCheck } from "./network-check.js";
 import { Outbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
+import { Tasks } from "./requests.js";
+import { decide } from "./retry-policy.js";
 import { channelOf } from "./route.js";
-import { Tasks } from "./tasks.js";
-import type { Place, Visit } from "./visit.js";
 
 export interface Surroundings {
-  toChannel(channel: number, command: Command): void;
+  toChannel(channel: number, command: ChannelCommand): void;
   toFrontier(news: News): void;
   /** A request starts, or has ended. */
   request(event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void;
@@ -30,19 +30,19 @@ export interface Surroundings {
   halt(error: Error): void;
 }
 
-/** While all goes well for a host, the frontier hears its standing this often. */
+/** While all goes well for a host, the frontier hears its state this often. */
 const STANDING_EVERY = 500;
 
 export class Producer {
   readonly tasks: Tasks;
-  readonly lifeline: Lifeline;
+  readonly network: NetworkCheck;
   readonly #settings: Settings;
   readonly #around: Surroundings;
   readonly #proxies = new Proxies(process.env);
   readonly #dns: Dns;
   readonly #outbox: Outbox;
   readonly #visits = new Map<number, Visit>();
-  readonly #given = new Map<number, { job: Job; visit: Visit }>();
+  readonly #given = new Map<number, { job: Fetch; visit: Visit }>();
   #closed = false;
 
   constructor(settings: Settings, around: Surroundings) {
@@ -51,7 +51,7 @@ export class Producer {
     this.tasks = new Tasks(settings, around.warn);
     this.#dns = new Dns(settings);
     this.#outbox = new Outbox(around.toFrontier);
-    this.lifeline = new Lifeline(this.#dns, (error) => this.#halt(error));
+    this.network = new NetworkCheck(this.#dns, (error) => this.#halt(error));
   }
 
   /** How many hosts it has, and how many of them wait for DNS. */
@@ -99,7 +99,7 @@ export class Producer {
     if (report.kind !== "ended") return;
     this.#given.delete(job.id);
     visit.given--;
-    visit.standing = report.standing;
+    visit.state = report.state;
     this.#ended(visit, job, report.worker, report.outcome);
     if (visit.held.length > 0) this.#pump(visit);
   }
@@ -116,8 +116,8 @@ export class Producer {
   }
 
   #open({ host: id, opening }: Delivery): Visit {
-    const { name, standing, pin } = opening as NonNullable<Delivery["opening"]>;
-    const location = new Location(name, pin, this.#dns, {
+    const { name, state, pin } = opening as NonNullable<Delivery["opening"]>;
+    const location = new PinnedAddress(name, pin, this.#dns, {
       halt: (error) => this.#halt(error),
       located: (moved) => {
         if (this.#closed || this.#visits.get(id) !== visit) return;
@@ -127,7 +127,7 @@ export class Producer {
     });
     const rule = ruleFor(name, this.#settings.hosts);
     const counts = { crawlDelay: 0, left: 0, jobs: 0, stock: 0, given: 0, toldAt: 0 };
-    const visit: Visit = { id, name, rule, location, standing, held: [], place: undefined, recalled: false, ...counts };
+    const visit: Visit = { id, name, rule, location, state, held: [], place: undefined, recalled: false, ...counts };
     this.#visits.set(id, visit);
     return visit;
   }
@@ -135,7 +135,7 @@ export class Producer {
   /** Gives the host's held jobs to its channel, as far as they can go now. */
   #pump(visit: Visit): void {
     if (visit.recalled) return void visit.held.splice(0).map((job) => this.#return(visit, job, 0));
-    const tasks: Task[] = [];
+    const tasks: Request[] = [];
     for (let job = visit.held[0]; job; job = visit.held[0]) {
       let proxy: string | undefined;
       try {
@@ -158,14 +158,14 @@ export class Producer {
       }
     }
     if (tasks.length === 0) return;
-    const { name: host, standing, rule, left, crawlDelay } = visit;
+    const { name: host, state, rule, left, crawlDelay } = visit;
     const { address, channel } = visit.place as Place;
     const delay = Math.max(rule.delay ?? this.#settings.delay, crawlDelay);
     const cap = rule.perIp ?? this.#settings.perIp;
-    this.#around.toChannel(channel, { kind: "parcel", host, address, standing, delay, cap, tasks, left });
+    this.#around.toChannel(channel, { kind: "work", host, address, state, delay, cap, tasks, left });
   }
 
-  #refusal({ address, scope }: Place, job: Job): ReturnType<typeof refusal> {
+  #refusal({ address, scope }: Place, job: Fetch): ReturnType<typeof refusal> {
     return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!job.fromPublic });
   }
 
@@ -186,22 +186,22 @@ export class Producer {
     if (place && given > 0) this.#around.toChannel(place.channel, { kind: "recall", host: name });
   }
 
-  #ended(visit: Visit, job: Job, worker: number, outcome: Outcome): void {
+  #ended(visit: Visit, job: Fetch, worker: number, outcome: Outcome): void {
     const place = visit.place as Place;
-    if (outcome.kind === "again") return this.#excuse(visit, job, outcome.excuse, outcome.message);
-    if (outcome.status !== undefined) this.lifeline.alive();
+    if (outcome.kind === "again") return this.#reason(visit, job, outcome.reason, outcome.message);
+    if (outcome.status !== undefined) this.network.alive();
     if (outcome.kind === "redirect") {
       job.fromPublic ||= place.scope === "public";
       if (outcome.cookies.length > 0) this.tasks.cookies.learn(outcome.cookies, nextUrlOf(job), visit.name);
     }
     const unreached = outcome.kind === "failed" && outcome.unreached;
-    if (unreached) this.lifeline.unanswered();
+    if (unreached) this.network.unanswered();
     if (unreached !== "connect" || place.proxied) return this.#settle(visit, job, worker, outcome, worker >= 0, place);
     visit.location.leave(place.address).then(
       (untried) => {
         if (this.#closed) return;
         if (!untried) return this.#settle(visit, job, worker, outcome, true, place);
-        visit.standing.failures = undefined;
+        visit.state.failures = undefined;
         visit.held.unshift(job);
         this.#pump(visit);
       },
@@ -209,16 +209,16 @@ export class Producer {
     );
   }
 
-  #excuse(visit: Visit, job: Job, excuse: Excuse, message = ""): void {
-    if (excuse === "local") this.lifeline.lacking(message);
-    if (excuse === "handling") job.alone = true;
-    if (excuse !== "unsent") job.resume = true;
+  #reason(visit: Visit, job: Fetch, reason: RequeueReason, message = ""): void {
+    if (reason === "local") this.network.lacking(message);
+    if (reason === "handling") job.alone = true;
+    if (reason !== "unsent") job.resume = true;
     visit.held.push(job);
   }
 
   #settle(
     visit: Visit,
-    job: Job,
+    job: Fetch,
     worker: number,
     outcome: Exclude<Outcome, { kind: "again" }>,
     tried: boolean,
@@ -237,13 +237,13 @@ export class Producer {
     if (visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY) this.#outbox.changed(visit);
   }
 
-  #return(visit: Visit, job: Job, due: number): void {
+  #return(visit: Visit, job: Fetch, due: number): void {
     visit.jobs--;
     this.#outbox.news().returns.push({ host: visit.id, job, due });
     this.#outbox.changed(visit);
   }
 
-  #arrive(job: Job): void {
+  #arrive(job: Fetch): void {
     if (!job.away) return;
     job.away = false;
     this.#outbox.news().arrivals.push(job.home);

@@ -1,6 +1,6 @@
 /** Which proxy a URL goes through, by the environment, as curl decides it. */
 import ipaddr from "ipaddr.js";
-import { UsageError } from "../errors.js";
+import { UsageError } from "../model/errors.js";
 import { asAddress } from "./addresses.js";
 
 type Environment = Record<string, string | undefined>;

@@ -1,6 +1,6 @@
 /** The early warning: a few hosts whose delay sets a finishing time far beyond the rest. */
-import type { Outlook } from "../frontier/messages.js";
-import { plural, showSeconds } from "../units.js";
+import type { Forecast } from "../frontier/messages.js";
+import { plural, showSeconds } from "../runtime/units.js";
 
 const FEW = 5;
 
@@ -21,7 +21,7 @@ export function liftingOption(
   return { option: `--host-delay ${host}=${delay < 1000 ? `${delay}ms` : `${delay / 1000}s`}`, time: rows * delay };
 }
 
-export function earlyWarning({ slowest, hosts: hostCount }: Pick<Outlook, "slowest" | "hosts">): string | undefined {
+export function earlyWarning({ slowest, hosts: hostCount }: Pick<Forecast, "slowest" | "hosts">): string | undefined {
   const hosts = slowest.filter(({ kind }) => kind === "host");
   const rest = hosts[Math.min(FEW, hostCount - 1)]?.time ?? 0;
   const few = hosts

@@ -1,8 +1,8 @@
 /** What a run tells its observers. They listen from outside, and cannot break a download. */
-import { messageOf } from "../errors.js";
+import { messageOf } from "../model/errors.js";
+import { masked } from "../model/urls.js";
 import type { Outcome } from "../pool/messages.js";
 import { workerName } from "../producer/route.js";
-import { masked } from "../urls.js";
 
 export interface RequestEvent {
   /** Such as `2-0`. */

@@ -1,8 +1,8 @@
 /** `--metrics-file`: a run's progress as Prometheus text, for node_exporter's textfile collector. */
 import { rename, writeFile } from "node:fs/promises";
 import { Counter, Gauge, Registry } from "prom-client";
-import { messageOf, UsageError } from "../errors.js";
-import type { Progress } from "./gauges.js";
+import { messageOf, UsageError } from "../model/errors.js";
+import type { Progress } from "./progress.js";
 
 const EVERY = 3000;
 

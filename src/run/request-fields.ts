@@ -1,7 +1,8 @@
 /** Checks a program's request on the caller's thread, so that a wrong type costs that request and not the run. */
-import { messageOf } from "../errors.js";
-import { isTooDeep, MAX_DEPTH } from "../json.js";
+
 import type { RowRequest } from "../lists/index.js";
+import { messageOf } from "../model/errors.js";
+import { isTooDeep, MAX_DEPTH } from "../model/json.js";
 
 type Field = Exclude<keyof RowRequest, "url">;
 

@@ -2,24 +2,24 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ChannelListener, Channels } from "../channel/link.js";
-import { now } from "../clock.js";
-import { fromPlain, UsageError } from "../errors.js";
 import { FrontierClient } from "../frontier/client.js";
-import type { FromFrontier, FrontierStart, Outlook, ToFrontier } from "../frontier/messages.js";
+import type { Forecast, FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
 import { findSources } from "../lists/sources.js";
+import { fromPlain, UsageError } from "../model/errors.js";
+import { DATABASE } from "../model/places.js";
+import type { Result } from "../model/result.js";
 import type { Options } from "../options.js";
-import { DATABASE } from "../output/places.js";
-import type { Result } from "../output/result.js";
+import { LocalChannels } from "../pool/local-channels.js";
 import type { Outcome } from "../pool/messages.js";
-import { Station } from "../pool/station.js";
 import { Producer } from "../producer/producer.js";
+import { now } from "../runtime/clock.js";
 import { readOptions, type Settings, settle } from "../settings/settings.js";
+import { Requests } from "./added-rows.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
-import { Feed } from "./feed.js";
-import { Gauges, type Progress } from "./gauges.js";
-import { Requests } from "./requests.js";
+import { type Progress, ProgressMeter } from "./progress.js";
+import { ResultStream } from "./result-stream.js";
 import { type Summary, summarise } from "./summary.js";
 
 export interface DownloadOptions extends Options {
@@ -36,8 +36,8 @@ export class Run implements AsyncIterable<Result> {
   /** Rejects with a `UsageError` or a `HaltError`, or the signal's reason. Nothing is left running either way. */
   readonly finished: Promise<Summary>;
   readonly #observers = new Observers();
-  readonly #gauges = new Gauges();
-  readonly #feed = new Feed((hold) => this.#requests.readerLags(hold));
+  readonly #gauges = new ProgressMeter();
+  readonly #feed = new ResultStream((hold) => this.#requests.readerLags(hold));
   readonly #requests = new Requests((message) => this.#send(message));
   /** Unwound in reverse. */
   readonly #cleanUps: (() => void | Promise<void>)[] = [];
@@ -136,9 +136,9 @@ export class Run implements AsyncIterable<Result> {
     });
     const listener: ChannelListener = {
       report: (report) => producer.hear(report),
-      pulse: (source, pulse) => {
-        if (pulse.received > 0) producer.lifeline.alive();
-        this.#gauges.pulse(source, pulse);
+      stats: (source, stats) => {
+        if (stats.received > 0) producer.network.alive();
+        this.#gauges.stats(source, stats);
       },
       warn,
       halt,
@@ -151,7 +151,7 @@ export class Run implements AsyncIterable<Result> {
       this.#cleanUps.push(await keepMetrics(settings.metricsFile, () => this.progress(), warn));
     }
 
-    const Place = settings.redis ? (await import("../cluster/hub.js")).Hub : Station;
+    const Place = settings.redis ? (await import("../cluster/coordinator.js")).Coordinator : LocalChannels;
     const frontier = new FrontierClient(start, (message) => this.#hear(message, producer, settings));
     this.#frontier = frontier;
     this.#cleanUps.push(
@@ -191,9 +191,9 @@ export class Run implements AsyncIterable<Result> {
         return this.#requests.update(0, message.totals.pending);
       case "taken":
         return this.#requests.update(message.requests);
-      case "outlook":
-        this.#gauges.outlook = message.outlook;
-        return this.#advise(message.outlook);
+      case "forecast":
+        this.#gauges.forecast = message.forecast;
+        return this.#advise(message.forecast);
       case "firstHost":
         producer.tasks.firstHost = message.host;
         return;
@@ -207,9 +207,9 @@ export class Run implements AsyncIterable<Result> {
     }
   }
 
-  #advise(outlook: Outlook): void {
-    if (!outlook.complete || this.#chancesToAdvise-- <= 0) return;
-    const warning = earlyWarning(outlook);
+  #advise(forecast: Forecast): void {
+    if (!forecast.complete || this.#chancesToAdvise-- <= 0) return;
+    const warning = earlyWarning(forecast);
     if (!warning) return;
     this.#chancesToAdvise = 0;
     this.#observers.tell("warning", warning);
@@ -227,7 +227,9 @@ async function prepare(options: Options, lists: string[] | undefined): Promise<F
     throw new UsageError("lists must be an array of paths and URLs");
   }
   const { output } = readOptions(options);
-  const last = existsSync(join(output, DATABASE)) ? (await import("../frontier/folder.js")).recall(output) : undefined;
+  const last = existsSync(join(output, DATABASE))
+    ? (await import("../frontier/db/folder.js")).recall(output)
+    : undefined;
   const goingOn = lists?.length === 0;
   const { settings, remember } = settle(options, last, goingOn);
   const sources = findSources(lists ?? []);

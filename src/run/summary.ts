@@ -1,4 +1,4 @@
-import type { Counts, Totals } from "../frontier/results.js";
+import type { Counts, Totals } from "../frontier/tables/results.js";
 import type { Settings } from "../settings/settings.js";
 
 export interface Summary {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import type * as Toml from "smol-toml";
-import { codeOf, messageOf, UsageError } from "../errors.js";
+import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { dashed, OPTIONS, type OptionName, type Options } from "../options.js";
 import type { HostRule } from "./hosts.js";
 import * as kinds from "./kinds.js";

@@ -1,7 +1,7 @@
 /** From the options that were given, the config file and the last run's options to the settings of a run. */
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
-import { messageOf, UsageError } from "../errors.js";
+import { messageOf, UsageError } from "../model/errors.js";
 import type { ParsedOptions } from "../options.js";
 import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";

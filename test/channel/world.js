@@ -1,7 +1,7 @@
 // Drives a channel under a fake clock, as a producer and workers would, and judges it by what servers would see.
 import assert from "node:assert/strict";
 import { Channel } from "../../dist/src/channel/channel.js";
-import { dueAt, newStanding } from "../../dist/src/channel/standing.js";
+import { dueAt, newHostState } from "../../dist/src/channel/host-rules.js";
 
 export const START = 1e9;
 
@@ -16,7 +16,7 @@ export const OUTCOMES = {
   longRest: { kind: "failed", error: "http_status", status: 503, retryAfter: 3_600_000, message: "" },
   silent: { kind: "failed", error: "timeout", unreached: "silent", message: "no answer" },
   refused: { kind: "failed", error: "connect_failed", unreached: "connect", message: "refused" },
-  stale: { kind: "again", excuse: "stale" },
+  stale: { kind: "again", reason: "stale" },
 };
 
 /**
@@ -31,7 +31,7 @@ export function play(rules, hostList, answer) {
     cap: workers,
     ...host,
     name: `h${index}`,
-    standing: newStanding(),
+    state: newHostState(),
     unsent: host.rows,
     open: 0,
     queued: 0,
@@ -53,9 +53,9 @@ export function play(rules, hostList, answer) {
     for (const task of given) tasks.set(task.id, task);
     host.open += count;
     host.queued += count;
-    const { name, address, standing, delay, cap } = host;
+    const { name, address, state, delay, cap } = host;
     channel.obey(
-      { kind: "parcel", host: name, address: String(address), standing, delay, cap, tasks: given, left: host.unsent },
+      { kind: "work", host: name, address: String(address), state, delay, cap, tasks: given, left: host.unsent },
       now,
     );
   }
@@ -91,7 +91,7 @@ export function play(rules, hostList, answer) {
       if (outcome === "refused" && order.paced) host.unwritten--;
       channel.ended(slot.shift().ticket, request.at ?? 0, OUTCOMES[outcome], now);
       if (outcome !== "ok")
-        for (const { ticket } of slot.splice(0)) channel.ended(ticket, 0, { kind: "again", excuse: "unsent" }, now);
+        for (const { ticket } of slot.splice(0)) channel.ended(ticket, 0, { kind: "again", reason: "unsent" }, now);
       if (slot.length > 0) begin(slot);
     };
     if (outcome !== "refused") events.push({ at: now + connect, happen: written });
@@ -112,7 +112,7 @@ export function play(rules, hostList, answer) {
     refill(host);
   }
 
-  /** A host that is due, on an address in good standing, must be waiting for a slot or a lane. */
+  /** A host that is due, on an address in good state, must be waiting for a slot or a lane. */
   function checkNobodyIdles() {
     const busy = [...slots].filter(([, slot]) => slot.length > 0).map(([key]) => key.split(" ").map(Number));
     for (let worker = 0; worker < workers; worker++)
@@ -122,7 +122,7 @@ export function play(rules, hostList, answer) {
       const neighbours = hosts.filter(({ address }) => address === host.address);
       const isSpecial = mine.some(({ outcome }) => outcome === "silent" || outcome === "forbidden");
       const addressDue = ipDelay && Math.max(...mine.map(({ at, end }) => at ?? end ?? Infinity)) + ipDelay;
-      if (isSpecial || dueAt(host.standing, host.delay) > now || addressDue > now) continue;
+      if (isSpecial || dueAt(host.state, host.delay) > now || addressDue > now) continue;
       const cap = Math.min(...neighbours.map((neighbour) => neighbour.cap), workers);
       if (busy.filter(([, address]) => address === host.address).length >= cap) continue;
       for (let worker = 0; worker < cap; worker++) {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { dashed, OPTIONS } from "../../dist/src/options.js";
 import { echo, slowly } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { scene } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 test("a mistake is named before any request, without a stack trace", async (t) => {
   const s = await scene(t);

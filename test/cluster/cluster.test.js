@@ -4,17 +4,17 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { test } from "node:test";
 import { createServer } from "node:tls";
-import { checkCommand } from "../../dist/src/cluster/guard.js";
-import { Hub } from "../../dist/src/cluster/hub.js";
-import { join } from "../../dist/src/cluster/join.js";
+import { Coordinator } from "../../dist/src/cluster/coordinator.js";
+import { checkCommand } from "../../dist/src/cluster/validate.js";
+import { join } from "../../dist/src/commands/join.js";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
 import { slowly } from "../support/answers.js";
 import { certificateFor } from "../support/certificates.js";
+import { leastGap } from "../support/meter.js";
 import { lacks, lacksProgram } from "../support/needs.js";
 import { MAIN } from "../support/program.js";
 import { assertStored, freePort, scene } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 const skip = lacksProgram("redis-server", "--version") || lacks.addresses;
 const DELAY = 150;
@@ -197,18 +197,18 @@ test("without Redis both sides halt in the end", async (t) => {
   const redis = `redis://127.0.0.1:${await freePort()}`;
   await assert.rejects(join({ redis, output }, 300), { name: "HaltError", message: /could not be reached/ });
   const halted = await new Promise((resolve) => {
-    const hub = new Hub(
+    const coordinator = new Coordinator(
       settle({ redis, output }).settings,
-      { warn() {}, halt: (error) => resolve(hub.close(false).then(() => error)) },
+      { warn() {}, halt: (error) => resolve(coordinator.close(false).then(() => error)) },
       300,
     );
-    hub.open();
+    coordinator.open();
   });
   assert.equal(halted.name, "HaltError");
 });
 
 test("a joiner takes no path outside its folder or inside its state", () => {
-  const check = (task) => () => checkCommand({ kind: "parcel", tasks: [{ id: 1, url: "http://a.test/", ...task }] });
+  const check = (task) => () => checkCommand({ kind: "work", tasks: [{ id: 1, url: "http://a.test/", ...task }] });
   check({ path: "a.test/b c.jpg" })();
   for (const path of ["../x", "/etc/x", "a/../../x", ".politeget/frontier.db", "a\\..\\x", "", 5])
     assert.throws(check({ path }), /not inside/);

@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSy
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { ERROR_CODES } from "../../dist/src/errors.js";
+import { ERROR_CODES } from "../../dist/src/model/errors.js";
 import { optionsPage, PAGE } from "../../scripts/options-page.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { ParquetEncoder } from "../../dist/src/output/parquet.js";
+import { ParquetEncoder } from "../../dist/src/store/parquet.js";
 import { assertStored, scene } from "../support/scene.js";
 
 function writeEmptyParts(s) {

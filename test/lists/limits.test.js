@@ -4,11 +4,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parquetMetadata } from "hyparquet";
-import { requireRun } from "../../dist/src/frontier/folder.js";
-import { pageBySequence, pagesByRow } from "../../dist/src/frontier/reading.js";
+import { requireRun } from "../../dist/src/frontier/db/folder.js";
+import { pageBySequence, pagesByRow } from "../../dist/src/frontier/queries/manifest.js";
 import { encodeManifest } from "../../dist/src/index.js";
-import { naturalPath } from "../../dist/src/output/names.js";
-import { masked } from "../../dist/src/urls.js";
+import { masked } from "../../dist/src/model/urls.js";
+import { naturalPath } from "../../dist/src/naming/names.js";
 import { scene } from "../support/scene.js";
 import { hrefs, read } from "./read.js";
 

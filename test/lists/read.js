@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parseJson } from "../../dist/src/json.js";
 import { findSources, readList } from "../../dist/src/lists/index.js";
+import { parseJson } from "../../dist/src/model/json.js";
 
 /** Reads a file of this name and content. Each row has `href` or `error`, and `meta` as an object. */
 export async function read(name, content, options = {}) {

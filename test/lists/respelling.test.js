@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openToChange } from "../../dist/src/frontier/folder.js";
-import { Intake } from "../../dist/src/frontier/intake.js";
+import { openToChange } from "../../dist/src/frontier/db/folder.js";
+import { Intake } from "../../dist/src/frontier/import/insert-rows.js";
 import { openTables } from "../../dist/src/frontier/tables.js";
 import { toRow } from "../../dist/src/lists/index.js";
 import { settle } from "../../dist/src/settings/settings.js";

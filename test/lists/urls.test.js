@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { toRow } from "../../dist/src/lists/index.js";
-import { hostOf, normalUrl } from "../../dist/src/urls.js";
+import { hostOf, normalUrl } from "../../dist/src/model/urls.js";
 import { hrefs } from "./read.js";
 
 test("a quote and a caret stay as they are written, raw or escaped", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Cookies } from "../../dist/src/producer/cookies.js";
+import { Cookies } from "../../dist/src/producer/auth/cookies.js";
 import { scene } from "../support/scene.js";
 
 test("a cookie that expires at -1 lasts the run, and a path matches with its escapes", async (t) => {

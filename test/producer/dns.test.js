@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Dns } from "../../dist/src/producer/dns.js";
-import { QueryRate } from "../../dist/src/producer/query-rate.js";
+import { Dns } from "../../dist/src/producer/dns/dns.js";
+import { QueryRate } from "../../dist/src/producer/dns/query-rate.js";
 import { startDns } from "../support/dns.js";
 
 async function start(t, lookUp) {

@@ -1,12 +1,12 @@
 // The address rules are tested as pure functions: nothing here opens a socket.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { masked } from "../../dist/src/model/urls.js";
 import { asAddress, refusal, scopeOf, sorted } from "../../dist/src/producer/addresses.js";
+import { parseNetrc } from "../../dist/src/producer/auth/netrc.js";
 import { backoff } from "../../dist/src/producer/backoff.js";
-import { parseNetrc } from "../../dist/src/producer/netrc.js";
 import { Proxies } from "../../dist/src/producer/proxies.js";
 import { channelOf } from "../../dist/src/producer/route.js";
-import { masked } from "../../dist/src/urls.js";
 
 const scopeOfHost = (host) => scopeOf(asAddress(new URL(`http://${host}/`).hostname));
 

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { unpack } from "../../dist/workers/store/codings.js";
+import { unpack } from "../../dist/workers/response/codings.js";
 import { bodyOf, echo, file, inTurn, noise, raw, redirect, reply, routes, sha256 } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { assertStored, errorsOf, scene, urlsFor } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 const TEXT = Buffer.from(noise(1, 100_000).toString("hex"));
 const PACKED = gzipSync(TEXT);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { readHostsFile } from "../../dist/src/producer/hosts-file.js";
+import { readHostsFile } from "../../dist/src/producer/dns/hosts-file.js";
 import { echo } from "../support/answers.js";
 import { lacks } from "../support/needs.js";
 import { assertStored, errorsOf, scene } from "../support/scene.js";

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { echo, inTurn, redirect, reply, silence, slowly } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { lacks } from "../support/needs.js";
 import { assertStored, scene } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 const many = (s, count, answer) =>
   Promise.all(Array.from({ length: count }, (_, index) => s.web.site(`h${index}.test`, answer)));

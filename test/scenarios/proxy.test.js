@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { bodyOf, echo, noise, reply, routes } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { lacksProgram } from "../support/needs.js";
 import { assertStored, freePort, scene } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 const skip = lacksProgram("tinyproxy", "-v");
 

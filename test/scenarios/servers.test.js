@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { bodyOf, echo, inTurn, noise, raw, redirect, reply, routes, silence } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { assertStored, errorsOf, scene, urlsFor } from "../support/scene.js";
-import { leastGap } from "../support/witness.js";
 
 function stream(piece, pause) {
   return (_, response) => {

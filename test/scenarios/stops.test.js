@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Database } from "../../dist/src/frontier/database.js";
+import { Database } from "../../dist/src/frontier/db/database.js";
 import { echo, inTurn, noise, sha256, silence } from "../support/answers.js";
 import { lacksProgram } from "../support/needs.js";
 import { MAIN } from "../support/program.js";

@@ -1,11 +1,11 @@
-// The scenarios are only as good as their witness, so it is shown to catch a rude client.
+// The scenarios are only as good as their meter, so it is shown to catch a rude client.
 import assert from "node:assert/strict";
 import { Resolver } from "node:dns/promises";
 import http from "node:http";
 import { test } from "node:test";
 import { bodyOf, echo } from "./answers.js";
+import { leastGap } from "./meter.js";
 import { scene } from "./scene.js";
-import { leastGap } from "./witness.js";
 
 function ask(site) {
   return new Promise((resolve) => {

@@ -5,8 +5,8 @@ import https from "node:https";
 import { isIP, isIPv6 } from "node:net";
 import { echo } from "./answers.js";
 import { startDns } from "./dns.js";
+import { arrival, Gauge } from "./meter.js";
 import { lacks } from "./needs.js";
-import { arrival, Gauge } from "./witness.js";
 
 export async function startWeb() {
   const dns = await startDns();

@@ -1,5 +1,5 @@
 /** Tells from a list's first lines whether it is a table, with which delimiter, and where its header is. */
-import { UsageError } from "../../errors.js";
+import { UsageError } from "../../model/errors.js";
 import { isUrlName } from "../columns.js";
 import { unwrapped } from "../entries.js";
 import type { Lines } from "../lines.js";
@@ -156,7 +156,7 @@ function looksLikeHeader(record: TableRecord, width: number, column: number, cer
   return NAME_FOR_LINKS.test(name) || !record.cells.some((cell) => /^\s*[\d.,]+\s*$/.test(cell));
 }
 
-/** Spreadsheets quote TSV as they do CSV. That shows in doubled quotes or a quoted URL, with no quote standing bare. */
+/** Spreadsheets quote TSV as they do CSV. That shows in doubled quotes or a quoted URL, with no quote state bare. */
 function isQuotedTsv(lines: string[]): boolean {
   const text = lines.join("\n");
   if (!/(^|\t)"([^"\t]*""|https?:|url"|[^"\t\n]*\n[^"\t]*"(\t|$))/im.test(text)) return false;

@@ -1,6 +1,6 @@
 /** JSON Lines, and one JSON array. Each item is a URL, an object, or an array of cells. */
-import { messageOf, UsageError } from "../../errors.js";
-import { parseJson, parseNumber, sizeOf } from "../../json.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { parseJson, parseNumber, sizeOf } from "../../model/json.js";
 import { Columns, type Fields } from "../columns.js";
 import { badRow, makeRow } from "../entries.js";
 import { type Lines, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";

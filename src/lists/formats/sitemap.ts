@@ -1,6 +1,6 @@
 /** A sitemap: each `url/loc`, with the entry's other plain elements as its columns. */
 import { Parser } from "htmlparser2";
-import { UsageError } from "../../errors.js";
+import { UsageError } from "../../model/errors.js";
 import { makeRow } from "../entries.js";
 import { MAX_RECORD, piecesOf, tooLong } from "../lines.js";
 import { Lookahead } from "../lookahead.js";

@@ -1,0 +1,76 @@
+/**
+ * What travels over Redis. A session lasts from the start of `get` until it ends or loses its connection; a new one
+ * shares nothing with the last. Moments travel as durations, since machines share no clock.
+ */
+
+import { shifted } from "../channel/host-rules.js";
+import type { ChannelCommand, Report } from "../channel/link.js";
+import type { PlainError } from "../model/errors.js";
+import type { RUN_SETTINGS } from "../pool/local-channels.js";
+import type { ThreadStats } from "../pool/messages.js";
+import { now } from "../runtime/clock.js";
+import type { Settings } from "../settings/settings.js";
+
+/** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
+export const LEASE = { length: 5000, margin: 250 };
+
+/** How often each side speaks, and after how long a silent one counts as gone. */
+export const HEARTBEAT = { every: 400, silence: 2500 };
+
+/** How long a run waits without Redis or without any joiner. */
+export const PATIENCE = 5 * 60_000;
+
+/** From `get` to every joiner. `shares` says how many channels each should hold. */
+export type Broadcast =
+  | {
+      kind: "running";
+      session: string;
+      version: string;
+      settings: Pick<Settings, (typeof RUN_SETTINGS)[number]>;
+      needsHandler: boolean;
+      shares: Record<string, number>;
+    }
+  | { kind: "stopped" | "finished"; session: string };
+
+/** What belongs to one lease of a channel. A later lease has a higher number. */
+export type Leased<Item> = [channel: number, lease: number, items: Item[]];
+
+/** From a joiner to `get`. */
+export interface JoinerReport {
+  session: string;
+  joiner: string;
+  /** Each lease that it holds, with its new reports. */
+  channels: Leased<Report>[];
+  threadStats: [thread: string, stats: ThreadStats][];
+  halt?: PlainError | undefined;
+}
+
+/** From `get` to one joiner. */
+export type Orders = Leased<ChannelCommand>[];
+
+/**
+ * Redis's publish and subscribe ignores the database's number, so the names have it. The braces in the keys' `prefix`
+ * put them all in one hash slot, which Redis in cluster mode demands of keys that are used together.
+ */
+export function namesOf(
+  redisUrl: string,
+  run: string,
+): Record<"prefix" | "all" | "coordinator", string> & { joiner(id: string): string } {
+  const name = `${Number(new URL(redisUrl).pathname.slice(1))}:${encodeURIComponent(run).replaceAll("*", "%2A")}`;
+  const topic = `politeget:${name}`;
+  return {
+    prefix: `politeget:{${name}}`,
+    all: `${topic}:all`,
+    coordinator: `${topic}:coordinator`,
+    joiner: (id) => `${topic}:joiner:${id}`,
+  };
+}
+
+function onClock<Item extends ChannelCommand | Report>(items: Item[], by: number): Item[] {
+  return items.map((item) => ("state" in item ? { ...item, state: shifted(item.state, by) } : item));
+}
+
+export const departing = <Item extends ChannelCommand | Report>(items: Item[]): Item[] => onClock(items, -now());
+
+/** The time on the way makes each cooldown a little longer, never shorter. */
+export const arriving = <Item extends ChannelCommand | Report>(items: Item[]): Item[] => onClock(items, now());

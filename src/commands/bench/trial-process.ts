@@ -1,0 +1,26 @@
+/** The process of one trial. It ends with its parent. */
+import { once } from "node:events";
+import { toPlain } from "../../model/errors.js";
+import { type DownloadOptions, Run } from "../../run/run.js";
+import { keepHeapsSmall } from "../../runtime/memory.js";
+import type { Trial } from "./trial.js";
+
+keepHeapsSmall();
+process.on("SIGINT", () => {});
+const stop = new AbortController();
+process.on("disconnect", () => stop.abort());
+const [options] = (await once(process, "message")) as [DownloadOptions];
+
+// It is sampled, since on Linux `maxRSS` starts from the size of the parent.
+let peakBytes = 0;
+const sample = (): number => (peakBytes = Math.max(peakBytes, process.memoryUsage.rss()));
+setInterval(sample, 50).unref();
+
+const answer = await new Run({ ...options, signal: stop.signal }).finished.then(
+  (summary): Trial => {
+    const { userCPUTime, systemCPUTime } = process.resourceUsage();
+    return { ...summary, peakBytes: sample(), cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
+  },
+  (error: unknown) => ({ error: toPlain(error) }),
+);
+if (process.connected) process.send?.(answer);

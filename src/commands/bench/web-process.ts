@@ -1,0 +1,75 @@
+/** The process of the simulated web. It listens on loopback only, and ends with its parent. */
+import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
+import { type AddressInfo, createServer } from "node:net";
+import { startNameServer } from "./name-server.js";
+import { type Arrival, arrival, Gauge, gaps } from "./politeness-meter.js";
+import type { Site } from "./sites.js";
+import type { Observed, WebAddresses, WebPlan } from "./web.js";
+
+process.on("disconnect", () => process.exit());
+// A terminal's Ctrl-C reaches us too, and the parent is the one to act on it.
+process.on("SIGINT", () => {});
+const [{ sites, fileSize, oneAddress }] = (await once(process, "message")) as [WebPlan];
+const body = Buffer.alloc(fileSize, "polite");
+const byName = new Map(sites.map((site) => [site.name, site]));
+
+let arrivals = new Map<Site, Arrival[]>();
+let gauges = new Map<string, Gauge>();
+let span = { first: Infinity, last: 0, answers: 0 };
+
+const web = createHttpServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  const site = byName.get(request.headers.host?.replace(/:\d+$/, "") ?? "");
+  if (!site) return void response.writeHead(404).end();
+  const seen = arrival();
+  const address = request.socket.localAddress as string;
+  const gauge = gauges.get(address) ?? new Gauge();
+  const leave = gauges.set(address, gauge) && gauge.enter();
+  (arrivals.get(site) ?? arrivals.set(site, []).get(site))?.push(seen);
+  span.first = Math.min(span.first, seen.at);
+  response.on("close", leave);
+  if (site.latency === null) return;
+  setTimeout(() => {
+    leave();
+    span.last = performance.now();
+    span.answers++;
+    response.end(body);
+  }, site.latency);
+});
+
+async function listen(address: string, port: number): Promise<number> {
+  const server = createServer({ noDelay: true }, (socket) => web.emit("connection", socket));
+  await once(server.listen({ host: address, port }), "listening");
+  return (server.address() as AddressInfo).port;
+}
+
+const numbered = (server: number): string =>
+  `127.${2 + Math.floor(server / 62_500)}.${Math.floor(server / 250) % 250}.${1 + (server % 250)}`;
+
+// macOS has no loopback address but 127.0.0.1.
+const hasMany = !oneAddress && (await listen("127.1.0.1", 0).then(Boolean, () => false));
+const addressOf = (site: Site): string => (hasMany ? numbered(site.server) : "127.0.0.1");
+const port = await listen("127.0.0.1", 0);
+if (hasMany) await Promise.all([...new Set(sites.map(addressOf))].map((address) => listen(address, port)));
+const { server: dnsServer } = await startNameServer((name) =>
+  byName.has(name) ? addressOf(byName.get(name) as Site) : undefined,
+);
+process.send?.({ port, dnsServer, addresses: sites.map(addressOf) } satisfies WebAddresses);
+
+process.on("message", ({ delays, cap }: { delays: number[]; cap: number }) => {
+  const hostGaps = sites.map((site) => gaps(arrivals.get(site) ?? []));
+  const peaks = [...gauges.values()].map(({ peak }) => peak);
+  const tooSoon = hostGaps.reduce(
+    (sum, own, index) => sum + own.filter((gap) => gap < (delays[index] as number)).length,
+    0,
+  );
+  const leastGap = hostGaps.flat().reduce((least, gap) => Math.min(least, gap), Infinity);
+  process.send?.({
+    answers: span.answers,
+    span: Math.max(span.last - span.first, 0),
+    leastGap: leastGap < Infinity ? leastGap : null,
+    peak: Math.max(...peaks, 0),
+    broken: tooSoon + peaks.filter((peak) => peak > cap).length,
+  } satisfies Observed);
+  [arrivals, gauges, span] = [new Map(), new Map(), { first: Infinity, last: 0, answers: 0 }];
+});

@@ -1,0 +1,37 @@
+/** What a plan or a benchmark assumes of the web. */
+import { messageOf, UsageError } from "../../model/errors.js";
+import { dashed, type Options } from "../../options.js";
+import { aboveZero, duration, size } from "../../settings/kinds.js";
+
+export const ASSUMPTIONS = {
+  latency: { kind: aboveZero(duration), default: "100ms", help: "Time that a response takes" },
+  fileSize: { kind: size, help: "Size of each file" },
+  bandwidth: { kind: aboveZero(size), shown: "no limit", help: "Bytes a second that this machine can receive" },
+};
+
+export interface PlanOptions extends Options {
+  lists: string[];
+  latency?: string | number | undefined;
+  fileSize?: string | number | undefined;
+  bandwidth?: string | number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** In milliseconds, bytes, and bytes a second. */
+export interface Assumptions {
+  latency: number;
+  fileSize: number | undefined;
+  bandwidth: number | undefined;
+}
+
+export function parseAssumptions(given: Pick<PlanOptions, keyof Assumptions>): Assumptions {
+  const parse = (name: keyof Assumptions, value: string | number | undefined): number | undefined => {
+    try {
+      return value === undefined ? undefined : ASSUMPTIONS[name].kind.parse(value);
+    } catch (error) {
+      throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
+    }
+  };
+  const latency = parse("latency", given.latency ?? ASSUMPTIONS.latency.default) as number;
+  return { latency, fileSize: parse("fileSize", given.fileSize), bandwidth: parse("bandwidth", given.bandwidth) };
+}

@@ -1,0 +1,35 @@
+import type { ErrorCount, HostCount } from "../frontier/queries/status.js";
+import type { Totals } from "../frontier/tables/results.js";
+
+export interface FolderStatus extends Totals {
+  /** The most common errors, and the hosts with the most rows left. */
+  errors: ErrorCount[];
+  hosts: HostCount[];
+  /** Whether some rows failed with a temporary error, which the next run tries again, and some with a lasting one. */
+  failures: { temporary: boolean; lasting: boolean };
+  /** Lists that have not been read to their end. Their other rows are not in the counts. */
+  unread: string[];
+}
+
+const SHOWN = { errors: 10, hostsOfError: 3, hosts: 10 };
+
+/** What an output folder holds. It works during a run. */
+export async function status(output: string): Promise<FolderStatus> {
+  const [{ requireRun }, overview, { readTotals }] = await Promise.all([
+    import("../frontier/db/folder.js"),
+    import("../frontier/queries/status.js"),
+    import("../frontier/tables/results.js"),
+  ]);
+  const db = requireRun(output);
+  try {
+    return {
+      ...readTotals(db),
+      errors: overview.topErrors(db, SHOWN.errors, SHOWN.hostsOfError),
+      hosts: overview.topHosts(db, SHOWN.hosts),
+      failures: overview.kindsOfFailure(db),
+      unread: overview.unreadLists(db),
+    };
+  } finally {
+    db.close();
+  }
+}

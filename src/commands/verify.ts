@@ -1,0 +1,133 @@
+/** Hashes what is stored, on all cores, and makes the rows of damaged or missing files pending. */
+import { availableParallelism } from "node:os";
+import { join, resolve } from "node:path";
+import { Piscina } from "piscina";
+import type { Stored } from "../../workers/tasks/hash.js";
+import type { Database } from "../frontier/db/database.js";
+import { openToChange, requireRun } from "../frontier/db/folder.js";
+import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
+import { Archives } from "../frontier/tables/archives.js";
+import { diskHalt, isDiskFault, messageOf, UsageError } from "../model/errors.js";
+import { OPTIONS } from "../options.js";
+import { threadArguments } from "../runtime/threads.js";
+import { repack, whereIs } from "../store/tar/mend.js";
+
+export interface Verification {
+  /** Checked so far, and in all. */
+  files: number;
+  bytes: number;
+  totalFiles: number;
+  totalBytes: number;
+  damaged: number;
+  missing: number;
+  /** Archives that were written again without their damaged samples. */
+  repacked: number;
+}
+
+export interface VerifyOptions {
+  /** By default one for each core. */
+  threads?: number | undefined;
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Verification) => void) | undefined;
+  onFault?: ((fault: { row: number; path: string; fault: "damaged" | "missing" }) => void) | undefined;
+}
+
+/** What one task of a thread takes on. */
+const BATCH = { files: 128, bytes: 32 << 20 };
+
+export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
+  const output = resolve(folder);
+  let threads: number;
+  try {
+    threads = OPTIONS.threads.kind.parse(options.threads ?? availableParallelism());
+  } catch (error) {
+    throw new UsageError(`--threads ${messageOf(error)}`);
+  }
+  requireRun(output).close();
+  const { db, close } = openToChange(output);
+  const filename = new URL("../../workers/tasks/hash.js", import.meta.url).href;
+  const pool = new Piscina({ filename, minThreads: threads, maxThreads: threads, ...threadArguments() });
+  try {
+    return await check(output, db, pool, options);
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    throw isDiskFault(error) ? diskHalt(output, error) : error;
+  } finally {
+    await pool.destroy();
+    close();
+  }
+}
+
+async function check(
+  output: string,
+  db: Database,
+  pool: Piscina,
+  { signal, onProgress, onFault }: VerifyOptions,
+): Promise<Verification> {
+  const verifier = new Verifier(db);
+  const archives = new Archives(db);
+  const places = new Map(archives.all().map((archive) => [archive.number, { archive, ...whereIs(output, archive) }]));
+  const pathOf = ({ path, archive }: StoredFile): string =>
+    places.get(archive ?? -1)?.path ?? join(output, path as string);
+  const totals = verifier.totals();
+  const progress = {
+    files: 0,
+    bytes: 0,
+    totalFiles: totals.files,
+    totalBytes: totals.bytes,
+    damaged: 0,
+    missing: 0,
+    repacked: 0,
+  };
+  const batches = inBatches(verifier.files());
+
+  const work = async (): Promise<void> => {
+    for (const batch of batches) {
+      const stored = batch.map((file): Stored => [pathOf(file), file.position, file.bytes]);
+      const hashes = (await pool
+        .run(stored, { signal: signal && AbortSignal.any([signal]) })
+        .catch((error: unknown) => {
+          throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
+        })) as (string | null)[];
+      batch.forEach((file, index) => {
+        const found = hashes[index] ?? null;
+        const place = places.get(file.archive ?? -1);
+        progress.files++;
+        progress.bytes += file.bytes;
+        if (found === file.sha256) return;
+        const fault = found ? "damaged" : "missing";
+        progress[fault]++;
+        if (place) place.intact = false;
+        verifier.reopen(file.row, place ? null : found);
+        onFault?.({ row: file.row, path: file.path ?? place?.archive.name ?? "", fault });
+      });
+      // An archive's rows become pending only together with its repacking.
+      if (places.size === 0) db.commit();
+      onProgress?.({ ...progress });
+    }
+  };
+  const outcomes = await Promise.allSettled(Array.from({ length: 2 * pool.maxThreads }, work));
+  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+
+  const broken = [...places.values()].filter(({ intact }) => !intact);
+  // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.
+  for (const { archive } of broken) archives.save({ ...archive, length: Number.MAX_SAFE_INTEGER });
+  for (const { archive } of broken) {
+    await repack(output, archive, archives);
+    db.commit();
+    progress.repacked++;
+  }
+  return progress;
+}
+
+function* inBatches(files: Iterable<StoredFile>): Generator<StoredFile[]> {
+  let batch: StoredFile[] = [];
+  let bytes = 0;
+  for (const file of files) {
+    bytes += file.bytes;
+    if (batch.push(file) < BATCH.files && bytes < BATCH.bytes) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}

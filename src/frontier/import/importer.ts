@@ -1,0 +1,133 @@
+/** All that fills the queue in a run: earlier runs' failures, the lists, and a program's requests. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type RowRequest, readList, toRow } from "../../lists/index.js";
+import type { Row } from "../../lists/row.js";
+import { hostOf } from "../../model/urls.js";
+import type { FromFrontier, FrontierStart } from "../messages.js";
+import { type List, type Lists, readingOptions } from "../tables/lists.js";
+import type { Tables } from "../tables.js";
+import { Batcher } from "./batcher.js";
+import { Intake } from "./insert-rows.js";
+
+export interface InfluxHooks {
+  /** Makes a change to the tables, unless the run is over, and then takes a turn. */
+  change(work: () => void): void;
+  post(message: FromFrontier): void;
+  firstHost(host: string): void;
+  readonly over: boolean;
+}
+
+/** Stored rows wait for lists with an id column, which may have new URLs for them. */
+export function holdsStoredRows(lists: List[]): boolean {
+  return lists.some(({ ended, options }) => !ended && options.idColumn !== undefined);
+}
+
+export class Influx {
+  /** The lists have been read. */
+  read = false;
+  /** A program may still send requests. */
+  open: boolean;
+  readonly #start: FrontierStart;
+  readonly #tables: Tables;
+  readonly #hooks: InfluxHooks;
+  readonly #intake: Intake;
+  readonly #requests: Batcher;
+  /** Requests that came before earlier runs' rows were queued again. */
+  #early: Row[] | undefined = [];
+  #detected = "";
+
+  constructor(start: FrontierStart, tables: Tables, hooks: InfluxHooks) {
+    this.#start = start;
+    this.#tables = tables;
+    this.#hooks = hooks;
+    this.open = start.open;
+    this.#intake = new Intake(tables, start.settings.layout);
+    this.#requests = new Batcher((rows) =>
+      hooks.change(() => {
+        this.#add(rows);
+        hooks.post({ kind: "taken", requests: rows.length });
+      }),
+    );
+  }
+
+  async run(lists: List[], records: Lists): Promise<void> {
+    const { backlog, hosts, queue } = this.#tables;
+    const { retryFailed, refresh } = this.#start.settings;
+    const holding = holdsStoredRows(lists);
+    if (refresh) await this.#inSteps(backlog.refresh());
+    // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
+    for (const tried of [false, true]) {
+      await this.#inSteps(backlog.revive(retryFailed, tried));
+      if (!holding) await this.#inSteps(backlog.drain(hosts, queue));
+    }
+    for (const list of lists) await this.#readList(list, records);
+    await this.#inSteps(backlog.drain(hosts, queue));
+    this.#requests.push(this.#early ?? []);
+    this.#early = undefined;
+    this.#requests.flush();
+    this.#hooks.change(() => {
+      this.read = true;
+    });
+  }
+
+  request(requests: (string | RowRequest)[]): void {
+    const rows = requests.map((request) => toRow(request, readingOptions(this.#start.settings)));
+    if (this.#early) for (const row of rows) this.#early.push(row);
+    else this.#requests.push(rows);
+  }
+
+  flush(): void {
+    this.#requests.flush();
+  }
+
+  async #inSteps(steps: Generator<void>): Promise<void> {
+    for (let done = false; !done && !this.#hooks.over; await nextTurn()) {
+      this.#hooks.change(() => {
+        done = steps.next().done === true;
+      });
+    }
+  }
+
+  async #readList(list: List, records: Lists): Promise<void> {
+    const hooks = this.#hooks;
+    if (list.firstHost) hooks.firstHost(list.firstHost);
+    if (list.ended || hooks.over) return;
+    let known = list.rows;
+    const batcher = new Batcher((rows) =>
+      hooks.change(() => {
+        const first = this.#add(rows);
+        records.save(Object.assign(list, { rows: list.rows + rows.length, firstHost: list.firstHost ?? first }));
+      }),
+    );
+    const listener = {
+      detected: (label: string, description: string) => {
+        // A folder's thousand parts need one line.
+        if (description !== this.#detected) hooks.post({ kind: "note", text: `${label}: ${description}` });
+        this.#detected = description;
+      },
+      warn: (text: string) => hooks.post({ kind: "warning", text }),
+    };
+    // A list's record does not say whether it was a part of a folder.
+    const source = this.#start.goingOn ? { ...list.source, folder: "" } : list.source;
+    try {
+      for await (const rows of readList(source, list.options, listener, () => process.stdin)) {
+        if (hooks.over) return;
+        batcher.push(known > 0 ? rows.slice(known) : rows);
+        known -= rows.length;
+        // Results and refills go before further reading.
+        await nextTurn();
+      }
+    } finally {
+      batcher.flush();
+    }
+    hooks.change(() => records.save(Object.assign(list, { ended: true })));
+  }
+
+  /** Returns the first host among the rows. */
+  #add(rows: Row[]): string | null {
+    const first = rows.find(({ target }) => target instanceof URL)?.target as URL | undefined;
+    if (first) this.#hooks.firstHost(hostOf(first));
+    this.#intake.add(rows);
+    return first ? hostOf(first) : null;
+  }
+}

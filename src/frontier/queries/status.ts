@@ -1,0 +1,73 @@
+/** Sums over a whole folder. */
+import type { ErrorCode } from "../../model/errors.js";
+import type { Database } from "../db/database.js";
+
+export interface ErrorCount {
+  error: ErrorCode;
+  /** Set for the code `http_status`. */
+  http_status: number | null;
+  rows: number;
+  /** The hosts with the most of them. */
+  hosts: { host: string; rows: number }[];
+}
+
+export interface HostCount {
+  host: string;
+  rows: number;
+  pending: number;
+}
+
+export function topErrors(db: Database, limit: number, hostsEach: number): ErrorCount[] {
+  const found = db.all<[ErrorCode, number | null, number, string | null, number]>(
+    `WITH by_host AS (
+       SELECT error, iif(error = 'http_status', http_status, NULL) AS code, host, count(*) AS n
+       FROM results INDEXED BY failures WHERE error IS NOT NULL GROUP BY 1, 2, 3
+     ), ranked AS (
+       SELECT *, sum(n) OVER (PARTITION BY error, code) AS total,
+         row_number() OVER (PARTITION BY error, code ORDER BY n DESC, host) AS place FROM by_host
+     )
+     SELECT error, code, total, name, n FROM ranked LEFT JOIN hosts ON id = host WHERE place <= ?
+     ORDER BY total DESC, error, code, place`,
+    hostsEach,
+  );
+  const errors = new Map<string, ErrorCount>();
+  for (const [error, code, total, host, rows] of found) {
+    const count = errors.get(`${error} ${code}`) ?? { error, http_status: code, rows: total, hosts: [] };
+    errors.set(`${error} ${code}`, count);
+    if (host) count.hosts.push({ host, rows });
+  }
+  return [...errors.values()].slice(0, limit);
+}
+
+export function topHosts(db: Database, limit: number): HostCount[] {
+  const sql = "SELECT name, rows, pending FROM hosts WHERE rows > 0 ORDER BY pending DESC, rows DESC, id LIMIT ?";
+  return db.all<[string, number, number]>(sql, limit).map(([host, rows, pending]) => ({ host, rows, pending }));
+}
+
+/** Whether any row failed with an error that the next run tries again, and any with a lasting one. */
+export function kindsOfFailure(db: Database): { temporary: boolean; lasting: boolean } {
+  const any = (temporary: number): boolean =>
+    db.value(
+      "SELECT 1 FROM results WHERE error IS NOT NULL AND status = 'failed' AND temporary = ? LIMIT 1",
+      temporary,
+    ) !== undefined;
+  return { temporary: any(1), lasting: any(0) };
+}
+
+/** The lists that have rows still to be read. */
+export function unreadLists(db: Database): string[] {
+  return db.all<[string]>("SELECT path FROM lists WHERE NOT ended AND size >= 0").flat();
+}
+
+/** Each host that has fetches in the queue, with the scheme of its last one. */
+export function* queuedHosts(db: Database): Generator<{ name: string; fetches: number; url: string }> {
+  const from = `SELECT hosts.id, name, pending, (SELECT coalesce(target, url) LIKE 'https:%' FROM queue CROSS JOIN rows ON rows.id = row
+      WHERE era = last >> 19 AND queue.host = hosts.id AND ticket = last) AS secure
+    FROM hosts WHERE pending > 0 AND id > ? ORDER BY id LIMIT ?`;
+  for (const [, name, fetches, secure] of db.pages<[number, string, number, number]>(
+    "id, name, pending, secure",
+    from,
+  )) {
+    yield { name, fetches, url: secure ? "https://" : "http://" };
+  }
+}

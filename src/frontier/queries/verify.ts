@@ -1,0 +1,53 @@
+/** What `verify` reads and changes. */
+
+import type { Database } from "../db/database.js";
+import { unqueueAll } from "../tables/requeue.js";
+import { Results } from "../tables/results.js";
+
+export interface StoredFile {
+  row: number;
+  /** Null in an archive. */
+  path: string | null;
+  archive: number | null;
+  position: number | null;
+  bytes: number;
+  sha256: string;
+}
+
+const STORED = "FROM results CROSS JOIN rows ON id = row WHERE status = 'ok' AND fetch IS NULL";
+
+export class Verifier {
+  readonly #db: Database;
+  readonly #results: Results;
+  #unqueued = false;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#results = new Results(db, { anyShared: true }, 1);
+  }
+
+  totals(): { files: number; bytes: number } {
+    const [[files, bytes]] = this.#db.all(`SELECT count(*), total(bytes) ${STORED}`) as [[number, number]];
+    return { files, bytes };
+  }
+
+  /** In the order that they were written, which is the quickest to read them in. */
+  *files(): Generator<StoredFile> {
+    const columns = "seq, row, path, archive, position, bytes, sha256";
+    type Tuple = [number, number, string | null, number | null, number | null, number, string];
+    const from = `SELECT ${columns} ${STORED} AND seq > ? ORDER BY seq LIMIT ?`;
+    for (const [, row, path, archive, position, bytes, sha256] of this.#db.pages<Tuple>(columns, from)) {
+      yield { row, path, archive, position, bytes, sha256 };
+    }
+  }
+
+  /** Makes the row pending. `found` is the hash of what is there now, which its next fetch may replace. */
+  reopen(row: number, found: string | null): void {
+    // A refresh that was stopped has `ok` rows in the queue, and no row may be queued twice.
+    if (!this.#unqueued) unqueueAll(this.#db);
+    this.#unqueued = true;
+    this.#results.forget([row]);
+    this.#db.run("INSERT OR IGNORE INTO backlog VALUES (?)", row);
+    this.#db.run("UPDATE rows SET previous = ? WHERE id = ?", found && JSON.stringify({ sha256: found }), row);
+  }
+}

@@ -1,0 +1,77 @@
+/** The lists that a folder has been given, and how far each was read. */
+import { existsSync } from "node:fs";
+import { findSources, type Source } from "../../lists/index.js";
+import type { ReadingOptions } from "../../lists/row.js";
+import { UsageError } from "../../model/errors.js";
+import type { Database } from "../db/database.js";
+
+export interface List {
+  source: Source;
+  options: ReadingOptions;
+  /** Its record, where it can be read again. */
+  id?: number;
+  /** How many of its rows have been taken in. */
+  rows: number;
+  ended: boolean;
+  firstHost: string | null;
+}
+
+export function readingOptions(given: ReadingOptions): ReadingOptions {
+  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base } = given;
+  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base };
+}
+
+export class Lists {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Records them all before any is read, so that the folder alone is enough to go on. */
+  register(sources: Source[], options: ReadingOptions): List[] {
+    const firstFile = sources.findIndex(({ kind }) => kind !== "url");
+    return sources.map((source, index) => {
+      const mustWait = source.kind === "url" && firstFile >= 0 && index > firstFile;
+      const canBeReadAgain = source.kind === "file" && source.regular;
+      return mustWait || canBeReadAgain
+        ? this.#record(source, options)
+        : { source, options, rows: 0, ended: false, firstHost: null };
+    });
+  }
+
+  unfinished(): List[] {
+    const found = this.#db.all<[string, string, number]>(
+      "SELECT path, options, size FROM lists WHERE NOT ended ORDER BY rowid",
+    );
+    return found.map(([path, options, size]) => {
+      if (size >= 0 && !existsSync(path)) {
+        throw new UsageError(
+          `${path} was not read to its end, and is gone: put it back, or name the list to go on with`,
+        );
+      }
+      const source: Source = size < 0 ? { kind: "url", url: path } : (findSources([path])[0] as Source);
+      return this.#record(source, JSON.parse(options) as ReadingOptions);
+    });
+  }
+
+  save({ id, rows, ended, firstHost }: List): void {
+    const sql = "UPDATE lists SET rows = ?, ended = ?, first_host = ? WHERE rowid = ?";
+    if (id !== undefined) this.#db.run(sql, rows, Number(ended), firstHost, id);
+  }
+
+  #record(source: Source, options: ReadingOptions): List {
+    const [path, size, modified] =
+      source.kind === "file"
+        ? [source.path, source.size, source.modifiedMs]
+        : [source.kind === "url" ? source.url : "", -1, 0];
+    const json = JSON.stringify(options);
+    // A list that has changed is read from its start, and one that was given up for other options is forgotten.
+    const outdated = "path = ? AND iif(options = ?, size != ? OR modified != ?, NOT ended)";
+    this.#db.run(`DELETE FROM lists WHERE ${outdated}`, path, json, size, modified);
+    this.#db.run("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, 0, 0, NULL)", path, json, size, modified);
+    const sql = "SELECT rowid, rows, ended, first_host FROM lists WHERE path = ? AND options = ?";
+    const [id, rows, ended, firstHost] = this.#db.all(sql, path, json)[0] as [number, number, number, string | null];
+    return { source, options, id, rows, ended: ended > 0, firstHost };
+  }
+}

@@ -1,0 +1,93 @@
+/** Gives each fetch a path of its own. Where a file's or folder's name is taken, the later one gets a short hash. */
+import { folded, marked, shortHash } from "../../naming/names.js";
+import { type Claims, hashOf } from "./claims.js";
+
+/** The owner of a claim that is a folder. Its parents are then folders too. */
+const FOLDER = 0;
+
+/** Slots for the claims of folders, each in the one that its hash names. */
+const KNOWN_FOLDERS = 2 ** 18;
+
+/** A path that a fetch would like, with the hashes of its claim and its folder's. That is 0 if it has no folder. */
+export interface Wish {
+  path: string;
+  hash: number;
+  folderHash: number;
+}
+
+const claimOf = (path: string): number => hashOf(folded(path));
+const folderOf = (path: string): string => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+
+export function wishFor(path: string): Wish {
+  const key = folded(path);
+  const folder = folderOf(key);
+  return { path, hash: hashOf(key), folderHash: folder ? hashOf(folder) : 0 };
+}
+
+export class Paths {
+  readonly #claims: Claims;
+  readonly #folders = new Float64Array(KNOWN_FOLDERS);
+
+  constructor(claims: Claims) {
+    this.#claims = claims;
+  }
+
+  /** Looks up in few passes what `claim` will ask about, and returns the rows that have any of these paths. */
+  prefetch(wishes: Wish[]): number[] {
+    const doubtful = wishes.filter(({ folderHash }) => !this.#isKnown(folderHash));
+    const owners = this.#claims.prefetch([
+      ...wishes.map(({ hash }) => hash),
+      ...doubtful.map(({ folderHash }) => folderHash),
+    ]);
+    const parents: number[] = [];
+    for (const { path, folderHash } of doubtful) {
+      if (this.#claims.ownerOf(folderHash) === FOLDER) continue;
+      for (let parent = folderOf(folderOf(path)); parent; parent = folderOf(parent)) parents.push(claimOf(parent));
+    }
+    this.#claims.prefetch(parents);
+    return owners;
+  }
+
+  /** Claims a path for `row`, unless it comes upon the row that `isOurs`, which is then the owner. */
+  claim(
+    wish: Wish,
+    row: number,
+    identity: string,
+    isOurs: (owner: number) => boolean,
+  ): { path: string; owner: number } {
+    const wanted = this.#isKnown(wish.folderHash) ? "" : folderOf(wish.path);
+    const folder = wanted && this.#folder(wanted, wish.folderHash);
+    const first = folder === wanted ? wish.path : folder + wish.path.slice(wanted.length);
+    for (let turn = 0; ; turn++) {
+      // The other paths depend on the fetch alone, so a repeat of the row comes upon the same ones.
+      const path = turn === 0 ? first : marked(first, -1, shortHash(`${turn} ${identity}`));
+      const hash = path === wish.path ? wish.hash : claimOf(path);
+      const owner = this.#claims.ownerOf(hash);
+      if (owner === undefined) this.#claims.add(hash, row);
+      if (owner === undefined || (owner !== FOLDER && isOurs(owner))) return { path, owner: owner ?? row };
+    }
+  }
+
+  #isKnown(folderHash: number): boolean {
+    return folderHash === 0 || this.#folders[folderHash % KNOWN_FOLDERS] === folderHash;
+  }
+
+  /** The name that the wanted folder gets. */
+  #folder(wanted: string, wantedHash = claimOf(wanted)): string {
+    if (this.#isKnown(wantedHash) || this.#claims.ownerOf(wantedHash) === FOLDER) {
+      this.#folders[wantedHash % KNOWN_FOLDERS] = wantedHash;
+      return wanted;
+    }
+    const parent = folderOf(wanted);
+    for (
+      let path = parent ? this.#folder(parent) + wanted.slice(parent.length) : wanted;
+      ;
+      path = marked(path, -1, shortHash(path))
+    ) {
+      const hash = path === wanted ? wantedHash : claimOf(path);
+      const owner = this.#claims.ownerOf(hash);
+      if (owner === undefined) this.#claims.add(hash, FOLDER);
+      if (!owner) return path;
+    }
+  }
+}

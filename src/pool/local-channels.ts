@@ -1,0 +1,170 @@
+/** Channels at work on this machine: each scheduler gets the real clock, and its orders go to the pool. */
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { Channel } from "../channel/channel.js";
+import type { ChannelCommand, ChannelListener, Channels } from "../channel/link.js";
+import { UsageError } from "../model/errors.js";
+import { Alarm, now } from "../runtime/clock.js";
+import type { Settings } from "../settings/settings.js";
+import { shareDescriptors } from "./descriptors.js";
+import type { Order, WorkerSettings } from "./messages.js";
+import { Pool } from "./pool.js";
+
+const SHARED = ["timeout", "maxTime", "maxSize", "acceptType", "contentDisposition", "robots", "userAgent"] as const;
+
+/** The settings that are the same on every machine of a run. */
+export const RUN_SETTINGS = [...SHARED, "channels", "perIp", "lanes", "ipDelay", "retryWait", "limitRate"] as const;
+
+export type MachineSettings = Pick<Settings, (typeof RUN_SETTINGS)[number] | "output" | "threads" | "handler">;
+
+export class LocalChannels implements Channels {
+  readonly pool: Pool;
+  /** As many as were asked for, unless descriptors are short. */
+  readonly lanes: number;
+  readonly #settings: MachineSettings;
+  readonly #listener: ChannelListener;
+  readonly #channels = new Map<number, Channel>();
+  readonly #wakeAt = new Map<number, number>();
+  readonly #alarm = new Alarm(() => this.#wake());
+  readonly #rotation = { turn: 0 };
+  readonly #paused = new Set<number>();
+  readonly #stirred = new Set<number>();
+  #advancing: NodeJS.Immediate | undefined;
+  #open = false;
+  #closing = false;
+
+  constructor(settings: MachineSettings, listener: ChannelListener, leased = false) {
+    const { channels, perIp, output, limitRate } = settings;
+    const { threads, lanes, idleConnections } = shareDescriptors({
+      workers: channels * perIp,
+      lanes: settings.lanes,
+      threads: settings.threads,
+    });
+    this.lanes = lanes;
+    this.#settings = settings;
+    this.#listener = listener;
+    const workerSettings = {
+      ...(Object.fromEntries(SHARED.map((name) => [name, settings[name]])) as Pick<Settings, (typeof SHARED)[number]>),
+      output,
+      handler: settings.handler && locateHandler(settings.handler),
+      throttled: limitRate !== undefined,
+      leased,
+      idleConnections,
+    } satisfies WorkerSettings;
+    this.pool = new Pool(threads, workerSettings, {
+      written: (order, at) => this.#channelOf(order)?.written(order.ticket, at, now()),
+      ended: (order, writtenAt, outcome) => {
+        this.pool.rateLimit.ended(outcome.kind === "file" ? outcome.bytes : 0);
+        this.#channelOf(order)?.ended(order.ticket, writtenAt, outcome, now());
+      },
+      stats: (thread, stats) => listener.stats(String(thread), stats),
+      halt: (error) => listener.halt(error),
+    });
+    const cuts = [];
+    if (threads < settings.threads) cuts.push(`--threads is ${threads} and not ${settings.threads}`);
+    if (lanes < settings.lanes) cuts.push(`each worker has ${lanes} lanes and not ${settings.lanes}`);
+    if (cuts.length > 0) listener.warn(`few files may be open at once, so ${cuts.join(", and ")}: raise ulimit -n`);
+    this.pool.rateLimit.rate = limitRate ?? Infinity;
+    // Nothing is sent before it is known that every thread's handler loads.
+    this.pool.ready.then(() => {
+      this.#open = true;
+      this.#advance();
+    });
+  }
+
+  send(index: number, command: ChannelCommand): void {
+    const { perIp: workers, ipDelay, retryWait } = this.#settings;
+    let channel = this.#channels.get(index);
+    if (!channel) {
+      channel = new Channel({
+        channel: index,
+        workers,
+        lanes: this.lanes,
+        ipDelay,
+        retryWait,
+        rotation: this.#rotation,
+      });
+      this.#channels.set(index, channel);
+    }
+    channel.obey(command, now());
+    this.#stir(index);
+  }
+
+  /** The channel starts no more requests. */
+  pause(index: number): void {
+    this.#paused.add(index);
+  }
+
+  /** Forgets a channel and all that it holds. Its orders under way are never reported. */
+  forget(index: number): void {
+    this.#paused.delete(index);
+    this.#channels.delete(index);
+    this.#wakeAt.delete(index);
+  }
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    this.#alarm.clear();
+    await this.pool.close();
+    this.#advance();
+  }
+
+  #channelOf({ worker }: Order): Channel | undefined {
+    const index = Math.floor(worker / this.#settings.perIp);
+    this.#stir(index);
+    return this.#channels.get(index);
+  }
+
+  #stir(index: number): void {
+    this.#stirred.add(index);
+    this.#advancing ??= setImmediate(() => this.#advance());
+  }
+
+  #wake(): void {
+    const at = now();
+    for (const [index, wakeAt] of this.#wakeAt) {
+      if (wakeAt <= at) this.#stirred.add(index);
+      else this.#alarm.set(wakeAt);
+    }
+    this.#advance();
+  }
+
+  #advance(): void {
+    clearImmediate(this.#advancing);
+    this.#advancing = undefined;
+    if (!this.#open) return;
+    const stirred = [...this.#stirred];
+    this.#stirred.clear();
+    const { rateLimit } = this.pool;
+    // Those that the rate limit holds back come first the next time.
+    const served: number[] = [];
+    const decided = stirred.flatMap((index) => {
+      const isStarting = !this.#closing && !this.#paused.has(index);
+      const most = isStarting ? rateLimit.allowance(now()) : 0;
+      const decisions = this.#channels.get(index)?.advance(now(), most);
+      if (!decisions) return [];
+      if (decisions.orders.length > 0) rateLimit.started(Math.min(decisions.orders.length, most), now());
+      if (isStarting && decisions.orders.length >= most) {
+        if (most > 0) served.push(index);
+        else this.#stirred.add(index);
+        this.#alarm.set(rateLimit.opensAt);
+      }
+      return [{ index, ...decisions }];
+    });
+    for (const index of served) this.#stirred.add(index);
+    this.pool.give(decided.flatMap(({ orders }) => orders));
+    for (const { index, reports, wakeAt } of decided) {
+      this.#wakeAt.set(index, wakeAt);
+      if (!this.#closing) this.#alarm.set(wakeAt);
+      for (const report of reports) this.#listener.report(report, index);
+    }
+  }
+}
+
+/** `politeget/NAME` is a handler that ships with the package. */
+export function locateHandler(handler: string): string {
+  const shipped = /^politeget\/([\w-]+)$/.exec(handler)?.[1];
+  const url = shipped ? new URL(`../../examples/${shipped}.js`, import.meta.url) : pathToFileURL(handler);
+  if (!existsSync(url)) throw new UsageError(`--handler ${handler}: no such file`);
+  return url.href;
+}

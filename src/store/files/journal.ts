@@ -1,0 +1,76 @@
+/**
+ * A file gets its name before its result is committed. So whoever names one first adds a line to a journal of its own,
+ * by which the file is known as ours after a kill.
+ */
+import { randomBytes } from "node:crypto";
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { JOURNAL } from "../../model/places.js";
+import type { Fetched } from "../../pool/messages.js";
+import { now } from "../../runtime/clock.js";
+
+export interface Entry {
+  id: number;
+  path: string;
+  worker: number;
+  ip: string | undefined;
+  /** Where it differs from the row's URL. */
+  finalUrl: string | undefined;
+  outcome: Fetched;
+}
+
+/** A journal goes on in a new file once this one has so many lines and is so old. */
+const SEGMENT = { lines: 1000, time: 1000 };
+
+export class Journal {
+  readonly #folder: string;
+  readonly #name = randomBytes(6).toString("hex");
+  #descriptor: number | undefined;
+  #segments = 0;
+  #lines = 0;
+  #openedAt = 0;
+
+  constructor(output: string) {
+    this.#folder = join(output, JOURNAL);
+  }
+
+  /** Sets the outcome's `spentJournal` where a segment is no longer needed once that outcome is committed. */
+  add(entry: Entry): void {
+    const isFull = this.#lines >= SEGMENT.lines && now() - this.#openedAt >= SEGMENT.time;
+    if (isFull) this.close();
+    this.#descriptor ??= this.#open();
+    // The line starts with its break, so one that a full disk has cut spoils no other.
+    writeFileSync(this.#descriptor, `\n${JSON.stringify(entry)}`);
+    this.#lines++;
+    // Outcomes can overtake each other by a little, so the last segment stays too.
+    if (isFull && this.#segments > 2) entry.outcome.spentJournal = `${this.#name}-${this.#segments - 2}`;
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+
+  #open(): number {
+    mkdirSync(this.#folder, { recursive: true });
+    this.#lines = 0;
+    this.#openedAt = now();
+    return openSync(join(this.#folder, `${this.#name}-${++this.#segments}`), "a");
+  }
+}
+
+/** The entries of every journal, a segment at a time. */
+export function* readJournals(output: string): Generator<Entry[]> {
+  const folder = join(output, JOURNAL);
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const entries: Entry[] = [];
+    try {
+      for (const line of readFileSync(join(folder, name), "utf8").split("\n")) {
+        if (line.endsWith("}}")) entries.push(JSON.parse(line) as Entry);
+      }
+    } catch {
+      // The segment has just been removed, or a power cut has spoiled its end.
+    }
+    yield entries;
+  }
+}

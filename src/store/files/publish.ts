@@ -1,0 +1,130 @@
+/** Gives a whole file its final name. It follows no link, and replaces no file that it was not told to. */
+import { createHash } from "node:crypto";
+import {
+  closeSync,
+  createReadStream,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  unlinkSync,
+} from "node:fs";
+import { codeOf } from "../../model/errors.js";
+import { type Entry, Journal } from "./journal.js";
+
+/** Folders remembered as being there, to save a system call for each file. */
+const KNOWN_FOLDERS = 10_000;
+
+export const PUBLISHED = -1;
+
+export interface Replacing {
+  /** Whether the file that is there, which has this hash, may go. */
+  isOurs?: ((sha256: string) => boolean) | undefined;
+  /** Called just before it does. */
+  mayGoOn(): boolean;
+}
+
+export class Publisher {
+  readonly #root: string;
+  readonly #journal: Journal;
+  readonly #folders = new Set<string>();
+  #canLink = true;
+
+  constructor(root: string) {
+    this.#root = root;
+    this.#journal = new Journal(root);
+  }
+
+  close(): void {
+    this.#journal.close();
+  }
+
+  /**
+   * Returns `PUBLISHED`, or the index of the segment of `path` where something else is in the way. A file that is
+   * there gives way only if it has the same bytes or is ours. `temporary` is absolute.
+   */
+  async publish(temporary: string, entry: Entry, { isOurs, mayGoOn }: Replacing): Promise<number> {
+    const { path, outcome: file } = entry;
+    this.#journal.add(entry);
+    const target = `${this.#root}/${path}`;
+    const folder = path.slice(0, path.lastIndexOf("/") + 1);
+    for (let again = true; ; again = false) {
+      const blocked = this.#makeFolders(folder);
+      if (blocked !== PUBLISHED) return blocked;
+      try {
+        if (this.#moveIfFree(temporary, target)) return PUBLISHED;
+        break;
+      } catch (error) {
+        // Someone has removed a folder that we remember.
+        if (codeOf(error) !== "ENOENT" || !again) throw error;
+        this.#folders.clear();
+      }
+    }
+    const there = lstatSync(target);
+    const found = there.isFile() && (isOurs || there.size === file.bytes) ? await sha256Of(target) : "";
+    if ((found !== file.sha256 && !isOurs?.(found)) || !mayGoOn()) return path.split("/").length - 1;
+    renameSync(temporary, target);
+    return PUBLISHED;
+  }
+
+  #makeFolders(folder: string): number {
+    if (folder === "" || this.#folders.has(folder)) return PUBLISHED;
+    const parent = folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1);
+    const blocked = this.#makeFolders(parent);
+    if (blocked !== PUBLISHED) return blocked;
+    const path = `${this.#root}/${folder.slice(0, -1)}`;
+    try {
+      mkdirSync(path);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+      if (!lstatSync(path).isDirectory()) return parent.split("/").length - 1;
+    }
+    if (this.#folders.size >= KNOWN_FOLDERS) this.#folders.clear();
+    this.#folders.add(folder);
+    return PUBLISHED;
+  }
+
+  /** A link fails where a rename would overwrite. */
+  #moveIfFree(from: string, to: string): boolean {
+    if (this.#canLink) {
+      try {
+        linkSync(from, to);
+        unlinkSync(from);
+        return true;
+      } catch (error) {
+        if (codeOf(error) === "EEXIST") return false;
+        if (!/^(EPERM|EACCES|EINVAL|EMLINK|ENOTSUP|EOPNOTSUPP|ENOSYS|EISDIR)$/.test(codeOf(error))) throw error;
+        this.#canLink = false;
+      }
+    }
+    if (lstatSync(to, { throwIfNoEntry: false })) return false;
+    renameSync(from, to);
+    return true;
+  }
+}
+
+export function holdsFile(path: string, { bytes, sha256 }: Entry["outcome"]): boolean {
+  let descriptor: number | undefined;
+  try {
+    const there = lstatSync(path);
+    if (!there.isFile() || there.size !== bytes) return false;
+    descriptor = openSync(path, "r");
+    const hash = createHash("sha256");
+    const buffer = Buffer.allocUnsafe(Math.min(bytes + 1, 1 << 20));
+    for (let read = readSync(descriptor, buffer); read > 0; read = readSync(descriptor, buffer))
+      hash.update(buffer.subarray(0, read));
+    return hash.digest("hex") === sha256;
+  } catch {
+    return false;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+async function sha256Of(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
+  return hash.digest("hex");
+}

@@ -1,9 +1,0 @@
-import { gaps } from "../../dist/src/bench/witness.js";
-
-export { arrival, Gauge } from "../../dist/src/bench/witness.js";
-
-/** The least gap between these requests, in milliseconds, with the benefit of the doubt. */
-export function leastGap(requests) {
-  if (requests.length < 2) throw new Error(`a gap needs two requests, and there were ${requests.length}`);
-  return Math.min(...gaps(requests));
-}

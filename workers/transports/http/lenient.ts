@@ -1,0 +1,64 @@
+/** One request for a host whose answers undici rejects: the head is repaired, and Node's lenient parser reads the rest. */
+import { request } from "node:http";
+import type { Socket } from "node:net";
+import { Duplex } from "node:stream";
+import type { Attempt } from "../../download.js";
+import { type Exchange, MAX_HEADER_BYTES } from "./http.js";
+import { repairHead } from "./repair.js";
+
+const END_OF_HEAD = /\n\r?\n/g;
+
+/** The connection is not kept. */
+export function requestLeniently(exchange: Exchange, attempt: Attempt, socket: Socket): void {
+  if (!attempt.mayGoOn()) return;
+  const { path, headers } = exchange;
+  const broken = (error: Error): void => exchange.broken(error, false);
+  const parser = { insecureHTTPParser: true, maxHeaderSize: 2 * MAX_HEADER_BYTES };
+  const asking = request({ path, headers, createConnection: () => repaired(socket), ...parser });
+  asking.maxHeadersCount = 0;
+  let whole = (): boolean => false;
+  asking.on("finish", () => attempt.phase === "connecting" && attempt.written());
+  // Bytes after the end of the body are an error to the parser, and nothing to us.
+  asking.on("error", (error) => whole() || broken(error));
+  asking.on("response", (response) => {
+    whole = () => response.complete && !(socket.errored && "syscall" in socket.errored);
+    attempt.valve = response;
+    exchange.head(response.statusCode ?? 0, new Map(Object.entries(response.headersDistinct) as [string, string[]][]));
+    response.on("data", (chunk: Buffer) => exchange.data(chunk));
+    response.on("end", () => exchange.end());
+    response.on("error", broken);
+  });
+  asking.end();
+}
+
+/** The socket, with the head of its answer repaired. What cannot be repaired passes as it is. */
+function repaired(socket: Socket): Duplex {
+  const stream = new Duplex({
+    read: () => void socket.resume(),
+    write: (chunk: Buffer, _, done) => void socket.write(chunk, done),
+  });
+  let held: string | undefined = "";
+  const pass = (text: string): void => {
+    held = undefined;
+    stream.push(text, "latin1");
+  };
+  socket.on("data", (chunk: Buffer) => {
+    if (held === undefined) return void (stream.push(chunk) || socket.pause());
+    END_OF_HEAD.lastIndex = Math.max(held.length - 2, 0);
+    held += chunk.toString("latin1");
+    while (END_OF_HEAD.test(held)) {
+      const rest = held.slice(END_OF_HEAD.lastIndex);
+      const head = repairHead(held.slice(0, END_OF_HEAD.lastIndex));
+      if (head !== "") return pass(head === undefined ? held : head + rest);
+      held = rest;
+      END_OF_HEAD.lastIndex = 0;
+    }
+    if (held.length > MAX_HEADER_BYTES) pass(held);
+  });
+  socket.on("end", () => {
+    if (held) pass(held);
+    stream.push(null);
+  });
+  socket.on("error", (error) => stream.destroy(error));
+  return stream;
+}
