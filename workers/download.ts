@@ -1,165 +1,172 @@
-/** One order while it is carried out: its deadlines, its flow of bytes, and its one outcome. */
+/** One request while it is carried out. It joins a transport to a reader of the body, and ends with one outcome. */
 
-import { codeOf, diskHalt, type ErrorCode, isDiskFault, messageOf } from "../src/model/errors.js";
-import type { Failed, Order, Outcome, Reply } from "../src/pool/messages.js";
+import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
+import type { Outcome, Reply } from "../src/model/outcome.js";
+import { again, failure } from "../src/model/outcome.js";
+import type { Request } from "../src/model/request.js";
+import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
-import type { Desk } from "./outbox.js";
-import type { Body } from "./response/file.js";
+import type { PartialFile, TempFiles } from "../src/store/temp-files.js";
+import { Deadlines } from "./deadlines.js";
+import type { WorkerLeases } from "./leases.js";
+import type { Outbox } from "./outbox.js";
+import type { BodyReader, ReaderOwner } from "./response/reader.js";
+import type { Throttle } from "./throttle.js";
+import { isLackOfResources } from "./transports/connect-errors.js";
+import type { Head, Receiver, Transport } from "./transports/transport.js";
 
-export interface Connection {
-  /** It is open, and its last answer was read to the end. */
-  readonly reusable: boolean;
-  /** Connects if need be, and ends the attempt sooner or later. */
-  request(attempt: Attempt, url: URL): Promise<void>;
-  close(): void;
+export interface DownloadTools {
+  settings: WorkerSettings;
+  leases: WorkerLeases;
+  throttle: Throttle | undefined;
+  outbox: Outbox;
+  temp: TempFiles;
+  /** Makes the reader for a body. */
+  read(download: Download, head: Head, partial: PartialFile | undefined): BodyReader;
 }
 
-export interface Valve {
-  pause(): void;
-  resume(): void;
-}
-
-const LONGEST_CONNECT = 10_000;
-
-/** A body that brings less than this in `--timeout` counts as silent. */
-const SIGN_OF_LIFE = 1024;
-
-/** Without `--max-time`: half an hour, and the declared length at 10 KiB/s. */
-const TIME_ALLOWED = { base: 30 * 60_000, perByte: 1000 / 10_240 };
-
-const LACK_OF_RESOURCES = /^(EMFILE|ENFILE|ENOBUFS|ENOMEM)$/;
-
-export class Attempt {
-  readonly lease: number;
-  readonly #report: (outcome: Outcome) => void;
-  phase: "connecting" | "waiting" | "receiving" | "finishing" = "connecting";
+export class Download implements Receiver, ReaderOwner {
   ended = false;
-  writtenAt = 0;
-  reply: Reply = {};
-  body: Body | undefined;
-  valve: Valve | undefined;
-  /** The outcome that is known while a body that nobody wants is still being read, and when to stop reading. */
-  foregone: { outcome: Outcome; until: number } | undefined;
-  #startedAt = now();
-  #heardAt = this.#startedAt;
-  #bytesSince = 0;
-  #holds = 0;
-  #whenFree: (() => void) | undefined;
+  reader: BodyReader | undefined;
+  readonly #tools: DownloadTools;
+  readonly #done: (outcome: Outcome) => void;
+  readonly #lease: number;
+  readonly #deadlines: Deadlines;
+  #transport: Transport | undefined;
+  #partial: PartialFile | undefined;
+  #reply: Reply = {};
+  #writtenAt = 0;
+  /** The body is whole, so no deadline applies. */
+  #finishing = false;
+  /** Chunks that `--limit-rate` has yet to pay for. */
+  #unpaid = 0;
 
   constructor(
-    readonly order: Order,
-    readonly desk: Desk,
-    report: (outcome: Outcome) => void,
+    readonly request: Request,
+    tools: DownloadTools,
+    done: (outcome: Outcome) => void,
   ) {
-    this.#report = report;
-    this.lease = desk.leases.numberOf(order.worker);
-    desk.watch(this);
+    this.#tools = tools;
+    this.#done = done;
+    this.#lease = tools.leases.numberOf(request.worker);
+    this.#deadlines = new Deadlines(tools.settings, request.options.elapsed ?? 0);
   }
 
-  /** To be asked just before anything is sent or stored. Ends the attempt if the worker's lease is gone. */
+  start(transport: Transport): Promise<void> {
+    const { kind, fetch, options } = this.request;
+    this.#transport = transport;
+    if (kind === "file" && options.resume && !options.headers?.range)
+      this.#partial = this.#tools.temp.findPartial(fetch);
+    return transport.send(this.request, this.#partial, this);
+  }
+
+  /** Ends the download if the worker's lease is gone. */
   mayGoOn(): boolean {
-    if (!this.desk.leases.holds(this.order.worker, this.lease)) this.end({ kind: "again", reason: "lost" });
+    if (!this.#holdsLease) this.end(again("lost"));
     return !this.ended;
   }
 
-  enter(phase: Attempt["phase"]): void {
-    this.phase = phase;
-    this.#heardAt = now();
+  heard(): void {
+    this.#deadlines.enter("waiting");
   }
 
   written(): void {
-    this.enter("waiting");
-    this.writtenAt = this.#heardAt;
-    if (this.order.paced) this.desk.written(this.order, this.writtenAt);
+    this.#writtenAt = this.#deadlines.enter("waiting");
+    if (this.request.paced) this.#tools.outbox.written(this.request, this.#writtenAt);
   }
 
-  received(bytes: number): void {
-    const { desk } = this;
-    desk.received += bytes;
-    this.#bytesSince += bytes;
-    if (this.#bytesSince >= SIGN_OF_LIFE) {
-      this.#bytesSince = 0;
-      this.#heardAt = now();
-    }
-    if (desk.settings.throttled) desk.throttle.spend(bytes, this.hold());
-  }
-
-  /** Stops reading, and the deadlines, until the returned function is called. */
-  hold(): () => void {
-    if (this.#holds++ === 0) this.valve?.pause();
-    const since = now();
-    return () => {
-      if (--this.#holds > 0) return;
-      this.#excuse(now() - since);
-      this.valve?.resume();
-      this.#whenFree?.();
-    };
-  }
-
-  /** Settles once nothing holds the attempt; undefined if nothing does now. */
-  free(): Promise<void> | undefined {
-    if (this.#holds === 0) return undefined;
-    return new Promise((resolve) => {
-      this.#whenFree = resolve;
-    });
-  }
-
-  tick(at: number, excused: number): void {
-    const { timeout, maxTime } = this.desk.settings;
-    if (this.phase === "finishing" || !this.mayGoOn()) return;
-    this.body?.checkpoint(at);
-    if (this.#holds > 0) return;
-    this.#excuse(excused);
-    const silence = this.phase === "connecting" ? Math.min(timeout, LONGEST_CONNECT) : timeout;
-    // The declared length is not known before the answer, and earlier attempts may have used up more than the base.
-    const usual = this.body ? TIME_ALLOWED.base + this.body.total * TIME_ALLOWED.perByte : Infinity;
-    const allowed = maxTime ?? usual;
-    if (this.foregone && at > this.foregone.until) this.end(this.foregone.outcome);
-    else if (at - this.#heardAt > silence) this.#timeOut(`${silence / 1000}s`);
-    else if (this.#elapsed > allowed) {
-      const message = `the file took longer than ${Math.round(allowed / 100) / 10}s (--max-time)`;
-      this.fail("timeout", message, { outOfTime: true });
-    }
-  }
-
-  fail(error: ErrorCode, message: string, more?: Pick<Failed, "unreached" | "outOfTime">): void {
-    this.end(this.foregone?.outcome ?? { kind: "failed", error, message, ...this.reply, ...more });
-  }
-
-  /** For an error of this machine, which is no fault of the server's. */
-  crash(error: unknown): void {
-    const message = messageOf(error);
+  head(head: Head): void {
     if (this.ended) return;
-    if (LACK_OF_RESOURCES.test(codeOf(error))) return this.end({ kind: "again", reason: "local", message });
-    if (!(error instanceof Error && "syscall" in error))
-      return this.fail("worker_crashed", `the worker failed: ${message}`);
-    if (!isDiskFault(error)) return this.fail("write_failed", `cannot write the file: ${message}`);
-    this.desk.halt(diskHalt(this.desk.settings.output, error));
-    this.end({ kind: "again", reason: "lost" });
+    this.#deadlines.enter("receiving");
+    this.#reply = head.reply;
+    try {
+      this.reader = this.#tools.read(this, head, head.resumes ? this.#partial : undefined);
+      this.reader.open();
+    } catch (error) {
+      this.crash(error);
+    }
+  }
+
+  data(chunk: Buffer): void {
+    if (this.#finishing || !this.mayGoOn()) return;
+    this.#tools.outbox.received += chunk.length;
+    this.#deadlines.received(chunk.length);
+    if (this.#tools.throttle) this.#waitUntilPaid(this.#tools.throttle, chunk.length);
+    try {
+      this.reader?.write(chunk);
+    } catch (error) {
+      this.crash(error);
+    }
+  }
+
+  complete(): void {
+    if (this.ended || this.#finishing) return;
+    this.#finishing = true;
+    if (this.#unpaid === 0) this.#finish();
+  }
+
+  /** `late` is time in which this thread did not listen. */
+  tick(at: number, late: number): void {
+    if (this.#finishing || !this.mayGoOn()) return;
+    try {
+      this.reader?.tick?.(at);
+    } catch (error) {
+      return this.crash(error);
+    }
+    if (this.#unpaid > 0) return;
+    this.#deadlines.extend(late);
+    const timeout = this.#deadlines.check(at, this.reader?.total);
+    if (timeout) this.end(timeout);
+  }
+
+  crash(error: unknown): void {
+    if (this.ended) return;
+    const { outbox, settings } = this.#tools;
+    const message = messageOf(error);
+    if (error instanceof HaltError || isDiskFault(error)) {
+      outbox.halt(error instanceof HaltError ? error : diskHalt(settings.output, error));
+      this.end(again("lost"));
+    } else if (isLackOfResources(error)) this.end({ ...again("local"), message });
+    else if (isSystemError(error)) this.end(failure("write_failed", `cannot write the file: ${message}`));
+    else this.end(failure("worker_crashed", `the worker failed: ${message}`));
   }
 
   /** The first outcome counts. */
-  end(outcome: Outcome): void {
+  end(given: Outcome): void {
     if (this.ended) return;
+    const outcome = given.kind === "failed" ? { ...this.#reply, ...given, elapsed: this.#deadlines.elapsed } : given;
     this.ended = true;
-    this.desk.attempts.delete(this);
-    if (outcome.kind !== "file") this.body?.abandon(outcome);
-    if (outcome.kind === "failed") outcome.elapsed = this.#elapsed;
-    this.#report(outcome);
+    try {
+      this.reader?.close(outcome, this.#holdsLease);
+      if (outcome.kind === "again" && outcome.reason === "afresh") this.#tools.temp.removePartial(this.request.fetch);
+    } catch {
+      // The outcome stands, and the next run clears what is left.
+    }
+    this.#tools.outbox.ended(this.request, this.#writtenAt, outcome);
+    this.#done(outcome);
   }
 
-  get #elapsed(): number {
-    return (this.order.task.elapsed ?? 0) + now() - this.#startedAt;
+  get #holdsLease(): boolean {
+    return this.#tools.leases.holds(this.request.worker, this.#lease);
   }
 
-  #excuse(time: number): void {
-    this.#startedAt += time;
-    this.#heardAt = Math.min(this.#heardAt + time, now());
+  /** Reading, and the deadlines, stop meanwhile. */
+  #waitUntilPaid(throttle: Throttle, bytes: number): void {
+    const since = now();
+    if (this.#unpaid++ === 0) this.#transport?.pause();
+    throttle.spend(bytes, () => {
+      if (--this.#unpaid > 0) return;
+      this.#deadlines.extend(now() - since);
+      this.#transport?.resume();
+      if (this.#finishing) this.#finish();
+    });
   }
 
-  #timeOut(limit: string): void {
-    if (this.phase === "connecting") this.fail("timeout", `no connection within ${limit}`, { unreached: "connect" });
-    else if (this.phase === "waiting") this.fail("timeout", `no answer within ${limit}`, { unreached: "silent" });
-    else this.fail("timeout", `the body brought less than 1 KiB in ${limit}`);
+  #finish(): void {
+    if (!this.mayGoOn()) return;
+    this.reader?.finish().then(
+      (outcome) => outcome && this.end(outcome),
+      (error: unknown) => this.crash(error),
+    );
   }
 }

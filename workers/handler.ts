@@ -1,10 +1,14 @@
 /** The user's `--handler`, run so that it can cost only the row that it was called for. */
+import { existsSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { messageOf, type Problem, UsageError } from "../src/model/errors.js";
+import { messageOf, UsageError } from "../src/model/errors.js";
 import type { FileHandler } from "../src/model/handler.js";
 import { parseJson, stringifyJson } from "../src/model/json.js";
-import type { Order } from "../src/pool/messages.js";
+import type { Failed, Reply } from "../src/model/outcome.js";
+import { failure } from "../src/model/outcome.js";
+import type { Request } from "../src/model/request.js";
 import { now } from "../src/runtime/clock.js";
+import type { Body } from "../src/store/body.js";
 
 /** Loading may take longer than a short `--timeout`, as for a large native library. */
 const LEAST_LOADING_TIME = 30_000;
@@ -24,10 +28,10 @@ export class Handler {
     readonly call: FileHandler,
     readonly timeout: number,
     /** Tells the pool whose files are being handled, so that it knows whom to blame if the thread dies. */
-    readonly announce: (tickets: number[]) => void,
+    readonly announce: (requests: number[]) => void,
   ) {}
 
-  static async load(url: string, timeout: number, announce: (tickets: number[]) => void): Promise<Handler> {
+  static async load(url: string, timeout: number, announce: (requests: number[]) => void): Promise<Handler> {
     const name = `--handler ${fileURLToPath(url)}`;
     const loading = import(url) as Promise<{ default?: unknown }>;
     const module = await within(Math.max(timeout, LEAST_LOADING_TIME), loading).catch((error: unknown) => {
@@ -38,29 +42,32 @@ export class Handler {
     return new Handler(module.default as FileHandler, timeout, announce);
   }
 
-  /** Gives what the handler adds to the row, as JSON. */
+  /** Gives what the handler adds to the row, as JSON. It may have changed the body. */
   async run(
-    { task, ticket }: Order,
-    file: string,
-    contentType: string | undefined,
-  ): Promise<{ meta?: string } | Problem> {
-    while (this.#alone || this.#running.size >= (task.alone ? 1 : MOST_AT_ONCE)) {
+    { id, url, options }: Request,
+    body: Body,
+    { contentType, lastModified }: Reply,
+  ): Promise<{ meta?: string } | Failed> {
+    const file = body.toFile(lastModified);
+    while (this.#alone || this.#running.size >= (options.alone ? 1 : MOST_AT_ONCE)) {
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
-    this.#alone = task.alone ?? false;
-    this.announce([...this.#running.add(ticket)]);
+    this.#alone = options.alone ?? false;
+    this.announce([...this.#running.add(id)]);
     try {
-      const meta = parseJson(task.meta ?? "{}") as Record<string, unknown>;
-      const given = { file, url: task.source ?? task.url, contentType: contentType ?? null, meta };
+      const meta = parseJson(options.meta ?? "{}") as Record<string, unknown>;
+      const given = { file, url: options.source ?? url, contentType: contentType ?? null, meta };
       const added: unknown = (await within(this.timeout, Promise.resolve(this.call(given))))?.meta;
+      if (!existsSync(file)) return failure("handler_failed", "the handler removed the file");
+      body.changed(statSync(file).size);
       if (added === undefined || added === null) return {};
       const json = stringifyJson(added);
       if (!json?.startsWith("{")) throw new Error("the meta that it returned is not an object");
       return { meta: json };
     } catch (error) {
-      return { error: "handler_failed", message: `the handler failed: ${messageOf(error).slice(0, 1000)}` };
+      return failure("handler_failed", `the handler failed: ${messageOf(error).slice(0, 1000)}`);
     } finally {
-      this.#running.delete(ticket);
+      this.#running.delete(id);
       this.announce([...this.#running]);
       this.#alone = false;
       for (const wake of this.#waiting.splice(0)) wake();

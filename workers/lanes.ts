@@ -1,135 +1,141 @@
 /**
- * A line is one worker's way to one address. It makes one request at a time and has at most one connection, which it
+ * A lane is one worker's way to one address. It makes one request at a time and has at most one connection, which it
  * closes before it opens another.
  */
 
-import type { Lease, Order, Outcome } from "../src/pool/messages.js";
+import type { Outcome } from "../src/model/outcome.js";
+import { again, hasFile } from "../src/model/outcome.js";
+import type { Request } from "../src/model/request.js";
+import type { Lease } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
-import { Attempt, type Connection } from "./download.js";
-import type { Desk } from "./outbox.js";
-import { HttpConnection } from "./transports/http/undici.js";
+import type { DownloadTools } from "./download.js";
+import { Download } from "./download.js";
+import { Monitor } from "./monitor.js";
+import { HttpTransport } from "./transports/http/http.js";
+import type { Transport } from "./transports/transport.js";
 
 /** How long an unused connection is kept: past the common delays, or briefly where its host has no more work. */
 const KEEP = { usual: 15_000, last: 500, sweep: 500 };
 
 /** Of connections whose host has no more work, only the latest few are kept, for rows that trickle in. */
-const MOST_SPENT = 16;
+const MOST_UNNEEDED = 16;
 
-const UNSENT: Outcome = { kind: "again", reason: "unsent" };
-
-interface Line {
+interface Lane {
   key: string;
   worker: number;
   address: string;
-  waiting: Order[];
-  connection?: Connection | undefined;
+  waiting: Request[];
+  transport?: Transport | undefined;
   /** What the connection is good for. */
   destination: string;
   keepUntil: number;
 }
 
-export class Lines {
-  readonly #desk: Desk;
-  readonly #busy = new Map<string, Line>();
+export class ThreadLanes {
+  readonly #tools: DownloadTools;
+  readonly #monitor: Monitor;
+  readonly #busy = new Map<string, Lane>();
   /** The longest unused comes first. */
-  readonly #idle = new Map<string, Line>();
-  readonly #spent = new Set<Line>();
+  readonly #idle = new Map<string, Lane>();
+  readonly #unneeded = new Set<Lane>();
   #sweeping: NodeJS.Timeout | undefined;
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(tools: DownloadTools) {
+    this.#tools = tools;
+    this.#monitor = new Monitor(tools.outbox);
   }
 
-  take(order: Order): void {
-    const { worker, address } = order;
+  take(request: Request): void {
+    const { worker, address } = request;
     const key = `${worker} ${address}`;
     const busy = this.#busy.get(key);
-    if (busy) return void busy.waiting.push(order);
-    const line = this.#idle.get(key) ?? { key, worker, address, waiting: [], destination: "", keepUntil: 0 };
+    if (busy) return void busy.waiting.push(request);
+    const lane = this.#idle.get(key) ?? { key, worker, address, waiting: [], destination: "", keepUntil: 0 };
     this.#idle.delete(key);
-    this.#spent.delete(line);
-    this.#busy.set(key, line);
-    this.#start(line, order);
+    this.#unneeded.delete(lane);
+    this.#busy.set(key, lane);
+    this.#start(lane, request);
   }
 
   handBack(address: string): void {
-    for (const line of this.#busy.values()) if (line.address === address) this.#handBack(line);
+    for (const lane of this.#busy.values()) if (lane.address === address) this.#handBack(lane);
   }
 
   /** A worker whose lease is gone drops its requests and connections, since another machine takes its addresses. */
   renew(leases: Lease[]): void {
-    const desk = this.#desk;
     const lost = new Set(leases.flatMap(([worker, , until]) => (until === 0 ? worker : [])));
-    desk.leases.renew(leases);
+    this.#tools.leases.renew(leases);
     if (lost.size > 0) {
-      for (const attempt of desk.attempts) attempt.mayGoOn();
-      for (const line of this.#idle.values()) if (lost.has(line.worker)) this.#forget(line);
+      for (const lane of this.#busy.values()) if (lost.has(lane.worker)) this.#handBack(lane);
+      for (const download of this.#monitor.downloads) download.mayGoOn();
+      for (const lane of this.#idle.values()) if (lost.has(lane.worker)) this.#forget(lane);
     }
-    desk.post({ kind: "leased" });
+    this.#tools.outbox.post({ kind: "leased" });
   }
 
   close(): void {
-    clearInterval(this.#sweeping);
-    for (const line of this.#busy.values()) this.#handBack(line);
+    for (const lane of this.#busy.values()) this.#handBack(lane);
+    for (const download of this.#monitor.downloads) download.end(again("lost"));
     this.#closeIdle(Infinity);
+    this.#monitor.stop();
   }
 
-  #start(line: Line, order: Order): void {
-    const attempt = new Attempt(order, this.#desk, (outcome) => {
-      this.#desk.ended(order, attempt.writtenAt, outcome);
-      if (!line.connection?.reusable) line.connection?.close();
+  #start(lane: Lane, request: Request): void {
+    const download = new Download(request, this.#tools, (outcome) => {
+      this.#monitor.downloads.delete(download);
+      if (!lane.transport?.reusable) lane.transport?.close();
       // Not from inside the parser that has just finished the answer.
-      queueMicrotask(() => this.#goOn(line, order, outcome));
+      queueMicrotask(() => this.#goOn(lane, request, outcome));
     });
-    this.#request(line, attempt).catch((error: unknown) => attempt.crash(error));
+    this.#monitor.watch(download);
+    this.#send(lane, download).catch((error: unknown) => download.crash(error));
   }
 
-  async #request(line: Line, attempt: Attempt): Promise<void> {
-    const { task, sloppy } = attempt.order;
-    if (!attempt.mayGoOn()) return;
-    const url = new URL(task.url);
-    if (task.login) [url.username, url.password] = task.login;
-    const isFtp = url.protocol === "ftp:";
-    const login = isFtp ? `${url.username}:${url.password}` : "";
-    const destination = `${url.protocol}${url.host} ${login} ${task.proxy} ${task.insecure} ${sloppy}`;
-    if (!line.connection?.reusable || line.destination !== destination) {
-      line.connection?.close();
-      line.destination = destination;
-      line.connection = isFtp ? new (await import("./transports/ftp.js")).FtpConnection() : new HttpConnection();
+  async #send(lane: Lane, download: Download): Promise<void> {
+    const { request } = download;
+    const { url, lenient, options } = request;
+    if (!download.mayGoOn()) return;
+    const destination = `${url.slice(0, url.indexOf("/", 8))} ${options.login} ${options.proxy} ${options.insecure} ${lenient}`;
+    if (!lane.transport?.reusable || lane.destination !== destination) {
+      lane.transport?.close();
+      lane.destination = destination;
+      lane.transport = url.startsWith("ftp")
+        ? new (await import("./transports/ftp.js")).FtpTransport()
+        : new HttpTransport(request, this.#tools.settings.userAgent);
     }
-    if (!attempt.ended) await line.connection.request(attempt, url);
+    if (!download.ended) await download.start(lane.transport);
   }
 
-  #goOn(line: Line, order: Order, outcome: Outcome): void {
+  #goOn(lane: Lane, request: Request, outcome: Outcome): void {
     if (outcome.kind === "again" && outcome.reason === "local") this.#closeIdle(Infinity);
     // The channel must judge any other answer before the next request is made.
-    if (outcome.kind !== "file") this.#handBack(line);
-    const next = line.waiting.shift();
-    if (next) return this.#start(line, next);
-    this.#busy.delete(line.key);
-    if (!line.connection?.reusable) return line.connection?.close();
-    line.keepUntil = now() + (order.last ? KEEP.last : KEEP.usual);
-    this.#idle.set(line.key, line);
-    if (order.last) this.#spent.add(line);
-    if (this.#spent.size > MOST_SPENT) this.#forget(this.#spent.values().next().value as Line);
-    if (this.#idle.size > this.#desk.settings.idleConnections) this.#forget(this.#idle.values().next().value as Line);
+    if (!hasFile(outcome)) this.#handBack(lane);
+    const next = lane.waiting.shift();
+    if (next) return this.#start(lane, next);
+    this.#busy.delete(lane.key);
+    if (!lane.transport?.reusable) return lane.transport?.close();
+    lane.keepUntil = now() + (request.last ? KEEP.last : KEEP.usual);
+    this.#idle.set(lane.key, lane);
+    if (request.last) this.#unneeded.add(lane);
+    if (this.#unneeded.size > MOST_UNNEEDED) this.#forget(this.#unneeded.values().next().value as Lane);
+    if (this.#idle.size > this.#tools.settings.idleConnections) this.#forget(this.#idle.values().next().value as Lane);
     this.#sweeping ??= setInterval(() => this.#closeIdle(now()), KEEP.sweep);
   }
 
-  #handBack(line: Line): void {
-    for (const order of line.waiting.splice(0)) this.#desk.ended(order, 0, UNSENT);
+  #handBack(lane: Lane): void {
+    for (const request of lane.waiting.splice(0)) this.#tools.outbox.ended(request, 0, again("unsent"));
   }
 
   #closeIdle(at: number): void {
-    for (const line of this.#idle.values()) if (line.keepUntil <= at || !line.connection?.reusable) this.#forget(line);
+    for (const lane of this.#idle.values()) if (lane.keepUntil <= at || !lane.transport?.reusable) this.#forget(lane);
     if (this.#idle.size > 0) return;
     clearInterval(this.#sweeping);
     this.#sweeping = undefined;
   }
 
-  #forget(line: Line): void {
-    line.connection?.close();
-    this.#idle.delete(line.key);
-    this.#spent.delete(line);
+  #forget(lane: Lane): void {
+    lane.transport?.close();
+    this.#idle.delete(lane.key);
+    this.#unneeded.delete(lane);
   }
 }

@@ -2,7 +2,7 @@ import type { Lease } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
 
 /** On one machine a worker may always act. In a cluster its channel may have passed to another machine. */
-export class Leases {
+export class WorkerLeases {
   readonly #leases: Map<number, Lease> | undefined;
 
   constructor(leased: boolean) {

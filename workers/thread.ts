@@ -1,9 +1,17 @@
 /** The one long task of a piscina thread: it serves its workers until it is told to stop. */
+
 import type { MessagePort } from "node:worker_threads";
-import { toPlain } from "../src/model/errors.js";
 import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
-import { Lines } from "./lanes.js";
-import { Desk } from "./outbox.js";
+import { FileStore } from "../src/store/files/file-store.js";
+import { TempFiles } from "../src/store/temp-files.js";
+import { Handler } from "./handler.js";
+import { ThreadLanes } from "./lanes.js";
+import { WorkerLeases } from "./leases.js";
+import { Outbox } from "./outbox.js";
+import type { FileTools } from "./response/file.js";
+import { FileReader } from "./response/file.js";
+import { RobotsReader } from "./response/robots.js";
+import { Throttle } from "./throttle.js";
 
 export default async function serve({
   port,
@@ -12,23 +20,49 @@ export default async function serve({
   port: MessagePort;
   settings: WorkerSettings;
 }): Promise<void> {
-  const desk = new Desk(settings, (message) => port.postMessage(message));
-  const lines = new Lines(desk);
+  const { output, perIp } = settings;
+  const outbox = new Outbox((message) => port.postMessage(message));
+  const temp = new TempFiles(output);
+  const throttle = settings.throttled ? new Throttle((bytes) => outbox.post({ kind: "spent", bytes })) : undefined;
+  const archives =
+    settings.layout === "tar"
+      ? new (await import("../src/store/tar/tar-store.js")).TarStore(output, perIp, (file) =>
+          outbox.post({ kind: "needsArchive", file }),
+        )
+      : undefined;
+  const files: FileTools = { settings, temp, store: archives ?? new FileStore(output, perIp), handler: undefined };
+  const lanes = new ThreadLanes({
+    settings,
+    outbox,
+    temp,
+    throttle,
+    leases: new WorkerLeases(settings.leased),
+    read: (download, head, partial) =>
+      download.request.kind === "robots"
+        ? new RobotsReader(download, head, settings.userAgent)
+        : new FileReader(download, head, partial, files),
+  });
   const stopped = new Promise<void>((resolve) => {
     port.on("message", (message: ToThread) => {
-      if (message.kind === "orders") for (const order of message.orders) lines.take(order);
-      else if (message.kind === "handBack") lines.handBack(message.address);
-      else if (message.kind === "leases") lines.renew(message.leases);
-      else if (message.kind === "paid") desk.throttle.paid();
+      if (message.kind === "requests") for (const request of message.requests) lanes.take(request);
+      else if (message.kind === "archive") archives?.fill(message.archive);
+      else if (message.kind === "handBack") lanes.handBack(message.address);
+      else if (message.kind === "leases") lanes.renew(message.leases);
+      else if (message.kind === "paid") throttle?.paid();
       else resolve();
     });
   });
-  desk.open().then(
-    () => desk.post({ kind: "ready" }),
-    (error: unknown) => desk.post({ kind: "halt", error: toPlain(error) }),
-  );
+  const open = async (): Promise<void> => {
+    // What has ended must be known before code runs that may kill the thread, or as it does.
+    const announce = (requests: number[]): void => outbox.post({ kind: "handling", requests });
+    if (settings.handler) files.handler = await Handler.load(settings.handler, settings.timeout, announce);
+    process.on("exit", () => outbox.flush());
+    outbox.post({ kind: "ready" });
+  };
+  open().catch((error: unknown) => outbox.halt(error));
   await stopped;
-  lines.close();
-  desk.close();
+  lanes.close();
+  files.store.close();
+  outbox.flush();
   port.close();
 }

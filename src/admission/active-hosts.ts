@@ -3,176 +3,224 @@
  * While others wait for a place, a host gives its own up if it cannot use it: it sleeps through a long cooldown, or is
  * parked behind the other hosts on its address.
  */
-import { dueAt, LONGEST_PAUSE } from "../channel/host-rules.js";
-import type { HostStates, Memory } from "../frontier/tables/host-states.js";
-import { type HostRecord, type Hosts, hasWork, State } from "../frontier/tables/hosts.js";
+import type { HostState } from "../model/host.js";
+import { dueAt, LONGEST_PAUSE, paceOf } from "../model/host.js";
 import { Heap, Ranked } from "../runtime/heap.js";
 import { delayOf } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
+import type { HostRecord, HostStorage, StateStorage } from "./storage.js";
+import { HostStatus } from "./storage.js";
 
-/** Four for each lane, within these bounds. */
-const PLACES = { perLane: 4, least: 4096, most: 65_536 };
+export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts"> & {
+  /** How many hosts may be in memory. */
+  places: number;
+};
 
-/** Hosts loaded in one turn, so that the first requests do not wait for thousands. */
-const AT_ONCE = 512;
-const GATHERING = 800;
+/** Four places for each lane, within these bounds. */
+export function placesFor({ channels, perIp, lanes }: Pick<Settings, "channels" | "perIp" | "lanes">): number {
+  return Math.min(Math.max(channels * perIp * lanes * 4, 4096), 65_536);
+}
 
-/** Places for the hosts of one address: while nobody waits for a place, and, for each worker, while somebody does. */
-const PER_ADDRESS = { roomy: 1024, crowded: 4 };
+/** Hosts loaded in one turn, so that the first requests do not wait for thousands; and, in a crowd, how often. */
+const BATCH = { hosts: 512, every: 50 };
+
+/** Places for the hosts of one address: a share of all, or some for each worker while hosts wait for a place. */
+const PER_ADDRESS = { share: 1 / 4, crowded: 4 };
 
 /** A longer cooldown is slept through. The sleeper wakes early enough to be in its channel on time. */
 export const LONG_COOLDOWN = 1500;
 const WAKE_EARLY = 500;
 
-export interface Resident extends Memory {
-  host: HostRecord;
+/** What a request is taken to cost where hosts are ranked before any has answered. */
+const ASSUMED_LATENCY = 100;
+
+/** A host with this many of its rows waiting elsewhere, as hops do, starts no new one: signed targets expire. */
+export const MOST_AWAY = 8;
+
+export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.away < MOST_AWAY;
+export const hasWork = (host: HostRecord): boolean => host.waiting > 0 || hasFreshWork(host);
+
+export interface ActiveHost {
+  record: HostRecord;
+  state: HostState;
   delay: number;
-  /** Jobs that the producer has, and how many it may have. */
+  /** The fetches that the producer has, about how many bytes they hold, and how many it may have. */
   out: number;
+  bytes: number;
   window: number;
-  /** Jobs that have come back in this turn. */
+  /** Fetches that have come back in this turn. */
   back: number;
   /** The producer knows of it. */
-  opened: boolean;
-  /** It gets no more jobs, and leaves when its own are back. */
+  known: boolean;
+  /** It gets no more fetches, and leaves when its own are back. */
   leaving: boolean;
 }
 
-export class Residents {
-  readonly all = new Map<number, Resident>();
-  readonly byAddress = new Map<string, Set<Resident>>();
+export class ActiveHosts {
+  readonly all = new Map<number, ActiveHost>();
+  readonly byAddress = new Map<string, Set<ActiveHost>>();
   /** The rows that are parked on each address. */
   readonly parked = new Map<string, number>();
+  /** Those whose record has changed. Whoever refills them empties it. */
+  readonly changed = new Set<ActiveHost>();
   /** Some host is ready and has no place. */
   crowded = false;
-  readonly #settings: Settings;
-  readonly #places: number;
-  readonly #hosts: Hosts;
-  readonly #standings: HostStates;
+  readonly #rules: AdmissionRules;
+  readonly #hosts: HostStorage;
+  readonly #states: StateStorage;
   /** With `--max-hosts`, a place stays taken until its last host's cooldown ends. */
   readonly #cooling = new Heap<Ranked>();
   readonly #vacated = new Set<string>();
+  #mayBeReady = true;
   #nextWaking = Infinity;
-  #admittedAt = 0;
+  #admittedAt = -Infinity;
 
-  constructor(settings: Settings, hosts: Hosts, standings: HostStates) {
-    const lanes = settings.channels * settings.perIp * settings.lanes;
-    this.#places = Math.min(Math.max(lanes * PLACES.perLane, PLACES.least), PLACES.most);
-    this.#settings = settings;
+  constructor(rules: AdmissionRules, hosts: HostStorage, states: StateStorage) {
+    this.#rules = rules;
     this.#hosts = hosts;
-    this.#standings = standings;
+    this.#states = states;
   }
 
   /** When `admit` may have something to do, though nothing else happens. */
   get wakeAt(): number {
+    if (this.#vacated.size > 0) return 0;
     return Math.min(this.#admitAt, this.#nextWaking, this.#cooling.first?.rank ?? Infinity);
   }
 
-  /** Each admission costs a commit, so in a crowd it waits a little for more places to come free. */
+  /** To be called for each record that is changed. */
+  update(record: HostRecord): void {
+    const active = this.all.get(record.id);
+    if (active) this.changed.add(active);
+    if (record.status === HostStatus.idle || record.status === HostStatus.ready) {
+      record.status = hasWork(record) ? HostStatus.ready : HostStatus.idle;
+      this.#mayBeReady ||= record.status === HostStatus.ready;
+    }
+    if (record.status !== HostStatus.sleeping) record.rank = -(record.pending + record.waiting) * this.#costOf(record);
+    this.#hosts.put(record);
+  }
+
+  admit(now: number): void {
+    while (this.#cooling.take(now));
+    if (now >= this.#nextWaking) {
+      const { hosts, next } = this.#hosts.sleeping(now);
+      this.#nextWaking = next;
+      for (const record of hosts) this.#makeReady(record);
+    }
+    this.#unpark();
+    if (now < this.#admitAt) return;
+    this.#admittedAt = now;
+    const free = this.#free;
+    const wanted = Math.min(free, BATCH.hosts);
+    const found = this.#hosts.ready(wanted + 1);
+    const ready = found.slice(0, wanted);
+    this.#mayBeReady = found.length > wanted;
+    this.crowded = this.#mayBeReady && (this.crowded || wanted === free);
+    const states = this.#states.load(ready.map(({ id }) => id));
+    for (const [index, record] of ready.entries()) {
+      const [state, delay] = [states[index] as HostState, delayOf(record.name, this.#rules)];
+      const host = { record, state, delay, out: 0, bytes: 0, window: 0, back: 0, known: false, leaving: false };
+      if (this.#turnAway(host, now)) continue;
+      record.status = HostStatus.active;
+      this.all.set(record.id, host);
+      this.#index(host);
+      this.update(record);
+    }
+  }
+
+  /** Takes what the producer has learned. */
+  setState(host: ActiveHost, state: HostState): void {
+    const address = state.pin?.addresses[0] ?? null;
+    // A requested pause must outlast a kill.
+    if (state.pausedUntil > host.state.pausedUntil || state.slowdown > 0) this.#states.put(host.record.id, state);
+    state.crawlDelay = host.state.crawlDelay;
+    host.state = state;
+    if (address === host.record.address) return;
+    this.#unindex(host);
+    host.record.address = address;
+    this.#index(host);
+    this.#hosts.put(host.record);
+  }
+
+  /** The hosts that should make room. */
+  surplus(now: number): ActiveHost[] {
+    const staying = (hosts: Iterable<ActiveHost>): ActiveHost[] => [...hosts].filter(({ leaving }) => !leaving);
+    const crowds = [...this.byAddress.values()].filter(({ size }) => size > this.#perAddress).map(staying);
+    const behind = crowds.flatMap((crowd) =>
+      crowd.sort((a, b) => b.record.pending - a.record.pending).slice(this.#perAddress),
+    );
+    return [...new Set([...behind, ...staying(this.all.values()).filter((host) => this.isSleepy(host, now))])];
+  }
+
+  isSleepy({ state, delay }: ActiveHost, now: number): boolean {
+    // The rows of a host that is given up fail without a wait.
+    const isGivenUp = state.givenUp !== undefined || state.pausedUntil > now + LONGEST_PAUSE;
+    return this.crowded && dueAt(state, delay) > now + LONG_COOLDOWN && !isGivenUp;
+  }
+
+  dismiss(host: ActiveHost, now: number): void {
+    const { record, state, delay } = host;
+    this.all.delete(record.id);
+    this.changed.delete(host);
+    this.#unindex(host);
+    this.#states.put(record.id, state);
+    const cooledAt = state.writtenAt + paceOf(state, delay);
+    if (this.#rules.maxHosts && cooledAt > now) this.#cooling.put(new Ranked(), cooledAt);
+    if (!hasWork(record) || !this.#turnAway(host, now)) this.#makeReady(record);
+  }
+
+  /** Loading hosts costs a query, so in a crowd it waits a little for more places to come free. */
   get #admitAt(): number {
     const free = this.#free;
-    if (!this.#hosts.mayBeReady || (this.crowded && free <= 0)) return Infinity;
-    return this.crowded && free < AT_ONCE && !this.#settings.maxHosts ? this.#admittedAt + GATHERING : 0;
+    if (!this.#mayBeReady || (this.crowded && free <= 0)) return Infinity;
+    return this.crowded && free < BATCH.hosts && !this.#rules.maxHosts ? this.#admittedAt + BATCH.every : 0;
   }
 
   get #free(): number {
-    return Math.min(
-      this.#places - this.all.size,
-      (this.#settings.maxHosts ?? Infinity) - this.all.size - this.#cooling.size,
-    );
+    const { places, maxHosts = Infinity } = this.#rules;
+    return Math.min(places, maxHosts - this.#cooling.size) - this.all.size;
   }
 
   get #perAddress(): number {
-    return this.crowded ? PER_ADDRESS.crowded * Math.max(this.#settings.perIp, 4) : PER_ADDRESS.roomy;
+    const roomy = Math.ceil(this.#rules.places * PER_ADDRESS.share);
+    return this.crowded ? Math.min(PER_ADDRESS.crowded * Math.max(this.#rules.perIp, 4), roomy) : roomy;
   }
 
-  admit(now: number): Resident[] {
-    while (this.#cooling.take(now));
-    if (now >= this.#nextWaking) this.#nextWaking = this.#hosts.wake(now);
-    this.#unpark();
-    if (now < this.#admitAt) return [];
-    this.#admittedAt = now;
-    const free = this.#free;
-    const wanted = Math.min(free, AT_ONCE);
-    const found = this.#hosts.ready(wanted + 1);
-    const more = found.length > wanted;
-    const ready = found.slice(0, wanted);
-    this.crowded = more && (this.crowded || wanted === free);
-    const memories = this.#standings.load(ready.map(({ id }) => id));
-    const admitted = ready.flatMap((host, index) => {
-      const counts = { out: 0, window: 0, back: 0, opened: false, leaving: false };
-      const { state, pin, crawlDelay } = memories[index] as Memory;
-      const resident = { state, pin, crawlDelay, host, delay: delayOf(host.name, this.#settings), ...counts };
-      if (this.#turnAway(resident, now)) return [];
-      host.state = State.resident;
-      this.all.set(host.id, resident);
-      this.#index(resident);
-      this.#hosts.change(host);
-      return resident;
-    });
-    this.#hosts.mayBeReady = more || this.#vacated.size > 0;
-    return admitted;
+  /** The time of one row, over that of a host with the usual delay: stored ranks keep their order when that changes. */
+  #costOf({ name }: HostRecord): number {
+    const least = ASSUMED_LATENCY / this.#rules.perIp;
+    return Math.max(delayOf(name, this.#rules), least) / Math.max(this.#rules.delay, least);
   }
 
-  /** Notes the address that the producer has pinned. */
-  locate(resident: Resident, address: string | null): void {
-    if (address === resident.host.address) return;
-    this.#unindex(resident);
-    this.#hosts.change(resident.host).address = address;
-    this.#index(resident);
+  #makeReady(record: HostRecord): void {
+    record.status = HostStatus.ready;
+    this.update(record);
   }
 
-  /** The residents that should make room. */
-  surplus(now: number): Resident[] {
-    const staying = (residents: Iterable<Resident>): Resident[] => [...residents].filter(({ leaving }) => !leaving);
-    const crowds = [...this.byAddress.values()].filter(({ size }) => size > this.#perAddress).map(staying);
-    const behind = crowds.flatMap((crowd) =>
-      crowd.sort((a, b) => b.host.pending - a.host.pending).slice(this.#perAddress),
-    );
-    return [...new Set([...behind, ...staying(this.all.values()).filter((resident) => this.isSleepy(resident, now))])];
-  }
-
-  isSleepy(resident: Resident, now: number): boolean {
-    // The rows of a host that is given up fail without a wait.
-    const { verdict, pausedUntil } = resident.state;
-    return this.crowded && dueOf(resident) > now + LONG_COOLDOWN && !verdict && pausedUntil <= now + LONGEST_PAUSE;
-  }
-
-  dismiss(resident: Resident, now: number): void {
-    const { host } = resident;
-    this.all.delete(host.id);
-    this.#unindex(resident);
-    this.#standings.put(host.id, resident);
-    const cooledAt = dueOf({ ...resident, state: { ...resident.state, pausedUntil: 0 } });
-    if (this.#settings.maxHosts && cooledAt > now) this.#cooling.put(new Ranked(), cooledAt);
-    host.state = State.ready;
-    this.#hosts.change(host);
-    if (hasWork(host)) this.#turnAway(resident, now);
-  }
-
-  #turnAway(resident: Resident, now: number): boolean {
-    const { host } = resident;
-    const { address } = host;
-    if (this.isSleepy(resident, now)) {
-      Object.assign(host, { state: State.sleeping, rank: dueOf(resident) - WAKE_EARLY });
-      this.#nextWaking = Math.min(this.#nextWaking, host.rank);
+  #turnAway(host: ActiveHost, now: number): boolean {
+    const { record } = host;
+    const { address } = record;
+    if (this.isSleepy(host, now)) {
+      record.status = HostStatus.sleeping;
+      record.rank = dueAt(host.state, host.delay) - WAKE_EARLY;
+      this.#nextWaking = Math.min(this.#nextWaking, record.rank);
       this.#vacate(address);
     } else if (address && (this.byAddress.get(address)?.size ?? 0) >= this.#perAddress) {
-      host.state = State.parked;
-      this.parked.set(address, (this.parked.get(address) ?? 0) + host.pending);
+      record.status = HostStatus.parked;
+      this.parked.set(address, (this.parked.get(address) ?? 0) + record.pending);
     } else return false;
-    this.#hosts.change(host);
+    this.update(record);
     return true;
   }
 
-  /** An address with parked hosts always has a resident or a ready one, whose leaving brings in the next. */
+  /** An address with parked hosts always has an active or a ready one, whose leaving brings in the next. */
   #unpark(): void {
     for (const address of this.#vacated) {
       const room = this.#perAddress - (this.byAddress.get(address)?.size ?? 0);
       if (room <= 0) continue;
-      const hosts = this.#hosts.unpark(address, room);
-      const rows = hosts.reduce((left, { pending }) => left - pending, this.parked.get(address) ?? 0);
-      if (hosts.length < room) this.parked.delete(address);
+      const records = this.#hosts.parked(address, room);
+      const rows = records.reduce((left, { pending }) => left - pending, this.parked.get(address) ?? 0);
+      for (const record of records) this.#makeReady(record);
+      if (records.length < room) this.parked.delete(address);
       else this.parked.set(address, Math.max(rows, 0));
     }
     this.#vacated.clear();
@@ -182,19 +230,15 @@ export class Residents {
     if (address && this.parked.has(address)) this.#vacated.add(address);
   }
 
-  #index(resident: Resident): void {
-    const { address } = resident.host;
-    if (address) this.byAddress.set(address, (this.byAddress.get(address) ?? new Set()).add(resident));
+  #index(host: ActiveHost): void {
+    const { address } = host.record;
+    if (address) this.byAddress.set(address, (this.byAddress.get(address) ?? new Set()).add(host));
   }
 
-  #unindex(resident: Resident): void {
-    const { address } = resident.host;
+  #unindex(host: ActiveHost): void {
+    const { address } = host.record;
     const neighbours = this.byAddress.get(address ?? "");
-    if (neighbours?.delete(resident) && neighbours.size === 0) this.byAddress.delete(address as string);
+    if (neighbours?.delete(host) && neighbours.size === 0) this.byAddress.delete(address as string);
     this.#vacate(address);
   }
-}
-
-function dueOf({ state, delay, crawlDelay }: Resident): number {
-  return dueAt(state, Math.max(delay, crawlDelay));
 }

@@ -1,166 +1,222 @@
-/** Keeps each resident host's channel in work: a window of jobs that is refilled as they come back. */
-import { paceOf } from "../channel/host-rules.js";
-import { type Delivery, type Fetch, type News, nextUrlOf, type Supply } from "../frontier/messages.js";
-import { Due } from "../frontier/tables/deferred.js";
-import { hasWork, MOST_AWAY } from "../frontier/tables/hosts.js";
-import type { Tables } from "../frontier/tables.js";
+/**
+ * Keeps the producer in work: each active host has a window of fetches, which is refilled as they come back. Like a
+ * channel it has no I/O and no clock. It is told `now` and what happened, and `supply` answers with what to hand out.
+ *
+ * What always holds:
+ * - A fetch without a result is in its host's queue beyond the cursor, deferred, or `out` with the producer.
+ * - A host with such a fetch is active, ready, asleep until a time, or parked behind an active host.
+ */
+
+import type { Fetch } from "../model/fetch.js";
+import { nextUrlOf } from "../model/fetch.js";
+import { paceOf } from "../model/host.js";
+import type { NewResult } from "../model/result.js";
+import { detailsOf, newResult } from "../model/result.js";
 import { hostOf } from "../model/urls.js";
-import type { Failed } from "../pool/messages.js";
-import type { Robots } from "../robots/policy.js";
-import type { Settings } from "../settings/settings.js";
-import { LONG_COOLDOWN, type Resident, Residents } from "./active-hosts.js";
+import type { Permission } from "../robots/policy.js";
+import type { ActiveHost, AdmissionRules } from "./active-hosts.js";
+import { ActiveHosts, hasFreshWork, hasWork, LONG_COOLDOWN } from "./active-hosts.js";
+import type { Forecast } from "./forecast.js";
+import { loadsOf } from "./forecast.js";
+import type { News, Refill, Supply } from "./messages.js";
+import type { HostRecord, Storage, Wait } from "./storage.js";
 
 /** A window doubles when a quarter of it comes back in one turn, as long as all windows together are not too large. */
 const WINDOW = { least: 8, most: 512, together: 12_288 };
 
-/** How often residents are looked over while hosts wait for a place. */
+/** The other columns of a row can be large, so nothing more is handed out beyond this. */
+const MOST_BYTES = 64 << 20;
+
+/** How often the active hosts are looked over while others wait for a place. */
 const SWEEP_EVERY = 200;
 
-export interface SupplierHooks {
-  /** Sees each job that leaves its queue. */
-  taken(job: Fetch): void;
-  /** Ends a job that robots.txt does not let go. */
-  refused(job: Fetch, outcome: Failed): void;
-}
+/** Sees each fetch before it is handed out, and may hold it back. */
+export type Gate = (fetch: Fetch, host: number, now: number) => Permission;
 
-export class Supplier {
-  readonly residents: Residents;
-  readonly #tables: Tables;
-  readonly #robots: Robots | undefined;
-  readonly #hooks: SupplierHooks;
-  readonly #base: number;
+const bytesOf = ({ url, meta, options }: Fetch): number =>
+  url.length + (meta?.length ?? 0) + (options?.caption?.length ?? 0);
+
+export class Admission {
+  readonly #rules: AdmissionRules;
+  readonly #storage: Storage;
+  readonly #gate: Gate | undefined;
+  readonly #active: ActiveHosts;
+  readonly #leastWindow: number;
+  #refused: NewResult[] = [];
   #out = 0;
+  #bytes = 0;
+  #nextRetry = Infinity;
   #sweptAt = 0;
 
-  constructor(settings: Settings, tables: Tables, robots: Robots | undefined, hooks: SupplierHooks) {
-    this.#tables = tables;
-    this.#robots = robots;
-    this.#hooks = hooks;
-    this.#base = Math.max(WINDOW.least, 2 * settings.perIp);
-    this.residents = new Residents(settings, tables.hosts, tables.standings);
+  constructor(rules: AdmissionRules, storage: Storage, gate?: Gate) {
+    this.#rules = rules;
+    this.#storage = storage;
+    this.#gate = gate;
+    this.#active = new ActiveHosts(rules, storage.hosts, storage.states);
+    this.#leastWindow = Math.max(WINDOW.least, 2 * rules.perIp);
   }
 
+  /** When to call `supply` again, if nothing happens before. */
   get wakeAt(): number {
-    const { hosts, aside } = this.#tables;
-    if (hosts.stirred.size > 0) return 0;
-    return Math.min(
-      aside.nextDue,
-      this.residents.wakeAt,
-      this.residents.crowded ? this.#sweptAt + SWEEP_EVERY : Infinity,
-    );
+    const active = this.#active;
+    if (active.changed.size > 0 && this.#bytes < MOST_BYTES) return 0;
+    return Math.min(this.#nextRetry, active.wakeAt, active.crowded ? this.#sweptAt + SWEEP_EVERY : Infinity);
   }
 
-  hear(news: News): void {
-    const { hosts, aside, standings } = this.#tables;
-    for (const { host, state, pin } of news.hosts) {
-      const resident = this.residents.all.get(host);
-      if (!resident) continue;
-      // A requested pause must outlast a kill.
-      if (state.pausedUntil > resident.state.pausedUntil || state.slowdown > 0) standings.put(host, resident);
-      Object.assign(resident, { state, pin });
-      this.residents.locate(resident, pin?.addresses[0] ?? null);
+  /** Whether it remembers no host and no address. */
+  get empty(): boolean {
+    const { all, byAddress, parked } = this.#active;
+    return all.size + byAddress.size + parked.size + this.#out === 0;
+  }
+
+  /** The host's queue has grown. */
+  queued(record: HostRecord): void {
+    this.#active.update(record);
+  }
+
+  hear({ states, arrivals, results, returns }: News): void {
+    for (const [id, state] of states) {
+      const host = this.#active.all.get(id);
+      if (host) this.#active.setState(host, state);
     }
-    for (const home of news.arrivals) hosts.change(hosts.get(home)).away--;
-    for (const { host } of news.conclusions) this.#cameBack(host).back++;
-    for (const { host, job, due } of news.returns) {
-      const resident = this.#cameBack(host);
-      if (job.hop && !job.away) Object.assign(resident, { window: this.#base, back: -Infinity });
-      aside.put(job, hosts.named(hostOf(new URL(nextUrlOf(job)))), due || (job.hop ? Due.hop : Due.turn));
+    for (const home of arrivals) this.#count(home, "away", -1);
+    for (const { host } of results) this.#cameBack(host).back++;
+    for (const { host: id, fetch, due } of returns) {
+      const host = this.#cameBack(id);
+      // Its rows are redirected, and few of them may wait elsewhere.
+      if (fetch.hop && !fetch.away) Object.assign(host, { window: this.#leastWindow, back: -Infinity });
+      this.defer(fetch, due ? { until: due } : fetch.hop ? "hop" : "turn");
     }
   }
 
-  /** `admitted` says that hosts have become resident, which must be on disk before their jobs go. */
-  supply(now: number): { supply: Supply; admitted: boolean } {
-    const supply: Supply = { drops: [], deliveries: [], recalls: [] };
-    const { residents } = this;
-    this.#tables.aside.ripen(now);
-    if (residents.crowded && now >= this.#sweptAt + SWEEP_EVERY) {
+  /** Has the fetch wait in storage, for the host of its next URL. */
+  defer(fetch: Fetch, wait: Wait): void {
+    const { hosts, deferred } = this.#storage;
+    const { id } = hosts.named(hostOf(new URL(nextUrlOf(fetch))));
+    if ((wait === "hop" || wait === "robots") && !fetch.away && fetch.kind === "file") {
+      fetch.away = true;
+      this.#count(fetch.home, "away", 1);
+    }
+    deferred.put(fetch, id, wait);
+    if (typeof wait === "object") this.#nextRetry = Math.min(this.#nextRetry, wait.until);
+    else if (wait !== "robots") this.#count(id, "waiting", 1);
+  }
+
+  /** A robots.txt of the host is known now. */
+  unblock(host: number): void {
+    this.#count(host, "waiting", this.#storage.deferred.releaseBlocked(host));
+  }
+
+  /** `refused` has the results of the fetches that the gate does not let go. */
+  supply(now: number): { supply: Supply; refused: NewResult[] } {
+    const supply: Supply = { drops: [], refills: [], recalls: [] };
+    if (now >= this.#nextRetry) {
+      const { hosts, next } = this.#storage.deferred.releaseDue(now);
+      this.#nextRetry = next;
+      for (const host of hosts) this.#count(host, "waiting", 1);
+    }
+    if (this.#active.crowded && now >= this.#sweptAt + SWEEP_EVERY) {
       this.#sweptAt = now;
-      for (const resident of residents.surplus(now)) {
-        resident.leaving = true;
-        if (resident.out > 0) supply.recalls.push(resident.host.id);
+      for (const host of this.#active.surplus(now)) {
+        host.leaving = true;
+        if (host.out > 0) supply.recalls.push(host.record.id);
       }
     }
-    this.#serve(supply, now);
-    const admitted = residents.admit(now).length > 0;
-    this.#serve(supply, now);
-    return { supply, admitted };
+    this.#serveChanged(supply, now);
+    this.#active.admit(now);
+    this.#serveChanged(supply, now);
+    return { supply, refused: this.#refused.splice(0) };
   }
 
-  /** Saves what is known of the residents, for the next run. */
-  close(): void {
-    const residents = [...this.residents.all.values()];
-    for (const resident of residents) this.residents.dismiss(resident, Infinity);
-    this.#tables.standings.interrupt(residents.filter(({ out }) => out > 0).map(({ host }) => host.id));
+  forecast(now: number): Pick<Forecast, "slowest" | "activeRows"> {
+    return loadsOf(this.#active, this.#rules, now);
   }
 
-  #cameBack(host: number): Resident {
-    const resident = this.residents.all.get(host) as Resident;
-    resident.out--;
+  /** Saves the active hosts for the next run. One with fetches out may have been asked until `now`. */
+  close(now: number): void {
+    for (const host of [...this.#active.all.values()]) {
+      if (host.out > 0) host.state.writtenAt = now;
+      this.#active.dismiss(host, Infinity);
+    }
+  }
+
+  #count(id: number, field: "away" | "waiting", by: number): void {
+    const record = this.#storage.hosts.get(id);
+    record[field] += by;
+    this.#active.update(record);
+  }
+
+  #cameBack(id: number): ActiveHost {
+    const host = this.#active.all.get(id) as ActiveHost;
+    const bytes = Math.floor(host.bytes / host.out--);
+    host.bytes -= bytes;
+    this.#bytes -= bytes;
     this.#out--;
-    this.#tables.hosts.stirred.add(resident.host);
-    return resident;
+    this.#active.changed.add(host);
+    return host;
   }
 
-  #serve(supply: Supply, now: number): void {
-    const { hosts } = this.#tables;
-    const stirred = [...hosts.stirred];
-    hosts.stirred.clear();
-    for (const host of stirred) {
-      const resident = this.residents.all.get(host.id);
-      if (!resident) continue;
-      const wantsJobs = hasWork(host) && !resident.leaving && !this.residents.isSleepy(resident, now);
-      if (wantsJobs) this.#fill(resident, supply.deliveries);
-      resident.back = 0;
-      if (resident.out > 0 || (wantsJobs && hasWork(host))) continue;
-      if (resident.opened) supply.drops.push(host.id);
-      this.residents.dismiss(resident, now);
+  #serveChanged(supply: Supply, now: number): void {
+    const active = this.#active;
+    for (const host of [...active.changed]) {
+      if (this.#bytes >= MOST_BYTES) return;
+      active.changed.delete(host);
+      const wantsFetches = hasWork(host.record) && !host.leaving && !active.isSleepy(host, now);
+      if (wantsFetches) this.#refill(host, supply.refills, now);
+      host.back = 0;
+      if (host.out > 0 || (wantsFetches && hasWork(host.record))) continue;
+      if (host.known) supply.drops.push(host.record.id);
+      active.dismiss(host, now);
     }
   }
 
-  #fill(resident: Resident, deliveries: Delivery[]): void {
-    const { hosts, queue, aside } = this.#tables;
-    const { host, out } = resident;
-    const window = this.#windowOf(resident);
-    // Jobs that were set aside have room of their own, so that the queue cannot keep a hop out.
-    const waited = host.waiting > 0 && out < 2 * window ? aside.take(host, 2 * window - out) : [];
-    const room = window - out - waited.length - host.away;
-    const mayTake =
-      host.last > host.cursor && host.away < MOST_AWAY && (room >= window / 3 || out + waited.length === 0);
-    const fresh = mayTake ? queue.take(host, Math.max(room, 1)) : [];
+  #refill(host: ActiveHost, refills: Refill[], now: number): void {
+    const { queue, deferred } = this.#storage;
+    const { record, out } = host;
+    const window = this.#windowOf(host);
+    // Deferred fetches have room of their own, so that the queue cannot keep a hop out.
+    const waited = record.waiting > 0 && out < 2 * window ? deferred.take(record.id, 2 * window - out) : [];
+    const room = window - out - waited.length - record.away;
+    const mayTake = hasFreshWork(record) && (room >= window / 3 || out + waited.length === 0);
     if (waited.length === 0 && !mayTake) return;
-    for (const job of fresh) this.#hooks.taken(job);
-    hosts.change(host);
-    const jobs = [...waited, ...fresh].filter((job) => this.#isAllowed(job, resident));
-    if (jobs.length === 0) return;
-    hosts.stirred.delete(host);
-    if (jobs.length < waited.length + fresh.length) hosts.stirred.add(host);
-    resident.out += jobs.length;
-    this.#out += jobs.length;
-    const left = host.waiting + (host.last > host.cursor ? Math.max(host.pending - resident.out, 1) : 0);
-    const delivery: Delivery = { host: host.id, jobs, left, crawlDelay: resident.crawlDelay };
-    if (!resident.opened) delivery.opening = { name: host.name, state: resident.state, pin: resident.pin };
-    resident.opened = true;
-    deliveries.push(delivery);
+    const taken = mayTake ? [...waited, ...queue.take(record, Math.max(room, 1))] : waited;
+    record.waiting -= waited.length;
+    this.#active.update(record);
+    const fetches = this.#gate ? taken.filter((fetch) => this.#passes(fetch, host, now)) : taken;
+    if (fetches.length === 0) return;
+    if (fetches.length === taken.length) this.#active.changed.delete(host);
+
+    const bytes = fetches.reduce((sum, fetch) => sum + bytesOf(fetch), 0);
+    host.out += fetches.length;
+    host.bytes += bytes;
+    this.#out += fetches.length;
+    this.#bytes += bytes;
+    const left = record.waiting + (record.last > record.cursor ? Math.max(record.pending - host.out, 1) : 0);
+    const refill: Refill = { host: record.id, fetches, left, delay: host.delay, crawlDelay: host.state.crawlDelay };
+    if (!host.known) refill.first = { name: record.name, state: host.state };
+    host.known = true;
+    refills.push(refill);
   }
 
-  #windowOf(resident: Resident): number {
-    const pace = paceOf(resident.state, Math.max(resident.delay, resident.crawlDelay));
-    // It will sleep after this job.
-    if (this.residents.crowded && pace > LONG_COOLDOWN && !resident.state.verdict) return 1;
-    const grows = resident.back > 2 && resident.back >= resident.window / 4 && this.#out < WINDOW.together;
-    resident.window = Math.max(this.#base, grows ? Math.min(resident.window * 2, WINDOW.most) : resident.window);
-    return this.#out > 4 * WINDOW.together ? this.#base : resident.window;
+  #windowOf(host: ActiveHost): number {
+    // It will sleep after this fetch.
+    if (this.#active.crowded && paceOf(host.state, host.delay) > LONG_COOLDOWN && !host.state.givenUp) return 1;
+    const grows = host.back > 2 && host.back >= host.window / 4 && this.#out < WINDOW.together;
+    host.window = Math.max(this.#leastWindow, grows ? Math.min(host.window * 2, WINDOW.most) : host.window);
+    return this.#out > 4 * WINDOW.together ? this.#leastWindow : host.window;
   }
 
-  #isAllowed(job: Fetch, resident: Resident): boolean {
-    if (!this.#robots) return true;
-    const answer = this.#robots.check(job, resident.host);
-    if (typeof answer === "number") resident.crawlDelay = Math.max(resident.crawlDelay, answer);
-    else if (answer) {
-      if (job.away) this.#tables.hosts.change(this.#tables.hosts.get(job.home)).away--;
-      this.#hooks.refused(job, answer);
+  #passes(fetch: Fetch, { record, state }: ActiveHost, now: number): boolean {
+    const permission = (this.#gate as Gate)(fetch, record.id, now);
+    if (permission.kind === "allowed") state.crawlDelay = Math.max(state.crawlDelay, permission.crawlDelay);
+    else if (permission.kind === "unknown") {
+      if (permission.robots) this.defer(permission.robots, "hop");
+      this.defer(fetch, "robots");
+    } else {
+      if (fetch.away) this.#count(fetch.home, "away", -1);
+      const details = detailsOf({}, { finalUrl: fetch.hop, answered: false, attempts: fetch.attempts ?? 0 });
+      this.#refused.push(newResult(fetch, record.id, -1, permission, JSON.stringify(details)));
     }
-    return typeof answer === "number";
+    return permission.kind === "allowed";
   }
 }

@@ -1,37 +1,59 @@
-/** What will take longest, from the resident hosts. Those with the most time left are always among them. */
-import { paceOf } from "../channel/host-rules.js";
-import type { Forecast, Load } from "../frontier/messages.js";
-import type { Settings } from "../settings/settings.js";
-import type { Resident, Residents } from "./active-hosts.js";
+/** What will take longest, from the active hosts. Those with the most time left are always among them. */
+import { paceOf } from "../model/host.js";
+import type { ActiveHost, ActiveHosts, AdmissionRules } from "./active-hosts.js";
+
+/** A host or an address, and the time that its rows need, in milliseconds. */
+export interface Load {
+  kind: "host" | "address";
+  name: string;
+  rows: number;
+  time: number;
+  /** The gap from one row to the next, and what sets it. */
+  pace: number;
+  cause: "delay" | "server" | "cap" | "ip-delay";
+}
+
+export interface Forecast {
+  /** The loads with the most time left, the longest first. */
+  slowest: Load[];
+  /** Every row of the lists is known. */
+  complete: boolean;
+  /** Fetches still to be made, and how many of them belong to active hosts. */
+  fetches: number;
+  activeRows: number;
+  /** In the whole folder. */
+  hosts: number;
+}
 
 const SHOWN = 16;
 
+const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
+
 export function loadsOf(
-  residents: Residents,
-  settings: Settings,
+  active: ActiveHosts,
+  { perIp, ipDelay }: AdmissionRules,
   now: number,
-): Pick<Forecast, "slowest" | "residentRows"> {
-  const rowsOf = ({ host, out }: Resident): number => Math.max(host.pending + host.waiting, out);
-  const hosts = [...residents.all.values()].flatMap((resident): Load[] => {
-    const { state, delay, crawlDelay, host } = resident;
-    const pace = paceOf(state, Math.max(delay, crawlDelay));
+): Pick<Forecast, "slowest" | "activeRows"> {
+  const hosts = [...active.all.values()].flatMap((host): Load[] => {
+    const { state, delay, record } = host;
+    if (state.givenUp || state.pin?.problem) return [];
+    const pace = paceOf(state, delay);
     const pause = Math.max(state.pausedUntil - now, 0);
-    if (state.verdict || resident.pin?.problem) return [];
-    const rows = rowsOf(resident);
+    const rows = rowsOf(host);
     const cause = pace > delay || pause > rows * pace ? "server" : "delay";
-    return [{ kind: "host", name: host.name, rows, pace, cause, time: pause + Math.max(rows - 1, 0) * pace }];
+    return [{ kind: "host", name: record.name, rows, pace, cause, time: pause + Math.max(rows - 1, 0) * pace }];
   });
-  const addresses = [...residents.byAddress].map(([name, neighbours]): Load => {
-    let [rows, busy, requests] = [residents.parked.get(name) ?? 0, 0, 0];
-    for (const resident of neighbours) {
-      rows += rowsOf(resident);
-      busy += resident.state.busy;
-      requests += resident.state.requests;
+  const addresses = [...active.byAddress].map(([name, neighbours]): Load => {
+    let [rows, busy, requests] = [active.parked.get(name) ?? 0, 0, 0];
+    for (const host of neighbours) {
+      rows += rowsOf(host);
+      busy += host.state.busy;
+      requests += host.state.requests;
     }
-    const byCap = (requests && busy / requests) / settings.perIp;
-    const pace = Math.max(byCap, settings.ipDelay);
+    const byCap = (requests && busy / requests) / perIp;
+    const pace = Math.max(byCap, ipDelay);
     return { kind: "address", name, rows, pace, cause: pace > byCap ? "ip-delay" : "cap", time: rows * pace };
   });
   const slowest = [...hosts, ...addresses].sort((a, b) => b.time - a.time).slice(0, SHOWN);
-  return { slowest, residentRows: hosts.reduce((sum, { rows }) => sum + rows, 0) };
+  return { slowest, activeRows: hosts.reduce((sum, { rows }) => sum + rows, 0) };
 }

@@ -1,15 +1,17 @@
 /** A channel's records of an address and of the hosts on it. */
 
+import type { HostState } from "../model/host.js";
+import { paceOf } from "../model/host.js";
+import type { Outcome } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { Order, Outcome, Request } from "../pool/messages.js";
 import { Heap, Ranked } from "../runtime/heap.js";
-import { type HostState, paceOf } from "./host-rules.js";
 
-/** One worker's line to an address. The worker makes the requests on it one after the other. */
+/** One worker's lane to an address. The worker makes the requests on it one after the other. */
 export interface Slot {
-  /** Orders given and not yet ended. */
-  orders: number;
-  /** The origin of the last order, to which the worker may still have a connection. */
+  /** Requests given and not yet ended. */
+  requests: number;
+  /** The origin of the last request, to which the worker may still have a connection. */
   origin: string;
 }
 
@@ -18,7 +20,7 @@ export class Address extends Ranked {
   /** The hosts that could start a request now, by time left. */
   readonly due = new Heap<Host>();
   readonly slots: Slot[];
-  /** Slots with an order. */
+  /** Slots with a request. */
   busy = 0;
   /** Paced requests that are not yet written. */
   unwritten = 0;
@@ -35,7 +37,7 @@ export class Address extends Ranked {
     public latency: number,
   ) {
     super();
-    this.slots = Array.from({ length: cap }, () => ({ orders: 0, origin: "" }));
+    this.slots = Array.from({ length: cap }, () => ({ requests: 0, origin: "" }));
   }
 
   timeLeft(ipDelay: number): number {
@@ -45,20 +47,20 @@ export class Address extends Ranked {
 
 export class Host extends Ranked {
   /** Urgent ones first. */
-  tasks: Request[] = [];
+  requests: Request[] = [];
   delay = 0;
   cap = Infinity;
-  /** Its rows in the frontier and in `tasks`. */
+  /** Its rows in the frontier and in `requests`. */
   rows = 0;
   /** Requests that started while it had a pace and are not yet written. */
   unwritten = 0;
-  flying = 0;
+  running = 0;
   /** Counts its setbacks. */
   generation = 0;
   /** Its answers in a row that were quick and good. */
   streak = 0;
   /** Nothing but a probe starts. The 403 that led to it is reported after it, which keeps the host here till then. */
-  probing: { order: Order; outcome: Outcome } | undefined;
+  probing: { request: Request; outcome: Outcome } | undefined;
 
   constructor(
     readonly name: string,
@@ -77,15 +79,15 @@ export class Host extends Ranked {
   }
 
   get nextOrigin(): string {
-    return originOf((this.tasks[0] as Request).url);
+    return originOf((this.requests[0] as Request).url);
   }
 
-  /** With no pace every slot is in use, so tasks of one origin go together: a change of origin costs a connection. */
-  enqueue(tasks: Request[]): void {
-    for (const task of this.pace > 0 ? tasks : byOrigin(tasks)) {
-      const ahead = task.urgent ? this.tasks.findIndex(({ urgent }) => !urgent) : -1;
-      if (ahead < 0) this.tasks.push(task);
-      else this.tasks.splice(ahead, 0, task);
+  /** With no pace every slot is in use, so requests of one origin go together: a change of origin costs a connection. */
+  enqueue(requests: Request[]): void {
+    for (const request of this.pace > 0 ? requests : byOrigin(requests)) {
+      const ahead = request.options.urgent ? this.requests.findIndex(({ options }) => !options.urgent) : -1;
+      if (ahead < 0) this.requests.push(request);
+      else this.requests.splice(ahead, 0, request);
     }
   }
 
@@ -95,13 +97,13 @@ export class Host extends Ranked {
   }
 }
 
-function byOrigin(tasks: Request[]): Request[] {
+function byOrigin(requests: Request[]): Request[] {
   const groups = new Map<string, Request[]>();
-  for (const task of tasks) {
-    const origin = originOf(task.url);
+  for (const request of requests) {
+    const origin = originOf(request.url);
     const group = groups.get(origin);
-    if (group) group.push(task);
-    else groups.set(origin, [task]);
+    if (group) group.push(request);
+    else groups.set(origin, [request]);
   }
-  return groups.size > 1 ? [...groups.values()].flat() : tasks;
+  return groups.size > 1 ? [...groups.values()].flat() : requests;
 }

@@ -1,6 +1,6 @@
 /** The lanes of a channel's K workers, and the choice of a worker for a request. */
 import type { Address, Host } from "./address.js";
-import type { Rules } from "./flights.js";
+import type { Rules } from "./running.js";
 
 export class Lanes {
   readonly #each: number;
@@ -26,7 +26,7 @@ export class Lanes {
     return this.#freeForSuspects > 0;
   }
 
-  /** The worker that has a connection for the host's next task, else the least busy, ties in rotation; -1 if none can. */
+  /** The worker that has a connection for the host's next request, else the least busy, ties in rotation; -1 if none can. */
   choose(host: Host): number {
     const { nextOrigin } = host;
     const { slots, cap } = host.address;
@@ -37,7 +37,7 @@ export class Lanes {
       const worker = (turn + step) % cap;
       const slot = slots[worker];
       const busy = this.#busy[worker] as number;
-      if (slot?.orders !== 0 || busy >= this.#each) continue;
+      if (slot?.requests !== 0 || busy >= this.#each) continue;
       if (slot.origin === nextOrigin) return worker;
       if (busy < least) [chosen, least] = [worker, busy];
     }
@@ -57,9 +57,9 @@ export class Lanes {
     const slot = address.slots[worker];
     if (!slot) throw new RangeError(`there is no worker ${worker}`);
     if (suspect) this.#freeForSuspects -= by;
-    slot.orders += by;
-    // Orders that wait behind another share its lane.
-    if (slot.orders !== (by > 0 ? 1 : 0)) return;
+    slot.requests += by;
+    // Requests that wait behind another share its lane.
+    if (slot.requests !== (by > 0 ? 1 : 0)) return;
     address.busy += by;
     this.#busy[worker] = (this.#busy[worker] as number) + by;
     this.#free -= by;

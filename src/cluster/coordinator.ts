@@ -1,15 +1,19 @@
 /** The channels of `get --redis`: each is a BullMQ job, and whoever holds the job's lock serves the channel. */
+
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
-import type { ChannelCommand, ChannelListener, Channels } from "../channel/link.js";
+import type { ChannelCommand } from "../channel/link.js";
 import { diskHalt, fromPlain, HaltError, isDiskFault, messageOf } from "../model/errors.js";
+import type { ChannelListener, Channels } from "../pool/channels.js";
 import { RUN_SETTINGS } from "../pool/local-channels.js";
 import { now } from "../runtime/clock.js";
 import { VERSION } from "../runtime/version.js";
 import type { Settings } from "../settings/settings.js";
+import type { OpenArchive } from "../store/tar/reservations.js";
 import { readMarker, writeMarker } from "./marker.js";
-import { type Broadcast, HEARTBEAT, type JoinerReport, LEASE, namesOf, type Orders, PATIENCE } from "./messages.js";
+import type { JoinerWork } from "./messages.js";
+import { type Broadcast, HEARTBEAT, type JoinerReport, LEASE, namesOf, PATIENCE } from "./messages.js";
 import { briefly, RedisLink } from "./redis.js";
 import { RemoteChannel } from "./remote-channel.js";
 
@@ -67,6 +71,10 @@ export class Coordinator implements Channels {
   send(channel: number, command: ChannelCommand): void {
     this.#channels[channel]?.send(command);
     this.#flushing ??= setImmediate(() => this.#flush());
+  }
+
+  assign(writer: string, archive: OpenArchive): void {
+    this.#redis?.publish(this.#names.joiner(writer), { channels: [], archive } satisfies JoinerWork);
   }
 
   async close(finished: boolean): Promise<void> {
@@ -140,29 +148,35 @@ export class Coordinator implements Channels {
       for (const channel of this.#channels) channel.reset(now() + LEASE.length + HEARTBEAT.silence, false);
     this.#redis?.unsubscribe(this.#names.coordinator);
     this.#session = undefined;
-    this.#joiners.clear();
+    for (const joiner of this.#joiners.keys()) this.#forget(joiner);
   }
 
-  #hear({ session, joiner, channels, threadStats, halt }: JoinerReport): void {
+  #forget(joiner: string): void {
+    this.#joiners.delete(joiner);
+    this.#listener.writer({ kind: "gone", writer: joiner });
+  }
+
+  #hear({ session, joiner, channels, threadStats, needs, halt }: JoinerReport): void {
     if (session !== this.#session?.id) return;
     if (this.#session.sharesAt === Infinity) this.#session.sharesAt = now() + ROLL_CALL;
     this.#heardAt = now();
     this.#joiners.set(joiner, this.#heardAt);
     for (const [channel, lease, reports] of channels) this.#channels[channel]?.hear(joiner, lease, reports);
     for (const [thread, stats] of threadStats) this.#listener.stats(`${joiner} ${thread}`, stats);
+    if (needs) this.#listener.writer(needs);
     if (halt) this.#listener.halt(fromPlain(halt));
     this.#flushing ??= setImmediate(() => this.#flush());
   }
 
   #flush(): void {
-    const orders = new Map<string, Orders>();
+    const work = new Map<string, JoinerWork["channels"]>();
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
     for (const channel of this.#channels) {
       const batch = channel.collect();
-      if (batch) orders.set(channel.joiner as string, [...(orders.get(channel.joiner as string) ?? []), batch]);
+      if (batch) work.set(channel.joiner as string, [...(work.get(channel.joiner as string) ?? []), batch]);
     }
-    for (const [joiner, batches] of orders) this.#redis?.publish(this.#names.joiner(joiner), batches);
+    for (const [joiner, channels] of work) this.#redis?.publish(this.#names.joiner(joiner), { channels });
   }
 
   #beat(): void {
@@ -177,8 +191,7 @@ export class Coordinator implements Channels {
     if (alone > 2 * LEASE.length && !this.#waitingSaid)
       this.#listener.warn("no machine has joined: start politeget join --redis URL -o DIR");
     this.#waitingSaid = alone > 2 * LEASE.length;
-    for (const [joiner, heardAt] of this.#joiners)
-      if (now() - heardAt > HEARTBEAT.silence) this.#joiners.delete(joiner);
+    for (const [joiner, heardAt] of this.#joiners) if (now() - heardAt > HEARTBEAT.silence) this.#forget(joiner);
     const present = now() >= this.#session.sharesAt ? [...this.#joiners.keys()] : [];
     const shares = Object.fromEntries(
       present.map((joiner, place) => [joiner, Math.ceil((settings.channels - place) / present.length)]),

@@ -3,13 +3,14 @@
  * shares nothing with the last. Moments travel as durations, since machines share no clock.
  */
 
-import { shifted } from "../channel/host-rules.js";
 import type { ChannelCommand, Report } from "../channel/link.js";
 import type { PlainError } from "../model/errors.js";
+import { shifted } from "../model/host.js";
 import type { RUN_SETTINGS } from "../pool/local-channels.js";
 import type { ThreadStats } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
+import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
 
 /** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
 export const LEASE = { length: 5000, margin: 250 };
@@ -42,11 +43,16 @@ export interface JoinerReport {
   /** Each lease that it holds, with its new reports. */
   channels: Leased<Report>[];
   threadStats: [thread: string, stats: ThreadStats][];
+  /** It needs an archive to fill. */
+  needs?: Extract<WriterEvent, { kind: "needs" }> | undefined;
   halt?: PlainError | undefined;
 }
 
 /** From `get` to one joiner. */
-export type Orders = Leased<ChannelCommand>[];
+export interface JoinerWork {
+  channels: Leased<ChannelCommand>[];
+  archive?: OpenArchive;
+}
 
 /**
  * Redis's publish and subscribe ignores the database's number, so the names have it. The braces in the keys' `prefix`

@@ -1,15 +1,18 @@
 /** A joiner's part in one session: local channels that come and go with their leases. */
+
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Report } from "../channel/link.js";
 import { HaltError, toPlain } from "../model/errors.js";
+import type { Outcome } from "../model/outcome.js";
 import { LocalChannels, type MachineSettings } from "../pool/local-channels.js";
-import type { Lease, Outcome } from "../pool/messages.js";
+import type { Lease } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import { Leases } from "./leases.js";
-import { arriving, departing, type JoinerReport, type namesOf, type Orders } from "./messages.js";
+import type { JoinerWork } from "./messages.js";
+import { arriving, departing, type JoinerReport, type namesOf } from "./messages.js";
 import type { RedisLink } from "./redis.js";
-import { checkCommand } from "./validate.js";
+import { checkArchive, checkCommand } from "./validate.js";
 
 /** A channel that moves to even the shares out waits this long for its requests to end. */
 const DRAINING = { most: 3000, check: 20 };
@@ -26,7 +29,7 @@ export interface SessionListener {
 interface Held {
   lease: number;
   reports: Report[];
-  /** Of the tasks that it has. */
+  /** Of the requests that it has. */
   urls: Map<number, string>;
   running: number;
 }
@@ -63,9 +66,11 @@ export class Session {
       {
         report: (report, channel) => this.#report(channel as number, report),
         stats: (thread, stats) => void this.#threadStats.push([thread, stats]),
+        writer: (event) => event.kind === "needs" && this.#tell({ needs: { ...event, writer: this.id } }),
         warn: listener.warn,
         // A full disk or a refused proxy login is the whole run's, and anything else this machine's.
-        halt: (error) => (error instanceof HaltError && this.#ready ? this.#tell(error) : listener.halt(error)),
+        halt: (error) =>
+          error instanceof HaltError && this.#ready ? this.#tell({ halt: toPlain(error) }) : listener.halt(error),
       },
       true,
     );
@@ -86,13 +91,17 @@ export class Session {
     if (this.#ready) this.#leases.tend(shares[this.id]);
   }
 
-  obey(orders: Orders): void {
-    for (const [channel, lease, commands] of orders) {
+  obey({ channels, archive }: JoinerWork): void {
+    if (archive) {
+      checkArchive(archive);
+      this.#channels.assign(this.id, archive);
+    }
+    for (const [channel, lease, commands] of channels) {
       const held = this.#held.get(channel);
       if (held?.lease !== lease) continue;
       for (const command of arriving(commands)) {
         checkCommand(command);
-        if (command.kind === "work") for (const { id, url } of command.tasks) held.urls.set(id, url);
+        if (command.kind === "work") for (const { id, url } of command.requests) held.urls.set(id, url);
         this.#channels.send(channel, command);
       }
     }
@@ -158,7 +167,7 @@ export class Session {
     );
   }
 
-  #tell(halt?: Error): void {
+  #tell(more: Pick<JoinerReport, "needs" | "halt"> = {}): void {
     clearTimeout(this.#telling);
     this.#telling = undefined;
     const channels = [...this.#held].map(([channel, held]): JoinerReport["channels"][number] => [
@@ -171,7 +180,7 @@ export class Session {
       joiner: this.id,
       channels,
       threadStats: this.#threadStats,
-      halt: halt && toPlain(halt),
+      ...more,
     };
     this.#threadStats = [];
     this.#redis.publish(this.#names.coordinator, message satisfies JoinerReport);

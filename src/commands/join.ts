@@ -1,7 +1,7 @@
 /** Serves channels for a `get --redis` on another machine, session after session, until that run has finished. */
 import { availableParallelism } from "node:os";
 import { readMarker } from "../cluster/marker.js";
-import { type Broadcast, HEARTBEAT, LEASE, namesOf, type Orders, PATIENCE } from "../cluster/messages.js";
+import { type Broadcast, HEARTBEAT, type JoinerWork, LEASE, namesOf, PATIENCE } from "../cluster/messages.js";
 import { briefly, RedisLink } from "../cluster/redis.js";
 import { Session } from "../cluster/session.js";
 import { HaltError, UsageError } from "../model/errors.js";
@@ -50,8 +50,8 @@ class Joiner {
   readonly #names: ReturnType<typeof namesOf>;
   readonly #redis: RedisLink;
   readonly #watch: NodeJS.Timeout;
-  #shift: Session | undefined;
-  /** Shifts that are still closing. */
+  #session: Session | undefined;
+  /** Sessions that are still closing. */
   #closing: Promise<unknown> = Promise.resolve();
   #hasServed = false;
   #closed = false;
@@ -73,7 +73,7 @@ class Joiner {
       down: () => this.#leave(false),
       message: (topic, message) => {
         if (topic === this.#names.all) this.#hear(message as Broadcast);
-        else if (topic === this.#names.joiner(this.#shift?.id ?? "")) this.#shift?.obey(message as Orders);
+        else if (topic === this.#names.joiner(this.#session?.id ?? "")) this.#session?.obey(message as JoinerWork);
       },
       warn: (text) => observers.tell("warning", text),
       halt: end,
@@ -99,16 +99,16 @@ class Joiner {
 
   #hear(broadcast: Broadcast): void {
     if (this.#closed) return;
-    if (broadcast.kind !== "running" || broadcast.session !== this.#shift?.session) this.#leave(false);
+    if (broadcast.kind !== "running" || broadcast.session !== this.#session?.session) this.#leave(false);
     if (broadcast.kind === "finished") this.#end();
     if (broadcast.kind !== "running") return;
     this.#heardAt = now();
     try {
-      this.#shift ??= this.#begin(broadcast);
+      this.#session ??= this.#begin(broadcast);
     } catch (error) {
       return this.#end(error as Error);
     }
-    this.#shift?.beat(broadcast.shares);
+    this.#session?.beat(broadcast.shares);
   }
 
   #begin({ session, version, settings, needsHandler }: Broadcast & { kind: "running" }): Session | undefined {
@@ -148,14 +148,14 @@ class Joiner {
   }
 
   #leave(inGoodOrder: boolean): void {
-    const shift = this.#shift;
-    if (!shift) return;
-    this.#shift = undefined;
-    const closing = shift.close(inGoodOrder).then(() => {
+    const session = this.#session;
+    if (!session) return;
+    this.#session = undefined;
+    const closing = session.close(inGoodOrder).then(() => {
       // BullMQ's check for stalled jobs may have made a key after `get` removed them.
-      const mark = readMarker(this.#own.output);
-      if (mark?.finished || mark?.session !== shift.session)
-        return briefly(this.#redis.removeKeys(`${this.#names.prefix}:${shift.session}`));
+      const marker = readMarker(this.#own.output);
+      if (marker?.finished || marker?.session !== session.session)
+        return briefly(this.#redis.removeKeys(`${this.#names.prefix}:${session.session}`));
     });
     this.#closing = Promise.all([this.#closing, closing]);
   }

@@ -1,5 +1,5 @@
 import type { ErrorCount, HostCount } from "../frontier/queries/status.js";
-import type { Totals } from "../frontier/tables/results.js";
+import type { Totals } from "../model/result.js";
 
 export interface FolderStatus extends Totals {
   /** The most common errors, and the hosts with the most rows left. */

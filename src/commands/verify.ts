@@ -1,4 +1,5 @@
 /** Hashes what is stored, on all cores, and makes the rows of damaged or missing files pending. */
+
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Piscina } from "piscina";
@@ -10,7 +11,7 @@ import { Archives } from "../frontier/tables/archives.js";
 import { diskHalt, isDiskFault, messageOf, UsageError } from "../model/errors.js";
 import { OPTIONS } from "../options.js";
 import { threadArguments } from "../runtime/threads.js";
-import { repack, whereIs } from "../store/tar/mend.js";
+import { mendArchive, whereIs } from "../store/tar/mend.js";
 
 export interface Verification {
   /** Checked so far, and in all. */
@@ -111,9 +112,9 @@ async function check(
 
   const broken = [...places.values()].filter(({ intact }) => !intact);
   // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.
-  for (const { archive } of broken) archives.save({ ...archive, length: Number.MAX_SAFE_INTEGER });
+  for (const { archive } of broken) archives.put({ ...archive, length: Number.MAX_SAFE_INTEGER });
   for (const { archive } of broken) {
-    await repack(output, archive, archives);
+    await mendArchive(output, archive, archives);
     db.commit();
     progress.repacked++;
   }

@@ -1,50 +1,66 @@
 /**
- * The frontier of one run. It works in turns: after anything has happened, it writes the new results and supplies the
- * producer. Its changes share one transaction, which is committed every few tenths of a second.
+ * The frontier of one run. It works in turns: after anything has happened, it commits if that is due, and hands out what
+ * admission gives. All its changes share one transaction, from one commit to the next.
  */
 
-import { Supplier } from "../admission/admission.js";
-import { loadsOf } from "../admission/forecast.js";
+import { placesFor } from "../admission/active-hosts.js";
+import { Admission } from "../admission/admission.js";
+import type { News } from "../admission/messages.js";
 import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
-import { hasCredentials } from "../producer/requests.js";
-import { Robots } from "../robots/policy.js";
+import { hasFile } from "../model/outcome.js";
+import { RobotsPolicy } from "../robots/policy.js";
 import { Alarm, now } from "../runtime/clock.js";
+import { isCredential } from "../settings/hosts.js";
+import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
+import type { Placer, PlacerHooks } from "../store/store.js";
+import { ArchivePlacer } from "../store/tar/archive-placer.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
-import { holdsStoredRows, Influx } from "./import/importer.js";
-import { type FromFrontier, type FrontierStart, isRobots, type News, type ToFrontier } from "./messages.js";
-import type { Shelf } from "./placer.js";
+import { holdsStoredRows, Importer } from "./import/importer.js";
+import type { RowTables } from "./import/insert-rows.js";
+import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
+import { FilePlacer } from "./placer.js";
 import { Recorder } from "./recorder.js";
-import { adoptNamedFiles, removeJournals } from "./recovery.js";
+import { Archives } from "./tables/archives.js";
+import { Deferred } from "./tables/deferred.js";
+import { HostStates } from "./tables/host-states.js";
 import { Lists, readingOptions } from "./tables/lists.js";
+import { openRowTables } from "./tables/open.js";
+import { unqueueAll } from "./tables/requeue.js";
 import { readTotals } from "./tables/results.js";
-import { openTables, type Tables } from "./tables.js";
+import { RobotsTable } from "./tables/robots.js";
+import { Stats } from "./tables/stats.js";
 
-/** Commits are further apart while lists are read, since each then rewrites many pages. */
-const COMMIT_EVERY = { usual: 200, reading: 850 };
-const OUTLOOK_EVERY = 1000;
+/**
+ * New rows can be handed out only once they are committed, so a `few` wait very little. Many are better committed
+ * together, since each commit then rewrites many pages.
+ */
+const COMMIT_EVERY = { usual: 200, reading: 850, fewRows: 20, few: 1024 };
+const FORECAST_EVERY = 1000;
 
 /** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
 const HEAD_START = 200;
 
-/** No new row starts while this many files wait for the shelf. */
-const SHELF_BACKLOG = 4096;
-
-export type ShelfMaker = (tables: Tables, commit: () => void) => Shelf;
+/** No new row starts while this many files wait for their place. */
+const MOST_UNPLACED = 4096;
 
 export class Frontier {
-  /** The run is stopping, or has failed. No more rows come in and no more jobs go out. */
+  /** The run is stopping, or has failed. No more rows come in and no more fetches go out. */
   over = false;
   readonly post: (message: FromFrontier) => void;
   readonly #db: Database;
-  readonly #start: FrontierStart;
-  readonly #tables: Tables;
-  readonly #influx: Influx;
-  readonly #supplier: Supplier;
+  readonly #settings: Settings;
+  readonly #tables: RowTables;
+  readonly #states: HostStates;
+  readonly #stats: Stats;
+  readonly #importer: Importer;
+  readonly #admission: Admission;
   readonly #recorder: Recorder;
-  readonly #shelf: Shelf;
-  readonly #robots: Robots | undefined;
+  readonly #placer: Placer;
+  readonly #robots: RobotsPolicy | undefined;
+  /** The fetches of which an earlier run has left a part. */
+  readonly #partials: Set<number>;
   readonly #alarm = new Alarm(() => this.change(() => {}));
   readonly #supplyFrom = now() + HEAD_START;
   /** Something has failed half-way, so nothing more may be committed. */
@@ -52,53 +68,57 @@ export class Frontier {
   #held = false;
   #firstHost: string | undefined;
   #committedAt = 0;
-  #outlookAt = 0;
+  #forecastAt = 0;
   #finishing: Promise<void> | undefined;
 
-  constructor(db: Database, start: FrontierStart, makeShelf: ShelfMaker, post: (message: FromFrontier) => void) {
+  constructor(db: Database, start: FrontierStart, post: (message: FromFrontier) => void) {
     const { settings, sources, goingOn } = start;
-    const { output, delay, perIp, channels } = settings;
+    const { output, delay, perIp, channels, layout } = settings;
     const records = new Lists(db);
     const lists = goingOn ? records.unfinished() : records.register(sources, readingOptions(settings));
-    const tables = openTables(db, settings, settings.refresh || holdsStoredRows(lists));
-    adoptNamedFiles(output, tables);
-    const partials = findPartials(output);
-    clearTemporary(output);
+    if (settings.refresh || holdsStoredRows(lists)) unqueueAll(db);
     writeFact(db, "remembered", start.remember);
     writeFact(db, "limits", { delay, perIp, channels });
+    const tables = openRowTables(
+      db,
+      layout === "tar" || settings.handler !== undefined || settings.redis !== undefined,
+    );
+    const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db)) : undefined;
     this.post = post;
     this.#db = db;
-    this.#start = start;
+    this.#settings = settings;
     this.#tables = tables;
-    this.#shelf = makeShelf(tables, () => this.#commit());
-    this.#recorder = new Recorder(tables, this.#shelf, (error) => (error ? this.#fail(error) : this.change(() => {})));
-    this.#robots = settings.robots ? new Robots(db, tables.aside, tables.hosts) : undefined;
-    this.#influx = new Influx(start, tables, this);
-    this.#supplier = new Supplier(settings, tables, this.#robots, {
-      taken: (job) => {
-        if (partials.delete(job.id)) job.resume = true;
-        this.#recorder.taken(job);
-      },
-      refused: ({ id, home, ticket, attempts = 0, hop }, outcome) => {
-        const finding = { id, home, ticket, attempts, outcome, host: home, worker: -1, ip: undefined, at: Date.now() };
-        this.#recorder.add(hop ? { ...finding, finalUrl: hop } : finding);
-      },
-    });
+    this.#robots = robots;
+    this.#states = new HostStates(db);
+    this.#stats = new Stats(db, perIp);
+    this.#recorder = new Recorder(tables, this.#stats);
+    this.#importer = new Importer(start, tables, this);
+    this.#admission = new Admission(
+      { ...settings, places: placesFor(settings) },
+      { hosts: tables.hosts, queue: tables.queue, states: this.#states, deferred: new Deferred(db) },
+      robots && ((fetch, host, at) => robots.check(fetch, host, at)),
+    );
+    this.#placer = this.#makePlacer();
+    this.#partials = findPartials(output);
+    clearTemporary(output);
     post({ kind: "opened", totals: readTotals(db), lastResult: tables.results.earlier });
-    this.#commit();
-    removeJournals(output, "all");
+    this.#placer.recover();
     const earlierHost = goingOn && readFact(db, "firstHost");
     if (earlierHost) this.firstHost(earlierHost);
-    this.#influx.run(lists, records).catch((error: unknown) => this.#fail(error, false));
+    this.#commit();
+    // What was recovered belongs to an earlier run, and is refreshed with the rest.
+    tables.results.earlier = tables.results.last;
+    this.#importer.run(lists, records).catch((error: unknown) => this.#fail(error, false));
   }
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
-    if (message.kind === "requests") return this.#influx.request(message.requests);
-    if (message.kind === "end") this.#influx.flush();
+    if (message.kind === "requests") return this.#importer.request(message.requests);
+    if (message.kind === "end") this.#importer.flush();
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(message.news);
+      else if (message.kind === "writer") this.#placer.hear?.(message.event);
       else if (message.kind === "hold") this.#held = message.hold;
-      else this.#influx.open = false;
+      else this.#importer.open = false;
       if (!this.over) this.#turn();
     });
   }
@@ -121,19 +141,31 @@ export class Frontier {
   /** Saves all that can be saved. */
   async close(): Promise<void> {
     this.#held = true;
-    this.#influx.flush();
+    this.#importer.flush();
     this.over = true;
     this.#alarm.clear();
+    await this.#placer.close();
     await this.#finishing;
-    await this.#recorder.stop();
     this.#attempt(() => {
-      this.#recorder.write();
-      this.#supplier.close();
+      this.#admission.close(now());
+      this.#states.close();
       this.#commit();
     });
-    this.#shelf.close();
-    if (this.#finishing && !this.#broken) removeJournals(this.#start.settings.output, "all");
-    clearTemporary(this.#start.settings.output);
+    clearTemporary(this.#settings.output);
+  }
+
+  #makePlacer(): Placer {
+    const hooks: PlacerHooks = {
+      record: (result, place) => this.#recorder.add(result, place),
+      refetch: (result) => this.#admission.defer(this.#tables.queue.get(result), "turn"),
+      assign: (writer, archive) => this.post({ kind: "archive", writer, archive }),
+      commit: () => this.#attempt(() => this.#commit()),
+      changed: () => this.change(() => {}),
+      fail: (error) => this.#fail(error),
+    };
+    return this.#settings.layout === "tar"
+      ? new ArchivePlacer(this.#settings, new Archives(this.#db), hooks)
+      : new FilePlacer(this.#settings.output, this.#tables, hooks);
   }
 
   #attempt(work: () => void): void {
@@ -147,59 +179,75 @@ export class Frontier {
   #fail(error: unknown, broken = true): void {
     this.over = true;
     this.#broken ||= broken;
-    this.post({
-      kind: "failed",
-      error: toPlain(isDiskFault(error) ? diskHalt(this.#start.settings.output, error) : error),
-    });
+    this.post({ kind: "failed", error: toPlain(isDiskFault(error) ? diskHalt(this.#settings.output, error) : error) });
   }
 
   #hearNews(news: News): void {
-    this.#supplier.hear(news);
-    for (const conclusion of news.conclusions) {
-      if (isRobots(conclusion)) this.#robots?.learn(conclusion);
-      else this.#recorder.add(Object.assign(conclusion, { at: news.at }));
+    this.#admission.hear(news);
+    for (const result of news.results) {
+      if (result.kind === "robots") {
+        this.#robots?.learn(result, now());
+        this.#admission.unblock(result.home);
+      } else if (hasFile(result.outcome)) this.#placer.add(result);
+      else this.#recorder.add(result);
     }
-    this.#recorder.write();
+    if (news.blocks.length > 0) this.#recorder.write();
     for (const { fetches, problem } of news.blocks) this.#tables.results.block(fetches, problem);
   }
 
   #turn(): void {
-    const influx = this.#influx;
+    const { read, open } = this.#importer;
+    const { queue, hosts } = this.#tables;
     const at = now();
-    const complete = influx.read && !influx.open;
-    const needsFirstHost = hasCredentials(this.#start.settings) && !this.#firstHost && !complete;
-    const isEarly = !influx.read && at < this.#supplyFrom;
-    const isSupplying = !this.#held && !isEarly && !needsFirstHost && this.#recorder.behind < SHELF_BACKLOG;
-    const { supply, admitted } = isSupplying ? this.#supplier.supply(at) : { supply: undefined, admitted: false };
-    this.#recorder.write();
-    const commitAt = this.#committedAt + (influx.read ? COMMIT_EVERY.usual : COMMIT_EVERY.reading);
-    if (admitted || this.#tables.queue.aheadOfCommit || at >= commitAt) this.#commit();
-    if (supply && Object.values(supply).some(({ length }) => length > 0)) this.post({ kind: "supply", supply });
+    const complete = read && !open;
+    const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
+    const isEarly = !read && at < this.#supplyFrom;
+    const isSupplying = !this.#held && !isEarly && !lacksFirstHost && this.#placer.waiting < MOST_UNPLACED;
+    if (at >= this.#commitAt) this.#commit();
+    if (isSupplying) this.#supply(at);
 
-    if (at >= this.#outlookAt + OUTLOOK_EVERY) {
-      this.#outlookAt = at;
-      const loads = loadsOf(this.#supplier.residents, this.#start.settings, at);
-      this.post({
-        kind: "forecast",
-        forecast: { ...loads, complete, fetches: this.#tables.queue.size, hosts: this.#tables.hosts.count },
-      });
-    } else this.#alarm.set(this.#outlookAt + OUTLOOK_EVERY);
-    if (this.#db.changing || this.#tables.hosts.unsaved) this.#alarm.set(commitAt);
+    if (at >= this.#forecastAt + FORECAST_EVERY) {
+      this.#forecastAt = at;
+      const forecast = { ...this.#admission.forecast(at), complete, fetches: queue.size, hosts: hosts.count };
+      this.post({ kind: "forecast", forecast });
+    } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
+    if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
     if (isEarly) this.#alarm.set(this.#supplyFrom);
-    if (isSupplying) this.#alarm.set(this.#supplier.wakeAt);
-    if (complete && this.#tables.queue.size === 0 && this.#recorder.behind === 0) this.#finishing ??= this.#finish();
+    if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
+    if (complete && queue.size === 0) this.#finishing ??= this.#finish();
+  }
+
+  get #commitAt(): number {
+    const { read, open } = this.#importer;
+    const { unsaved } = this.#tables.queue;
+    if (read && !open && unsaved > 0) return 0;
+    if (!read && this.#committedAt < this.#supplyFrom) return this.#supplyFrom;
+    if (unsaved > 0 && unsaved < COMMIT_EVERY.few) return this.#committedAt + COMMIT_EVERY.fewRows;
+    return this.#committedAt + (read ? COMMIT_EVERY.usual : COMMIT_EVERY.reading);
+  }
+
+  #supply(at: number): void {
+    const { supply, refused } = this.#admission.supply(at);
+    for (const result of refused) this.#recorder.add(result);
+    if (this.#partials.size > 0) {
+      for (const fetch of supply.refills.flatMap(({ fetches }) => fetches)) {
+        if (fetch.kind === "file" && this.#partials.delete(fetch.id)) fetch.resume = true;
+      }
+    }
+    if (Object.values(supply).some(({ length }) => length > 0)) this.post({ kind: "supply", supply });
   }
 
   #commit(): void {
-    const { hosts, standings, claims, tally, results } = this.#tables;
+    const { hosts, queue, claims, results } = this.#tables;
     this.#recorder.write();
-    this.#shelf.save();
-    for (const table of [hosts, standings, claims, tally]) table.save();
+    this.#placer.save?.();
+    for (const host of queue.save()) this.#admission.queued(host);
+    for (const table of [hosts, this.#states, claims, this.#stats]) table.save();
     if (!this.#db.changing) return;
     this.#db.commit();
-    this.#tables.queue.committed();
-    removeJournals(this.#start.settings.output, this.#recorder.spentJournals.splice(0));
     this.#committedAt = now();
+    hosts.trimCache();
+    this.#placer.committed?.();
     this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
   }
 
@@ -208,8 +256,8 @@ export class Frontier {
     if (staleFiles > 0)
       this.post({ kind: "warning", text: `${staleFiles} could not be refreshed: the old files stay` });
     try {
-      await this.#shelf.finish();
-      this.post({ kind: "finished" });
+      await this.#placer.finish();
+      if (!this.#broken) this.post({ kind: "finished" });
     } catch (error) {
       this.#fail(error);
     }

@@ -1,99 +1,155 @@
-/** Finished files that a worker could not put in their place itself. */
+/** The frontier's side of a folder of files: those that a worker could not put in place, and those that a kill left. */
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { isDiskFault, messageOf } from "../model/errors.js";
-import { PARTIAL, TEMPORARY } from "../model/places.js";
-import { masked } from "../model/urls.js";
+import { isDiskFault, isSystemError, messageOf } from "../model/errors.js";
+import type { Stored, Unplaced } from "../model/outcome.js";
+import { failure } from "../model/outcome.js";
+import type { Details, NewResult } from "../model/result.js";
+import { DETAIL, newResult } from "../model/result.js";
 import { marked, renamed, shortHash } from "../naming/names.js";
-import type { Fetched } from "../pool/messages.js";
-import { PUBLISHED, Publisher } from "../store/files/publish.js";
-import { fetchIdentity } from "./import/insert-rows.js";
-import { wishFor } from "./tables/paths.js";
-import type { Finding } from "./tables/results.js";
+import type { JournalEntry } from "../store/files/journal.js";
+import { readJournals, removeJournal } from "../store/files/journal.js";
+import { holdsFile, PUBLISHED, Publisher } from "../store/files/publish.js";
+import { temporaryPath } from "../store/recovery.js";
+import type { Placer, PlacerHooks } from "../store/store.js";
+import type { RowTables } from "./import/insert-rows.js";
+import { fetchIdentity } from "./import/prepare.js";
+import { wantedPath } from "./tables/paths.js";
 import type { StoredRow } from "./tables/rows.js";
-import type { Tables } from "./tables.js";
 
-export interface Shelf {
-  /** Takes the finding's file from where the worker left it, and calls `record` once it is in its place. */
-  store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void>;
-  /** What `record` was called for must be safe from a kill after this, since it is about to be committed. */
-  save(): void;
-  /** Every row has its result. */
-  finish(): Promise<void>;
-  close(): void;
-}
+/** Files that are not placed this long after a stop are fetched again by the next run. */
+const STOPPING_TIME = 500;
 
-/** The absolute path of a worker's temporary file. On a cluster its name has come over a network. */
-export function temporaryPath(output: string, { temporary = "" }: Fetched): string {
-  const isOurs = [TEMPORARY, PARTIAL].some(
-    (folder) => temporary.startsWith(folder) && /^(\/[\w-]+)+$/.test(temporary.slice(folder.length)),
-  );
-  if (!isOurs) throw new Error(`a worker names a file outside its folder: ${temporary}`);
-  return join(output, temporary);
-}
-
-/** Gives a new path to a file whose own is taken, or for which the server has a name, and replaces changed files. */
-export class Placer implements Shelf {
+export class FilePlacer implements Placer {
+  waiting = 0;
   readonly #output: string;
-  readonly #tables: Tables;
+  readonly #tables: RowTables;
+  readonly #hooks: PlacerHooks;
   readonly #publisher: Publisher;
-  readonly #commit: () => void;
+  readonly #unplaced: NewResult[] = [];
+  /** The segments of journals that the next commit makes needless. */
+  readonly #spentJournals: string[] = [];
+  #placing: Promise<void> | undefined;
 
-  constructor(output: string, tables: Tables, commit: () => void) {
-    this.#commit = commit;
+  constructor(output: string, tables: RowTables, hooks: PlacerHooks) {
     this.#output = output;
     this.#tables = tables;
+    this.#hooks = hooks;
     this.#publisher = new Publisher(output);
   }
 
-  async store(finding: Finding, row: StoredRow, record: (finding: Finding) => void): Promise<void> {
-    const { rows, paths, claims, results } = this.#tables;
-    const { id, worker, ip, finalUrl } = finding;
-    const outcome = finding.outcome as Fetched;
-    const { name } = outcome;
-    const previous = rows.previous(id);
+  /** Gives their results to the files that got their names just before a kill. */
+  recover(): void {
+    const { rows, results, hosts, queue, requeue } = this.#tables;
+    const byHost = new Map<number, Map<number, JournalEntry>>();
+    for (const [name, entries] of readJournals(this.#output)) {
+      const pending = new Set(results.pending(entries.map(([id]) => id)));
+      for (const entry of entries) {
+        const [id, path, bytes, details] = entry;
+        if (!pending.has(id) || !holdsFile(join(this.#output, path), bytes, details[DETAIL.sha256])) continue;
+        const row = rows.get(id);
+        rows.update({ ...row, path: this.#claim(row, path) });
+        byHost.set(row.host as number, (byHost.get(row.host as number) ?? new Map()).set(id, entry));
+      }
+      this.#spentJournals.push(name);
+    }
+    for (const [home, entries] of byHost) {
+      const host = hosts.get(home);
+      const tickets = queue.find(host, [...entries.keys()]);
+      for (const [id, , bytes, details] of entries.values()) {
+        const outcome: Stored = { kind: "stored", bytes, details: JSON.stringify(details) };
+        const ticket = tickets.get(id);
+        const result = newResult(
+          { kind: "file", id, home, ticket: ticket ?? 0, url: "" },
+          home,
+          -1,
+          outcome,
+          outcome.details,
+        );
+        rows.setPrevious(id, undefined);
+        if (ticket !== undefined) this.#hooks.record(result);
+        else if (requeue.release(id)) results.add([[result]]);
+      }
+    }
+  }
+
+  add(result: NewResult): void {
+    const { kind, spentJournal } = result.outcome as Stored | Unplaced;
+    if (spentJournal) this.#spentJournals.push(spentJournal);
+    if (kind === "stored") return this.#hooks.record(result);
+    this.#unplaced.push(result);
+    this.waiting++;
+    this.#placing ??= this.#placeAll().catch(this.#hooks.fail);
+  }
+
+  committed(): void {
+    for (const name of this.#spentJournals.splice(0)) removeJournal(this.#output, name);
+  }
+
+  async finish(): Promise<void> {
+    this.#hooks.commit();
+    removeJournal(this.#output, "");
+  }
+
+  async close(): Promise<void> {
+    const timer = setTimeout(() => this.#unplaced.splice(0), STOPPING_TIME);
+    await this.#placing;
+    clearTimeout(timer);
+    this.#publisher.close();
+  }
+
+  async #placeAll(): Promise<void> {
+    await undefined;
+    for (let result = this.#unplaced.shift(); result; result = this.#unplaced.shift()) {
+      this.#hooks.record(await this.#place(result));
+      this.waiting--;
+    }
+    this.#placing = undefined;
+    this.#hooks.changed();
+  }
+
+  async #place(result: NewResult): Promise<NewResult> {
+    const { rows, results } = this.#tables;
+    const outcome = result.outcome as Unplaced;
+    const temporary = temporaryPath(this.#output, outcome.temporary);
+    const row = rows.get(result.id);
+    const previous = rows.previous(row.id);
     const replacing = {
       isOurs: previous && ((found: string) => found === previous.sha256),
       // At no moment may a stored result describe another file than the one at its path.
       mayGoOn: (): boolean => {
         if (!previous?.whole) return true;
-        results.forget([id]);
-        rows.setPrevious(id, { sha256: previous.sha256 });
-        this.#commit();
+        results.forget([row.id]);
+        rows.setPrevious(row.id, { sha256: previous.sha256 });
+        this.#hooks.commit();
         return true;
       },
     };
-    const temporary = temporaryPath(this.#output, finding.outcome as Fetched);
-    const identity = fetchIdentity(row);
-    const claim = (wanted: string): string => {
-      const { path } = paths.claim(wishFor(wanted), row.id, identity, (owner) => owner === row.id);
-      claims.settle();
-      return path;
-    };
-    let path = name ? claim(renamed(row.path as string, name)) : (row.path as string);
+    let path = outcome.name ? this.#claim(row, renamed(row.path as string, outcome.name)) : (row.path as string);
     try {
       for (;;) {
-        const entry = { id, path, worker, ip, finalUrl: finalUrl && masked(finalUrl), outcome };
-        const blocked = await this.#publisher.publish(temporary, entry, replacing);
+        const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);
         if (blocked === PUBLISHED) break;
         // Every file of a blocked folder moves to the same other folder.
-        path = claim(marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
+        path = this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
       }
     } catch (error) {
-      if (isDiskFault(error) || !(error instanceof Error && "syscall" in error)) throw error;
+      if (isDiskFault(error) || !isSystemError(error)) throw error;
       rmSync(temporary, { force: true });
-      const message = `cannot write the file: ${messageOf(error)}`;
-      return record({ ...finding, outcome: { kind: "failed", error: "write_failed", message } });
+      const details = JSON.stringify((JSON.parse(result.details) as Details).with(DETAIL.sha256, null));
+      return { ...result, details, outcome: failure("write_failed", `cannot write the file: ${messageOf(error)}`) };
     }
+    if (outcome.spentJournal) this.#spentJournals.push(outcome.spentJournal);
     rows.update({ ...row, path });
-    record(finding);
+    return result;
   }
 
-  save(): void {}
-
-  async finish(): Promise<void> {}
-
-  close(): void {
-    this.#publisher.close();
+  #claim(row: StoredRow, wanted: string): string {
+    const { paths, claims } = this.#tables;
+    if (wanted === row.path) return wanted;
+    const { path } = paths.claim(wantedPath(wanted), row.id, fetchIdentity(row), (owner) => owner === row.id);
+    claims.settle();
+    return path;
   }
 }

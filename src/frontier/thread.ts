@@ -4,10 +4,8 @@ import { checkSources } from "../lists/index.js";
 import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
 import { checkDisk } from "./db/disk.js";
 import { openToChange } from "./db/folder.js";
-import { Frontier, type ShelfMaker } from "./frontier.js";
+import { Frontier } from "./frontier.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
-import { Placer } from "./placer.js";
-import { Archives } from "./tables/archives.js";
 import { readingOptions } from "./tables/lists.js";
 
 const port = parentPort as MessagePort;
@@ -18,14 +16,11 @@ const post = (message: FromFrontier): void => port.postMessage(message);
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.
   await checkSources(start.sources, readingOptions(settings));
-  const tar = settings.layout === "tar" && (await import("../store/tar/archiver.js"));
   const folder = openToChange(settings.output);
   try {
     const refusal = checkDisk(settings.output);
     if (refusal) post({ kind: "warning", text: refusal });
-    const makeShelf: ShelfMaker = (tables, commit) =>
-      tar ? new tar.Archiver(settings, new Archives(folder.db), commit) : new Placer(settings.output, tables, commit);
-    const frontier = new Frontier(folder.db, start, makeShelf, post);
+    const frontier = new Frontier(folder.db, start, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));
     });

@@ -1,9 +1,10 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
 import { UsageError } from "../model/errors.js";
 import { isTooDeep, parseJson, stringifyJson } from "../model/json.js";
+import type { Row } from "../model/row.js";
 import { dashed } from "../options.js";
 import { encodeMeta, makeRow, type RowRequest, unwrapped } from "./entries.js";
-import type { Context, Row } from "./row.js";
+import type { Context } from "./row.js";
 import { Likeness, likeness, locate, looksLikePath } from "./urls.js";
 
 /** By column. Without a header the columns are `1`, `2` and so on. */

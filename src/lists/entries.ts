@@ -1,10 +1,10 @@
 /** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
 import { messageOf, type Problem } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
-import type { Checksum } from "../pool/messages.js";
+import type { Checksum, Row, RowOptions } from "../model/row.js";
 import { header } from "../settings/kinds.js";
 import { asText, asUrl } from "./decoding.js";
-import type { Context, Row, RowOptions } from "./row.js";
+import type { Context } from "./row.js";
 import { locate } from "./urls.js";
 
 /** A row as a program gives it. */
@@ -98,14 +98,14 @@ export function badRow(text: string, message: string, { label }: Context, line: 
 
 function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | undefined): Problem | undefined {
   const { id, name, caption, checksum, headers, mirrors } = entry;
-  const wishes: RowOptions = {};
+  const rowOptions: RowOptions = {};
   let problem: Problem | undefined;
   if (id !== undefined && id !== "") row.id = asText(String(id));
-  if (name) wishes.name = asText(String(name));
-  if (caption !== undefined) wishes.caption = asText(String(caption));
+  if (name) rowOptions.name = asText(String(name));
+  if (caption !== undefined) rowOptions.caption = asText(String(caption));
   if (checksum) {
     const parsed = parseChecksum(String(checksum).trim());
-    if (parsed) wishes.checksum = parsed;
+    if (parsed) rowOptions.checksum = parsed;
     else
       problem = {
         error: "invalid_checksum",
@@ -115,14 +115,14 @@ function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | unde
   const others = mirrors
     ?.map((mirror) => locate(asUrl(String(mirror)), base))
     .filter(({ target }) => target instanceof URL);
-  if (others?.length) wishes.mirrors = others.map(({ href }) => href as string);
+  if (others?.length) rowOptions.mirrors = others.map(({ href }) => href as string);
   if (meta.meta) row.meta = meta.meta;
   try {
     const fields = headers && Object.entries(headers).map(([key, value]) => header.parse(asText(`${key}: ${value}`)));
-    if (fields?.length) wishes.headers = fields;
+    if (fields?.length) rowOptions.headers = fields;
   } catch (error) {
     problem = { error: "invalid_url", message: `a header cannot be used: ${messageOf(error)}` };
   }
-  if (Object.keys(wishes).length > 0) row.wishes = wishes;
+  if (Object.keys(rowOptions).length > 0) row.options = rowOptions;
   return meta.problem ?? problem;
 }

@@ -5,13 +5,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { UsageError } from "../model/errors.js";
+import type { Row } from "../model/row.js";
 import { dashed } from "../options.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
 import { makeRow, type RowRequest } from "./entries.js";
 import { NoRowsError, withoutUrls } from "./refusals.js";
-import type { Context, Opened, ReadingOptions, Row } from "./row.js";
+import type { Context, Opened, ReadingOptions } from "./row.js";
 import type { Source } from "./sources.js";
 
 export type { RowRequest } from "./entries.js";

@@ -1,7 +1,7 @@
 /** What counts as a URL, and which one an entry means. */
 import type { Problem } from "../model/errors.js";
+import type { Row } from "../model/row.js";
 import { hasHost, normalForm } from "../model/urls.js";
-import type { Row } from "./row.js";
 
 const MAX_URL_BYTES = 64 * 1024;
 

@@ -47,6 +47,9 @@ export function isTemporary(error: ErrorCode, status = 0): boolean {
   return TEMPORARY[error];
 }
 
+/** The row was left out on purpose, and is `skipped` rather than `failed`. */
+export const isSkip = (error: ErrorCode): boolean => error === "robots";
+
 /** A wrong option, or a list or folder that cannot be used. The command line exits with 2. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
@@ -85,6 +88,8 @@ export function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === "string" ? code : "";
 }
+
+export const isSystemError = (error: unknown): boolean => error instanceof Error && "syscall" in error;
 
 /** Whether a write failed because of the disk as a whole, so that every other row would fail too. */
 export function isDiskFault(error: unknown): boolean {

@@ -1,10 +1,17 @@
+/** A result: what became of a row. It is stored in a compact form, and shown in a full one. */
+
+import { parseDate } from "./dates.js";
 import type { ErrorCode } from "./errors.js";
+import type { Fetch } from "./fetch.js";
+import { parseJson, withinDepth } from "./json.js";
+import type { FinalOutcome, Reply } from "./outcome.js";
+import { masked } from "./urls.js";
 
 export const STATUSES = ["ok", "failed", "skipped", "invalid", "pending"] as const;
 
 export type Status = (typeof STATUSES)[number];
 
-/** What became of one row. A field that does not apply is null. */
+/** A field that does not apply is null. */
 export interface Result {
   /** From 1, in order of first appearance in the folder's lists. */
   row: number;
@@ -33,6 +40,136 @@ export interface Result {
   worker: string | null;
   /** The row's other columns, and what a handler has added. An integer beyond 2^53 is a bigint. */
   meta: Record<string, unknown> | null;
+}
+
+/** The part of a result that nothing is looked up by. Stored as one JSON text, it costs the frontier a fifth. */
+export type Details = [
+  httpStatus: number | null,
+  contentType: string | null,
+  /** Null where it is the fetch's own. */
+  finalUrl: string | null,
+  ip: string | null,
+  etag: string | null,
+  lastModified: string | null,
+  fetchedAt: number | null,
+  sha256: string | null,
+  member: string | null,
+  attempts: number,
+  worker: string | null,
+  /** What a handler has added, as JSON. */
+  meta: string | null,
+];
+
+/** Places in `Details`. */
+export const DETAIL = {
+  httpStatus: 0,
+  etag: 4,
+  lastModified: 5,
+  fetchedAt: 6,
+  sha256: 7,
+  attempts: 9,
+  worker: 10,
+  meta: 11,
+} as const;
+
+export interface Circumstances {
+  /** Where it differs from the fetch's URL. */
+  finalUrl?: string | undefined;
+  ip?: string | undefined;
+  answered: boolean;
+  attempts: number;
+  worker?: string | undefined;
+}
+
+export function detailsOf(
+  { status, contentType, etag, lastModified }: Reply,
+  { finalUrl, ip, answered, attempts, worker }: Circumstances,
+  file: { sha256?: string; member?: string | undefined; meta?: string | undefined } = {},
+): Details {
+  return [
+    status ?? null,
+    contentType ?? null,
+    finalUrl ? masked(finalUrl) : null,
+    ip ?? null,
+    etag ?? null,
+    lastModified ?? null,
+    answered ? Date.now() : null,
+    file.sha256 ?? null,
+    file.member ?? null,
+    attempts,
+    worker ?? null,
+    file.meta ?? null,
+  ];
+}
+
+/** A fetch's result on its way into the frontier. */
+export interface NewResult extends Pick<Fetch, "kind" | "id" | "home" | "ticket"> {
+  /** The host that it was handed out for, which after a redirect is not its home. */
+  host: number;
+  /** -1 if no worker had it. */
+  worker: number;
+  outcome: FinalOutcome;
+  details: string;
+  /** The fetch had a `previous` file. */
+  replaces: boolean;
+}
+
+export function newResult(
+  fetch: Fetch,
+  host: number,
+  worker: number,
+  outcome: FinalOutcome,
+  details: string,
+): NewResult {
+  const { kind, id, home, ticket, previous } = fetch;
+  return { kind, id, home, ticket, host, worker, outcome, details, replaces: previous !== undefined };
+}
+
+/** What the frontier has of a row. `target` is the URL to fetch, and `meta` is JSON. */
+export interface RowFacts extends Pick<Result, "row" | "url" | "status" | "error" | "message" | "path" | "bytes"> {
+  target: string;
+  meta: string | null;
+}
+
+const iso = (moment: number): string | null => (Number.isNaN(moment) ? null : new Date(moment).toISOString());
+
+/** A stored `meta` can be of any depth: an invalid row's, a handler's, or one from version 0.1. */
+export function mergedMeta(own: string | null, added: string | null): Result["meta"] {
+  const [first, second] = [own, added].map((json) => (json ? (parseJson(withinDepth(json)) as Result["meta"]) : null));
+  return second ? { ...first, ...second } : (first ?? null);
+}
+
+export function toResult(facts: RowFacts, details: Details | null): Result {
+  const [httpStatus, contentType, finalUrl, ip, etag, modified, fetchedAt, sha256, member, attempts, worker, added] =
+    details ?? [];
+  return {
+    row: facts.row,
+    url: facts.url,
+    status: facts.status,
+    error: facts.error,
+    message: facts.message,
+    http_status: httpStatus ?? null,
+    content_type: contentType ?? null,
+    final_url: finalUrl ?? (fetchedAt ? masked(facts.target) : null),
+    ip: ip ?? null,
+    etag: etag ?? null,
+    last_modified: modified ? iso(parseDate(modified)) : null,
+    fetched_at: fetchedAt ? iso(fetchedAt) : null,
+    path: facts.path,
+    bytes: facts.bytes,
+    sha256: sha256 ?? null,
+    member: member ?? null,
+    attempts: attempts ?? null,
+    worker: worker ?? null,
+    meta: mergedMeta(facts.meta, added ?? null),
+  };
+}
+
+export type Counts = Record<Status, number>;
+
+export interface Totals extends Counts {
+  /** Of the files of all `ok` rows. */
+  bytes: number;
 }
 
 /** In the order of a manifest. */

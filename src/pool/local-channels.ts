@@ -1,19 +1,34 @@
-/** Channels at work on this machine: each scheduler gets the real clock, and its orders go to the pool. */
+/** Channels at work on this machine: each scheduler gets the real clock, and its requests go to the pool. */
+
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { Channel } from "../channel/channel.js";
-import type { ChannelCommand, ChannelListener, Channels } from "../channel/link.js";
+import type { ChannelCommand } from "../channel/link.js";
 import { UsageError } from "../model/errors.js";
+import { hasFile } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
 import { Alarm, now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
+import type { OpenArchive } from "../store/tar/reservations.js";
+import type { ChannelListener, Channels } from "./channels.js";
 import { shareDescriptors } from "./descriptors.js";
-import type { Order, WorkerSettings } from "./messages.js";
+import type { WorkerSettings } from "./messages.js";
 import { Pool } from "./pool.js";
 
-const SHARED = ["timeout", "maxTime", "maxSize", "acceptType", "contentDisposition", "robots", "userAgent"] as const;
+const SHARED = [
+  "layout",
+  "perIp",
+  "timeout",
+  "maxTime",
+  "maxSize",
+  "acceptType",
+  "contentDisposition",
+  "robots",
+  "userAgent",
+] as const;
 
 /** The settings that are the same on every machine of a run. */
-export const RUN_SETTINGS = [...SHARED, "channels", "perIp", "lanes", "ipDelay", "retryWait", "limitRate"] as const;
+export const RUN_SETTINGS = [...SHARED, "channels", "lanes", "ipDelay", "retryWait", "limitRate"] as const;
 
 export type MachineSettings = Pick<Settings, (typeof RUN_SETTINGS)[number] | "output" | "threads" | "handler">;
 
@@ -28,7 +43,7 @@ export class LocalChannels implements Channels {
   readonly #alarm = new Alarm(() => this.#wake());
   readonly #rotation = { turn: 0 };
   readonly #paused = new Set<number>();
-  readonly #stirred = new Set<number>();
+  readonly #changed = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
   #open = false;
   #closing = false;
@@ -52,12 +67,13 @@ export class LocalChannels implements Channels {
       idleConnections,
     } satisfies WorkerSettings;
     this.pool = new Pool(threads, workerSettings, {
-      written: (order, at) => this.#channelOf(order)?.written(order.ticket, at, now()),
-      ended: (order, writtenAt, outcome) => {
-        this.pool.rateLimit.ended(outcome.kind === "file" ? outcome.bytes : 0);
-        this.#channelOf(order)?.ended(order.ticket, writtenAt, outcome, now());
+      written: (request, at) => this.#channelOf(request)?.written(request.id, at, now()),
+      ended: (request, writtenAt, outcome) => {
+        this.pool.rateLimit.ended(hasFile(outcome) ? outcome.bytes : 0);
+        this.#channelOf(request)?.ended(request.id, writtenAt, outcome, now());
       },
       stats: (thread, stats) => listener.stats(String(thread), stats),
+      needsArchive: (used) => listener.writer({ kind: "needs", writer: "local", used }),
       halt: (error) => listener.halt(error),
     });
     const cuts = [];
@@ -87,7 +103,11 @@ export class LocalChannels implements Channels {
       this.#channels.set(index, channel);
     }
     channel.obey(command, now());
-    this.#stir(index);
+    this.#touch(index);
+  }
+
+  assign(_: string, archive: OpenArchive): void {
+    this.pool.fill(archive);
   }
 
   /** The channel starts no more requests. */
@@ -95,11 +115,12 @@ export class LocalChannels implements Channels {
     this.#paused.add(index);
   }
 
-  /** Forgets a channel and all that it holds. Its orders under way are never reported. */
+  /** Forgets a channel and all that it holds. Its requests under way are never reported. */
   forget(index: number): void {
     this.#paused.delete(index);
     this.#channels.delete(index);
     this.#wakeAt.delete(index);
+    this.pool.disown((worker) => Math.floor(worker / this.#settings.perIp) === index);
   }
 
   async close(): Promise<void> {
@@ -109,21 +130,21 @@ export class LocalChannels implements Channels {
     this.#advance();
   }
 
-  #channelOf({ worker }: Order): Channel | undefined {
+  #channelOf({ worker }: Request): Channel | undefined {
     const index = Math.floor(worker / this.#settings.perIp);
-    this.#stir(index);
+    this.#touch(index);
     return this.#channels.get(index);
   }
 
-  #stir(index: number): void {
-    this.#stirred.add(index);
+  #touch(index: number): void {
+    this.#changed.add(index);
     this.#advancing ??= setImmediate(() => this.#advance());
   }
 
   #wake(): void {
     const at = now();
     for (const [index, wakeAt] of this.#wakeAt) {
-      if (wakeAt <= at) this.#stirred.add(index);
+      if (wakeAt <= at) this.#changed.add(index);
       else this.#alarm.set(wakeAt);
     }
     this.#advance();
@@ -133,26 +154,26 @@ export class LocalChannels implements Channels {
     clearImmediate(this.#advancing);
     this.#advancing = undefined;
     if (!this.#open) return;
-    const stirred = [...this.#stirred];
-    this.#stirred.clear();
+    const changed = [...this.#changed];
+    this.#changed.clear();
     const { rateLimit } = this.pool;
     // Those that the rate limit holds back come first the next time.
     const served: number[] = [];
-    const decided = stirred.flatMap((index) => {
+    const decided = changed.flatMap((index) => {
       const isStarting = !this.#closing && !this.#paused.has(index);
       const most = isStarting ? rateLimit.allowance(now()) : 0;
       const decisions = this.#channels.get(index)?.advance(now(), most);
       if (!decisions) return [];
-      if (decisions.orders.length > 0) rateLimit.started(Math.min(decisions.orders.length, most), now());
-      if (isStarting && decisions.orders.length >= most) {
+      if (decisions.starts.length > 0) rateLimit.started(Math.min(decisions.starts.length, most), now());
+      if (isStarting && decisions.starts.length >= most) {
         if (most > 0) served.push(index);
-        else this.#stirred.add(index);
+        else this.#changed.add(index);
         this.#alarm.set(rateLimit.opensAt);
       }
       return [{ index, ...decisions }];
     });
-    for (const index of served) this.#stirred.add(index);
-    this.pool.give(decided.flatMap(({ orders }) => orders));
+    for (const index of served) this.#changed.add(index);
+    this.pool.give(decided.flatMap(({ starts }) => starts));
     for (const { index, reports, wakeAt } of decided) {
       this.#wakeAt.set(index, wakeAt);
       if (!this.#closing) this.#alarm.set(wakeAt);

@@ -1,17 +1,25 @@
 /** The piscina threads. Worker `w` lives on thread `w mod T`; each thread has one long task that carries a port. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { fromPlain, HaltError, messageOf, UsageError } from "../model/errors.js";
+import type { Outcome } from "../model/outcome.js";
+import { again } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
 import { now } from "../runtime/clock.js";
 import { threadArguments } from "../runtime/threads.js";
-import type { FromThread, Lease, Order, Outcome, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
+import type { Archive } from "../store/tar/archive.js";
+import type { OpenArchive, SharedArchive } from "../store/tar/reservations.js";
+import { reservedLength, shareArchive } from "../store/tar/reservations.js";
+import type { FromThread, Lease, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
 import { RateLimit } from "./rate-limit.js";
 
 export interface PoolListener {
-  written(order: Order, at: number): void;
-  ended(order: Order, writtenAt: number, outcome: Outcome): void;
+  written(request: Request, at: number): void;
+  ended(request: Request, writtenAt: number, outcome: Outcome): void;
   stats(thread: number, stats: ThreadStats): void;
+  needsArchive(used: Pick<Archive, "file" | "length"> | undefined): void;
   halt(error: Error): void;
 }
 
@@ -19,10 +27,12 @@ interface Thread {
   port: MessagePort;
   /** Ends the thread by force. */
   killer: AbortController;
-  /** Orders given and not yet ended, by ticket. */
-  orders: Map<number, Order>;
-  unsent: Order[];
-  /** The tickets whose handler is running. */
+  /** Requests given and not yet ended, by id. */
+  requests: Map<number, Request>;
+  unsent: Request[];
+  /** Requests of channels that have moved away. They may come here again, under the same ids, before these end. */
+  disowned: Set<number>;
+  /** The requests whose handler is running. */
   handling: number[];
   /** Messages about leases that it has yet to confirm. */
   unheard: number;
@@ -51,6 +61,8 @@ export class Pool {
   readonly #watchdog: NodeJS.Timeout | undefined;
   readonly #leases = new Map<number, Lease>();
   #onReady = (): void => {};
+  #archive: SharedArchive | undefined;
+  #awaitsArchive = false;
   #checkedAt = now();
   #closing = false;
   #closed = false;
@@ -77,13 +89,32 @@ export class Pool {
     if (settings.handler) this.#watchdog = setInterval(() => this.#killStuck(), STUCK.check);
   }
 
-  give(orders: Order[]): void {
-    for (const order of orders) {
-      const thread = this.#threads[order.worker % this.#threads.length] as Thread;
-      thread.orders.set(order.ticket, order);
-      thread.unsent.push(order);
+  give(requests: Request[]): void {
+    for (const request of requests) {
+      const thread = this.#threads[request.worker % this.#threads.length] as Thread;
+      thread.requests.set(request.id, request);
+      thread.unsent.push(request);
     }
-    for (const thread of this.#threads) this.#sendOrders(thread);
+    for (const thread of this.#threads) this.#sendRequests(thread);
+  }
+
+  /** The threads put their samples here from now on. */
+  fill(archive: OpenArchive): void {
+    this.#archive = shareArchive(archive);
+    this.#awaitsArchive = false;
+    this.#tellAll({ kind: "archive", archive: this.#archive });
+  }
+
+  /** Nothing more is reported of these workers' requests. */
+  disown(isGone: (worker: number) => boolean): void {
+    for (const thread of this.#threads) {
+      const unsent = new Set(thread.unsent);
+      thread.unsent = thread.unsent.filter(({ worker }) => !isGone(worker));
+      for (const request of thread.requests.values()) {
+        if (isGone(request.worker) && thread.requests.delete(request.id) && !unsent.has(request))
+          thread.disowned.add(request.id);
+      }
+    }
   }
 
   renew(leases: Lease[]): void {
@@ -131,8 +162,9 @@ export class Pool {
     const thread: Thread = {
       port,
       killer,
-      orders: new Map(),
+      requests: new Map(),
       unsent: [],
+      disowned: new Set(),
       handling: [],
       heardAt: 0,
       unheard: 1,
@@ -141,12 +173,13 @@ export class Pool {
     };
     port.on("message", (message: FromThread) => this.#hear(index, thread, message));
     port.postMessage({ kind: "leases", leases: [...this.#leases.values()] } satisfies ToThread);
+    if (this.#archive) port.postMessage({ kind: "archive", archive: this.#archive } satisfies ToThread);
     return thread;
   }
 
-  #sendOrders(thread: Thread): void {
+  #sendRequests(thread: Thread): void {
     if (thread.unsent.length === 0 || !thread.ready) return;
-    thread.port.postMessage({ kind: "orders", orders: thread.unsent } satisfies ToThread);
+    thread.port.postMessage({ kind: "requests", requests: thread.unsent } satisfies ToThread);
     thread.unsent = [];
   }
 
@@ -159,27 +192,36 @@ export class Pool {
     if (message.kind !== "leased") thread.heardAt = now();
     switch (message.kind) {
       case "news":
-        for (const [ticket, at] of message.written) listener.written(thread.orders.get(ticket) as Order, at);
-        for (const [ticket, writtenAt, outcome] of message.ended) {
-          const order = thread.orders.get(ticket) as Order;
+        for (const [id, at] of message.written) {
+          if (!thread.disowned.has(id)) listener.written(thread.requests.get(id) as Request, at);
+        }
+        for (const [id, writtenAt, outcome] of message.ended) {
+          if (thread.disowned.delete(id)) continue;
+          const request = thread.requests.get(id) as Request;
           const asksForPause = outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome;
-          thread.orders.delete(ticket);
-          // The other workers may hold orders for this server that were handed out before it asked for a pause.
-          if (!order.paced && asksForPause) this.#tellAll({ kind: "handBack", address: order.address });
-          listener.ended(order, writtenAt, outcome);
+          thread.requests.delete(id);
+          // The other workers may hold requests for this server that were handed out before it asked for a pause.
+          if (!request.paced && asksForPause) this.#tellAll({ kind: "handBack", address: request.address });
+          listener.ended(request, writtenAt, outcome);
         }
         return;
       case "ready":
         thread.ready = true;
-        this.#sendOrders(thread);
+        this.#sendRequests(thread);
         if (this.#threads.every(({ ready }) => ready)) this.#onReady();
         return;
       case "leased":
         thread.unheard--;
         return;
       case "handling":
-        thread.handling = message.tickets;
+        thread.handling = message.requests;
         return;
+      case "needsArchive": {
+        const archive = this.#archive;
+        if (this.#awaitsArchive || message.file !== archive?.file) return;
+        this.#awaitsArchive = true;
+        return listener.needsArchive(archive && { file: archive.file, length: reservedLength(archive) });
+      }
       case "spent":
         return this.rateLimit.spend(message.bytes, () => thread.port.postMessage({ kind: "paid" } satisfies ToThread));
       case "stats":
@@ -210,15 +252,16 @@ export class Pool {
       return this.#listener.halt(handler ? new UsageError(`--handler ${handler}: ${failure}`) : new HaltError(failure));
     }
     this.#threads[index] = this.#start(index);
-    for (const order of dead.orders.values()) this.#listener.ended(order, 0, blame(order, dead.handling, cause));
+    for (const request of dead.requests.values())
+      this.#listener.ended(request, 0, blame(request, dead.handling, cause));
   }
 }
 
-/** What a thread's death costs an order that was on it. */
-function blame({ ticket }: Order, handling: number[], cause: string): Outcome {
+/** What a thread's death costs a request that was on it. */
+function blame({ id }: Request, handling: number[], cause: string): Outcome {
   if (handling.length === 0)
     return { kind: "failed", error: "worker_crashed", message: `the worker's thread died: ${cause}` };
-  if (!handling.includes(ticket)) return { kind: "again", reason: "lost" };
-  if (handling.length > 1) return { kind: "again", reason: "handling" };
+  if (!handling.includes(id)) return again("lost");
+  if (handling.length > 1) return again("handling");
   return { kind: "failed", error: "handler_failed", message: `the handler took its thread down: ${cause}` };
 }

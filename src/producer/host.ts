@@ -1,11 +1,12 @@
-import type { HostState } from "../channel/host-rules.js";
-import type { Fetch } from "../frontier/messages.js";
+/** Where a host's requests go. Behind a proxy its name stands in for its address. */
+
+import type { Fetch } from "../model/fetch.js";
+import type { HostState } from "../model/host.js";
 import type { HostRule } from "../settings/hosts.js";
 import type { Scope } from "./addresses.js";
 import type { PinnedAddress } from "./dns/pinned-address.js";
 
-/** Where a host's requests go. Behind a proxy its name stands in for its address. */
-export interface Place {
+export interface Route {
   address: string;
   channel: number;
   proxied: boolean;
@@ -13,25 +14,33 @@ export interface Place {
   scope: Scope | undefined;
 }
 
-/** A host's stay with the producer, from its first delivery until the frontier drops it. */
-export interface Visit {
-  id: number;
-  name: string;
-  rule: HostRule;
-  location: PinnedAddress;
-  state: HostState;
-  crawlDelay: number;
-  left: number;
-  /** Jobs that wait for an address, or for the host to leave its old channel. */
-  held: Fetch[];
-  /** How many of its jobs the producer has, and how many of those are in its channel. */
-  jobs: number;
-  given: number;
-  /** How many it had after the last delivery. */
-  stock: number;
-  place: Place | undefined;
-  /** The frontier wants its jobs back. */
-  recalled: boolean;
+/** What the producer keeps of a host, from its first refill until admission drops it. */
+export class RoutedHost {
+  route: Route | undefined;
+  delay = 0;
+  /** Its rows that are still in the frontier. */
+  left = 0;
+  /** Fetches that wait for an address, or for the host to leave its old channel. */
+  held: Fetch[] = [];
+  /** How many of its fetches the producer has, how many it had after the last refill, and how many are in its channel. */
+  fetches = 0;
+  afterRefill = 0;
+  inChannel = 0;
+  /** Admission wants its fetches back. */
+  recalled = false;
   /** When the frontier last heard its state. */
-  toldAt: number;
+  toldAt = 0;
+
+  constructor(
+    readonly id: number,
+    readonly name: string,
+    public state: HostState,
+    readonly rule: HostRule,
+    readonly pinned: PinnedAddress,
+  ) {}
+
+  /** It has enough to go on with while half of what it was last given is here. */
+  get isLow(): boolean {
+    return this.fetches <= (this.left > 0 ? this.afterRefill / 2 : 0);
+  }
 }

@@ -1,17 +1,17 @@
 /** The producer's news for the frontier, sent in batches. */
 
-import type { News } from "../frontier/messages.js";
+import type { News } from "../admission/messages.js";
 import { Alarm, now } from "../runtime/clock.js";
-import type { Visit } from "./host.js";
+import type { RoutedHost } from "./host.js";
 
 /** Each batch costs the frontier some statements for each host in it, so batches are far apart unless a host runs low. */
 const EVERY = { pressing: 3, relaxed: 50 };
 
-const noNews = (): News => ({ at: 0, hosts: [], conclusions: [], returns: [], arrivals: [], blocks: [] });
+const noNews = (): News => ({ states: [], results: [], returns: [], arrivals: [], blocks: [] });
 
 export class Outbox {
   readonly #send: (news: News) => void;
-  readonly #changed = new Set<Visit>();
+  readonly #changed = new Set<RoutedHost>();
   #news = noNews();
   #sentAt = 0;
   readonly #alarm = new Alarm(() => this.flush());
@@ -28,10 +28,10 @@ export class Outbox {
     return this.#news;
   }
 
-  /** The host's state and pin go with the next batch. */
-  changed(visit: Visit): void {
-    visit.toldAt = now();
-    this.#changed.add(visit);
+  /** The host's state goes with the next batch. */
+  changed(host: RoutedHost): void {
+    host.toldAt = now();
+    this.#changed.add(host);
     this.news(false);
   }
 
@@ -42,8 +42,7 @@ export class Outbox {
     this.#pending = false;
     this.#news = noNews();
     this.#sentAt = now();
-    news.at = Date.now();
-    news.hosts = [...this.#changed].map(({ id, state, location }) => ({ host: id, state, pin: location.pin }));
+    news.states = [...this.#changed].map(({ id, state, pinned }) => [id, { ...state, pin: pinned.pin }]);
     this.#changed.clear();
     this.#send(news);
   }

@@ -1,27 +1,36 @@
 /**
- * Takes jobs from the frontier, finds each host's address, and gives them to that address's channel. What comes back
- * goes to the frontier: as a conclusion, or to wait there as a hop or a retry.
+ * Takes fetches from the frontier, finds each host's address, and gives their requests to that address's channel. An
+ * outcome ends its fetch with a result, or sends it back to wait in the frontier as a hop or a retry.
  *
- * A host is in one channel at a time. It moves only once that channel has ended all its tasks.
+ * A host is in one channel at a time. It moves only once that channel has ended all its requests.
  */
+
+import type { News, Refill, Supply } from "../admission/messages.js";
 import type { ChannelCommand, Report } from "../channel/link.js";
-import { type Delivery, type Fetch, type News, nextUrlOf, type Supply } from "../frontier/messages.js";
-import type { Outcome, Request, RequeueReason } from "../pool/messages.js";
+import type { Problem } from "../model/errors.js";
+import type { Fetch } from "../model/fetch.js";
+import { nextUrlOf } from "../model/fetch.js";
+import type { FinalOutcome, Outcome, Redirect } from "../model/outcome.js";
+import { hasFile } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
+import { workerName } from "../model/request.js";
+import { detailsOf, newResult } from "../model/result.js";
 import { now } from "../runtime/clock.js";
 import { ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { asAddress, refusal, scopeOf } from "./addresses.js";
 import { Dns } from "./dns/dns.js";
 import { PinnedAddress } from "./dns/pinned-address.js";
-import type { Place, Visit } from "./host.js";
+import type { Route } from "./host.js";
+import { RoutedHost } from "./host.js";
 import { NetworkCheck } from "./network-check.js";
 import { Outbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
-import { Tasks } from "./requests.js";
+import { RequestBuilder } from "./requests.js";
 import { decide } from "./retry-policy.js";
 import { channelOf } from "./route.js";
 
-export interface Surroundings {
+export interface ProducerListener {
   toChannel(channel: number, command: ChannelCommand): void;
   toFrontier(news: News): void;
   /** A request starts, or has ended. */
@@ -31,77 +40,82 @@ export interface Surroundings {
 }
 
 /** While all goes well for a host, the frontier hears its state this often. */
-const STANDING_EVERY = 500;
+const STATE_EVERY = 500;
 
 export class Producer {
-  readonly tasks: Tasks;
+  readonly requests: RequestBuilder;
   readonly network: NetworkCheck;
   readonly #settings: Settings;
-  readonly #around: Surroundings;
+  readonly #listener: ProducerListener;
   readonly #proxies = new Proxies(process.env);
   readonly #dns: Dns;
   readonly #outbox: Outbox;
-  readonly #visits = new Map<number, Visit>();
-  readonly #given = new Map<number, { job: Fetch; visit: Visit }>();
+  readonly #hosts = new Map<number, RoutedHost>();
+  /** By the id of their request. */
+  readonly #inChannels = new Map<number, { fetch: Fetch; host: RoutedHost }>();
   #closed = false;
 
-  constructor(settings: Settings, around: Surroundings) {
+  constructor(settings: Settings, listener: ProducerListener) {
     this.#settings = settings;
-    this.#around = around;
-    this.tasks = new Tasks(settings, around.warn);
+    this.#listener = listener;
+    this.requests = new RequestBuilder(settings, listener.warn);
     this.#dns = new Dns(settings);
-    this.#outbox = new Outbox(around.toFrontier);
+    this.#outbox = new Outbox(listener.toFrontier);
     this.network = new NetworkCheck(this.#dns, (error) => this.#halt(error));
   }
 
   /** How many hosts it has, and how many of them wait for DNS. */
-  census(): { hosts: number; resolving: number } {
+  countHosts(): { hosts: number; resolving: number } {
     let resolving = 0;
-    for (const { location, held } of this.#visits.values()) if (location.looking && held.length > 0) resolving++;
-    return { hosts: this.#visits.size, resolving };
+    for (const { pinned, held } of this.#hosts.values()) if (pinned.looking && held.length > 0) resolving++;
+    return { hosts: this.#hosts.size, resolving };
   }
 
-  take({ drops, deliveries, recalls }: Supply): void {
+  take({ drops, refills, recalls }: Supply): void {
     for (const id of drops) {
-      this.#unplace(this.#visits.get(id) as Visit);
-      this.#visits.delete(id);
+      this.#leaveChannel(this.#hosts.get(id) as RoutedHost);
+      this.#hosts.delete(id);
     }
-    for (const delivery of deliveries) {
-      const visit = this.#visits.get(delivery.host) ?? this.#open(delivery);
-      Object.assign(visit, { left: delivery.left, crawlDelay: delivery.crawlDelay, recalled: false });
-      visit.jobs += delivery.jobs.length;
-      visit.stock = visit.jobs;
-      visit.held.push(...delivery.jobs);
-      this.#pump(visit);
+    for (const refill of refills) {
+      const host = this.#hosts.get(refill.host) ?? this.#addHost(refill);
+      host.left = refill.left;
+      host.delay = refill.delay;
+      host.state.crawlDelay = refill.crawlDelay;
+      host.recalled = false;
+      host.fetches += refill.fetches.length;
+      host.afterRefill = host.fetches;
+      host.held.push(...refill.fetches);
+      this.#dispatch(host);
     }
     for (const id of recalls) {
-      const visit = this.#visits.get(id) as Visit;
-      visit.recalled = true;
-      this.#recall(visit);
-      this.#pump(visit);
+      const host = this.#hosts.get(id) as RoutedHost;
+      host.recalled = true;
+      this.#recall(host);
+      this.#dispatch(host);
     }
   }
 
   hear(report: Report): void {
     if (report.kind === "refusing") {
-      return this.#around.warn(
-        `${report.host} has answered 403 to every row so far: it may want a login, or refuse us`,
-      );
+      const advice = "it may want a login, or refuse us";
+      return this.#listener.warn(`${report.host} has answered 403 to every row so far: ${advice}`);
     }
     if (report.kind === "blocked") return void this.#outbox.news().blocks.push(report);
-    const { job, visit } = this.#given.get(report.id) ?? {};
-    if (!job || !visit) return;
-    const outcome = report.kind === "ended" ? report.outcome : undefined;
+    const given = this.#inChannels.get(report.id);
+    if (!given) return;
+    const { fetch, host } = given;
     if (report.worker >= 0) {
-      this.#around.request(report.kind === "started" ? "getting" : "done", report.worker, nextUrlOf(job), outcome);
-      this.#arrive(job);
+      const outcome = report.kind === "ended" ? report.outcome : undefined;
+      this.#listener.request(report.kind === "started" ? "getting" : "done", report.worker, nextUrlOf(fetch), outcome);
+      this.#arrive(fetch);
     }
     if (report.kind !== "ended") return;
-    this.#given.delete(job.id);
-    visit.given--;
-    visit.state = report.state;
-    this.#ended(visit, job, report.worker, report.outcome);
-    if (visit.held.length > 0) this.#pump(visit);
+    this.#inChannels.delete(report.id);
+    host.inChannel--;
+    report.state.crawlDelay = host.state.crawlDelay;
+    host.state = report.state;
+    this.#ended(host, fetch, report.worker, report.outcome);
+    if (host.held.length > 0) this.#dispatch(host);
   }
 
   /** Stops asking DNS and sends what news it has. Reports that still come are passed on by the next `close`. */
@@ -112,140 +126,145 @@ export class Producer {
   }
 
   #halt(error: Error): void {
-    if (!this.#closed) this.#around.halt(error);
+    if (!this.#closed) this.#listener.halt(error);
   }
 
-  #open({ host: id, opening }: Delivery): Visit {
-    const { name, state, pin } = opening as NonNullable<Delivery["opening"]>;
-    const location = new PinnedAddress(name, pin, this.#dns, {
+  #addHost({ host: id, first }: Refill): RoutedHost {
+    const { name, state } = first as NonNullable<Refill["first"]>;
+    const pinned = new PinnedAddress(name, state.pin, this.#dns, {
       halt: (error) => this.#halt(error),
       located: (moved) => {
-        if (this.#closed || this.#visits.get(id) !== visit) return;
-        if (moved) this.#recall(visit);
-        this.#pump(visit);
+        if (this.#closed || this.#hosts.get(id) !== host) return;
+        if (moved) this.#recall(host);
+        this.#dispatch(host);
       },
     });
-    const rule = ruleFor(name, this.#settings.hosts);
-    const counts = { crawlDelay: 0, left: 0, jobs: 0, stock: 0, given: 0, toldAt: 0 };
-    const visit: Visit = { id, name, rule, location, state, held: [], place: undefined, recalled: false, ...counts };
-    this.#visits.set(id, visit);
-    return visit;
+    const host = new RoutedHost(id, name, state, ruleFor(name, this.#settings.hosts), pinned);
+    this.#hosts.set(id, host);
+    return host;
   }
 
-  /** Gives the host's held jobs to its channel, as far as they can go now. */
-  #pump(visit: Visit): void {
-    if (visit.recalled) return void visit.held.splice(0).map((job) => this.#return(visit, job, 0));
-    const tasks: Request[] = [];
-    for (let job = visit.held[0]; job; job = visit.held[0]) {
+  /** Gives the host's held fetches to its channel, as far as they can go now. */
+  #dispatch(host: RoutedHost): void {
+    if (host.recalled) return void host.held.splice(0).map((fetch) => this.#return(host, fetch, 0));
+    const requests: Request[] = [];
+    for (let fetch = host.held[0]; fetch; fetch = host.held[0]) {
       let proxy: string | undefined;
       try {
-        proxy = this.#proxies.for(nextUrlOf(job), visit.name);
+        proxy = this.#proxies.for(nextUrlOf(fetch), host.name);
       } catch (error) {
         return this.#halt(error as Error);
       }
-      const address = proxy ? (asAddress(visit.name) ?? visit.name) : visit.location.current();
+      const address = proxy ? (asAddress(host.name) ?? host.name) : host.pinned.current();
       if (address === undefined) break;
-      const isElsewhere = visit.place?.address !== address || visit.place.proxied !== !!proxy;
-      if (typeof address === "string" && isElsewhere && visit.given > 0) break;
-      visit.held.shift();
-      if (typeof address === "string" && isElsewhere) this.#place(visit, address, !!proxy);
-      const problem = typeof address === "string" ? this.#refusal(visit.place as Place, job) : address;
-      if (problem) this.#settle(visit, job, -1, { kind: "failed", ...problem }, true);
+      const moves = typeof address === "string" && (host.route?.address !== address || host.route.proxied !== !!proxy);
+      if (moves && host.inChannel > 0) break;
+      host.held.shift();
+      if (moves) this.#route(host, address, !!proxy);
+      const problem = typeof address === "string" ? this.#refusal(host.route as Route, fetch) : address;
+      if (problem) this.#settle(host, fetch, -1, { kind: "failed", ...problem }, true);
       else {
-        tasks.push(this.tasks.make(job, visit.name, visit.rule, proxy));
-        this.#given.set(job.id, { job, visit });
-        visit.given++;
+        const request = this.requests.make(fetch, host.name, host.rule, proxy);
+        requests.push(request);
+        this.#inChannels.set(request.id, { fetch, host });
+        host.inChannel++;
       }
     }
-    if (tasks.length === 0) return;
-    const { name: host, state, rule, left, crawlDelay } = visit;
-    const { address, channel } = visit.place as Place;
-    const delay = Math.max(rule.delay ?? this.#settings.delay, crawlDelay);
-    const cap = rule.perIp ?? this.#settings.perIp;
-    this.#around.toChannel(channel, { kind: "work", host, address, state, delay, cap, tasks, left });
+    if (requests.length === 0) return;
+    const { name, state, delay, left } = host;
+    const { address, channel } = host.route as Route;
+    const cap = host.rule.perIp ?? this.#settings.perIp;
+    this.#listener.toChannel(channel, { kind: "work", host: name, address, state, delay, cap, requests, left });
   }
 
-  #refusal({ address, scope }: Place, job: Fetch): ReturnType<typeof refusal> {
-    return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!job.fromPublic });
+  #refusal({ address, scope }: Route, fetch: Fetch): Problem | undefined {
+    return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!fetch.fromPublic });
   }
 
-  #place(visit: Visit, address: string, proxied: boolean): void {
-    this.#unplace(visit);
+  #route(host: RoutedHost, address: string, proxied: boolean): void {
+    this.#leaveChannel(host);
     const scope = !proxied || asAddress(address) ? scopeOf(address) : undefined;
-    visit.place = { address, proxied, scope, channel: channelOf(address, this.#settings.channels) };
-    // The frontier bounds the hosts on one address, so it must hear of this one before it has a result.
-    this.#outbox.changed(visit);
+    host.route = { address, proxied, scope, channel: channelOf(address, this.#settings.channels) };
+    // Admission bounds the hosts on one address, so it must hear of this one before it has a result.
+    this.#outbox.changed(host);
   }
 
-  #unplace(visit: Visit): void {
-    if (visit.place) this.#around.toChannel(visit.place.channel, { kind: "drop", host: visit.name });
-    visit.place = undefined;
+  #leaveChannel(host: RoutedHost): void {
+    if (host.route) this.#listener.toChannel(host.route.channel, { kind: "drop", host: host.name });
+    host.route = undefined;
   }
 
-  #recall({ place, given, name }: Visit): void {
-    if (place && given > 0) this.#around.toChannel(place.channel, { kind: "recall", host: name });
+  #recall({ route, inChannel, name }: RoutedHost): void {
+    if (route && inChannel > 0) this.#listener.toChannel(route.channel, { kind: "recall", host: name });
   }
 
-  #ended(visit: Visit, job: Fetch, worker: number, outcome: Outcome): void {
-    const place = visit.place as Place;
-    if (outcome.kind === "again") return this.#reason(visit, job, outcome.reason, outcome.message);
+  #ended(host: RoutedHost, fetch: Fetch, worker: number, outcome: Outcome): void {
+    const route = host.route as Route;
+    if (outcome.kind === "again") {
+      if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
+      if (outcome.reason === "handling") fetch.alone = true;
+      if (outcome.reason !== "unsent") fetch.resume = true;
+      return void host.held.push(fetch);
+    }
     if (outcome.status !== undefined) this.network.alive();
     if (outcome.kind === "redirect") {
-      job.fromPublic ||= place.scope === "public";
-      if (outcome.cookies.length > 0) this.tasks.cookies.learn(outcome.cookies, nextUrlOf(job), visit.name);
+      fetch.fromPublic ||= route.scope === "public";
+      if (outcome.cookies.length > 0) this.requests.cookies.learn(outcome.cookies, nextUrlOf(fetch), host.name);
     }
     const unreached = outcome.kind === "failed" && outcome.unreached;
     if (unreached) this.network.unanswered();
-    if (unreached !== "connect" || place.proxied) return this.#settle(visit, job, worker, outcome, worker >= 0, place);
-    visit.location.leave(place.address).then(
+    if (unreached !== "connect" || route.proxied) return this.#settle(host, fetch, worker, outcome, worker >= 0, route);
+    host.pinned.leave(route.address).then(
       (untried) => {
         if (this.#closed) return;
-        if (!untried) return this.#settle(visit, job, worker, outcome, true, place);
-        visit.state.failures = undefined;
-        visit.held.unshift(job);
-        this.#pump(visit);
+        if (!untried) return this.#settle(host, fetch, worker, outcome, true, route);
+        host.state.failures = undefined;
+        host.held.unshift(fetch);
+        this.#dispatch(host);
       },
       (error: Error) => this.#halt(error),
     );
   }
 
-  #reason(visit: Visit, job: Fetch, reason: RequeueReason, message = ""): void {
-    if (reason === "local") this.network.lacking(message);
-    if (reason === "handling") job.alone = true;
-    if (reason !== "unsent") job.resume = true;
-    visit.held.push(job);
-  }
-
   #settle(
-    visit: Visit,
-    job: Fetch,
+    host: RoutedHost,
+    fetch: Fetch,
     worker: number,
-    outcome: Exclude<Outcome, { kind: "again" }>,
+    outcome: FinalOutcome | Redirect,
     tried: boolean,
-    place?: Place,
+    route?: Route,
   ): void {
-    const url = nextUrlOf(job);
-    const fate = decide(job, outcome, this.#settings, tried);
-    this.#arrive(job);
-    if ("wait" in fate) return this.#return(visit, job, fate.wait && now() + fate.wait);
-    const { id, home, ticket, attempts = 0 } = job;
-    const ip = worker >= 0 && !place?.proxied ? place?.address : undefined;
-    const conclusion = { id, home, ticket, host: visit.id, attempts, worker, ip, outcome: fate };
-    // A host has enough to go on with while half of what it was last given is here.
-    const isLow = --visit.jobs <= (visit.left > 0 ? visit.stock / 2 : 0);
-    this.#outbox.news(isLow).conclusions.push(url === job.url ? conclusion : { ...conclusion, finalUrl: url });
-    if (visit.jobs === 0 || fate.kind !== "file" || now() - visit.toldAt > STANDING_EVERY) this.#outbox.changed(visit);
+    const url = nextUrlOf(fetch);
+    const next = decide(fetch, outcome, this.#settings, tried);
+    this.#arrive(fetch);
+    if ("wait" in next) return this.#return(host, fetch, next.wait && now() + next.wait);
+    const details = hasFile(next) ? next.details : this.#detailsOf(fetch, url, worker, next, route);
+    host.fetches--;
+    this.#outbox.news(host.isLow).results.push(newResult(fetch, host.id, worker, next, details));
+    if (host.fetches === 0 || !hasFile(next) || now() - host.toldAt > STATE_EVERY) this.#outbox.changed(host);
   }
 
-  #return(visit: Visit, job: Fetch, due: number): void {
-    visit.jobs--;
-    this.#outbox.news().returns.push({ host: visit.id, job, due });
-    this.#outbox.changed(visit);
+  #detailsOf(fetch: Fetch, url: string, worker: number, outcome: FinalOutcome, route: Route | undefined): string {
+    const isFtpReply = outcome.kind === "failed" && outcome.error === "ftp_status";
+    const details = detailsOf(isFtpReply ? { ...outcome, status: undefined } : outcome, {
+      finalUrl: url === fetch.url ? undefined : url,
+      ip: worker >= 0 && !route?.proxied ? route?.address : undefined,
+      answered: outcome.kind !== "failed" || outcome.status !== undefined,
+      attempts: fetch.attempts ?? 0,
+      worker: worker < 0 ? undefined : workerName(worker, this.#settings.perIp),
+    });
+    return JSON.stringify(details);
   }
 
-  #arrive(job: Fetch): void {
-    if (!job.away) return;
-    job.away = false;
-    this.#outbox.news().arrivals.push(job.home);
+  #return(host: RoutedHost, fetch: Fetch, due: number): void {
+    host.fetches--;
+    this.#outbox.news().returns.push({ host: host.id, fetch, due });
+    this.#outbox.changed(host);
+  }
+
+  #arrive(fetch: Fetch): void {
+    if (!fetch.away) return;
+    fetch.away = false;
+    this.#outbox.news().arrivals.push(fetch.home);
   }
 }

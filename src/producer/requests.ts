@@ -1,28 +1,27 @@
-/** Turns a job into the task for its next request, and decides which credentials go with it. */
-import { type Fetch, isRobots, nextUrlOf, startOf } from "../frontier/messages.js";
+/** Makes a fetch's next request, and decides which credentials go with it. */
+
+import type { Fetch } from "../model/fetch.js";
+import { nextUrlOf, startOf } from "../model/fetch.js";
+import type { Request, RequestOptions } from "../model/request.js";
+import { NO_OPTIONS, newRequest } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { Request } from "../pool/messages.js";
 import type { HostRule } from "../settings/hosts.js";
+import { isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { Cookies } from "./auth/cookies.js";
 import { type Login, readNetrc } from "./auth/netrc.js";
-
-const isCredential = (name: string): boolean => name === "authorization" || name === "cookie";
 
 /** These never follow a redirect to another origin. */
 const staysAtOrigin = (name: string): boolean =>
   isCredential(name) || name === "host" || name === "proxy-authorization";
 
-export function hasCredentials(settings: Pick<Settings, "header">): boolean {
-  return settings.header.some(([name]) => isCredential(name));
-}
-
-export class Tasks {
+export class RequestBuilder {
   readonly cookies: Cookies;
   /** The only host that gets the credentials of `-H`. */
   firstHost: string | undefined;
   readonly #settings: Settings;
   readonly #logins: Map<string, Login[]>;
+  #requests = 0;
   #warn: ((text: string) => void) | undefined;
 
   constructor(settings: Settings, warn: (text: string) => void) {
@@ -32,32 +31,32 @@ export class Tasks {
     this.#logins = readNetrc(settings.netrcFile);
   }
 
-  make(job: Fetch, host: string, rule: HostRule, proxy: string | undefined): Request {
-    const url = nextUrlOf(job);
-    const task: Request = { id: job.id, url };
-    const login = this.#loginFor(url, host);
-    const { wishes } = job;
-    const headers = this.#headersFor(job, url, host, rule);
-    if (job.path !== undefined) task.path = job.path;
-    if (isRobots(job)) task.purpose = "robots";
-    if (url !== job.url) task.source = job.url;
-    if (headers) task.headers = headers;
-    if (login) task.login = login;
-    if (job.elapsed) task.elapsed = job.elapsed;
-    if (wishes?.name !== undefined) task.name = wishes.name;
-    if (wishes?.checksum) task.checksum = wishes.checksum;
-    if (job.previous) task.previous = job.previous;
-    if (job.resume) task.resume = true;
-    if (job.meta) task.meta = job.meta;
-    if (job.alone) task.alone = true;
-    if (job.hop || isRobots(job)) task.urgent = true;
-    if (proxy) task.proxy = proxy;
-    if (rule.insecure ?? this.#settings.insecure) task.insecure = true;
-    return task;
+  make(fetch: Fetch, host: string, rule: HostRule, proxy: string | undefined): Request {
+    const url = nextUrlOf(fetch);
+    const { previous, meta, listed, resume, alone, attempts, elapsed } = fetch;
+    const all = {
+      previous,
+      meta,
+      listed,
+      resume,
+      alone,
+      attempts,
+      elapsed,
+      proxy,
+      source: url === fetch.url ? undefined : fetch.url,
+      name: fetch.options?.name,
+      checksum: fetch.options?.checksum,
+      caption: fetch.options?.caption,
+      headers: this.#headersFor(fetch, url, host, rule),
+      login: this.#loginFor(url, host),
+      insecure: (rule.insecure ?? this.#settings.insecure) || undefined,
+      urgent: fetch.hop !== undefined || fetch.kind === "robots" || undefined,
+    } satisfies Record<keyof RequestOptions, unknown>;
+    return newRequest(++this.#requests, fetch, url, withoutUndefined(all));
   }
 
   /** A password in the URL wins over netrc; a user name alone chooses among the host's logins. */
-  #loginFor(text: string, host: string): Request["login"] {
+  #loginFor(text: string, host: string): RequestOptions["login"] {
     const logins = this.#logins.get(host);
     if (!logins) return undefined;
     const url = new URL(text);
@@ -67,15 +66,15 @@ export class Tasks {
     return found && !url.password ? [encodeURIComponent(found.login), encodeURIComponent(found.password)] : undefined;
   }
 
-  #headersFor(job: Fetch, url: string, host: string, rule: HostRule): Record<string, string> | undefined {
+  #headersFor(fetch: Fetch, url: string, host: string, rule: HostRule): Record<string, string> | undefined {
     const given = this.#settings.header;
-    const own = job.wishes?.headers ?? [];
+    const own = fetch.options?.headers ?? [];
     if (given.length + own.length === 0 && !rule.headers && this.cookies.empty) return undefined;
-    const atOrigin = !job.hop || originOf(url) === originOf(startOf(job));
+    const atOrigin = !fetch.hop || originOf(url) === originOf(startOf(fetch));
     const headers: Record<string, string> = {};
     for (const [name, value] of given) {
       if (isCredential(name) && host !== this.firstHost) {
-        if (!job.hop && !rule.headers?.[name]) this.#warnOfOtherHosts(host);
+        if (!fetch.hop && !rule.headers?.[name]) this.#warnOfOtherHosts(host);
       } else if (atOrigin || !staysAtOrigin(name)) headers[name] = value;
     }
     Object.assign(headers, rule.headers);
@@ -92,4 +91,15 @@ export class Tasks {
     );
     this.#warn = undefined;
   }
+}
+
+/** Options cross threads with each request, and most requests have none. */
+function withoutUndefined(all: Record<string, unknown>): RequestOptions {
+  let options: Record<string, unknown> | undefined;
+  for (const name in all) {
+    if (all[name] === undefined) continue;
+    options ??= {};
+    options[name] = all[name];
+  }
+  return options ?? NO_OPTIONS;
 }

@@ -6,8 +6,3 @@ const { h64 } = await xxhash();
 export function channelOf(address: string, channels: number): number {
   return Number(h64(address) % BigInt(channels));
 }
-
-/** `c-k`, from `c·K + k`. */
-export function workerName(worker: number, perIp: number): string {
-  return `${Math.floor(worker / perIp)}-${worker % perIp}`;
-}

@@ -1,5 +1,5 @@
 /** Matches a URL against the rules of a robots.txt, by RFC 9309. */
-import type { RobotsRules } from "../pool/messages.js";
+import type { RobotsRules } from "../model/outcome.js";
 
 type Rules = RobotsRules["rules"];
 

@@ -7,7 +7,7 @@ import { checkedCopy } from "./request-fields.js";
 /** `request()` waits while this many rows or bytes are not yet stored, or this many rows are not yet fetched. */
 const BEHIND = { unstored: 8192, unstoredBytes: 32 << 20, pending: 1_000_000 };
 
-export class Requests {
+export class AddedRows {
   readonly #send: (message: ToFrontier) => void;
   #batch: (string | RowRequest)[] = [];
   #waiting: (() => void)[] = [];

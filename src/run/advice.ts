@@ -1,5 +1,5 @@
 /** The early warning: a few hosts whose delay sets a finishing time far beyond the rest. */
-import type { Forecast } from "../frontier/messages.js";
+import type { Forecast } from "../admission/forecast.js";
 import { plural, showSeconds } from "../runtime/units.js";
 
 const FEW = 5;

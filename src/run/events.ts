@@ -1,8 +1,8 @@
 /** What a run tells its observers. They listen from outside, and cannot break a download. */
 import { messageOf } from "../model/errors.js";
+import type { Outcome } from "../model/outcome.js";
+import { workerName } from "../model/request.js";
 import { masked } from "../model/urls.js";
-import type { Outcome } from "../pool/messages.js";
-import { workerName } from "../producer/route.js";
 
 export interface RequestEvent {
   /** Such as `2-0`. */

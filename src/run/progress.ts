@@ -1,7 +1,7 @@
 /** How far a run is, how fast it goes, and what holds it back. */
 
-import type { Forecast, Load } from "../frontier/messages.js";
-import type { Counts, Totals } from "../frontier/tables/results.js";
+import type { Forecast, Load } from "../admission/forecast.js";
+import type { Counts, Totals } from "../model/result.js";
 import { masked } from "../model/urls.js";
 import type { ThreadStats } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
@@ -47,7 +47,7 @@ const done = ({ ok, failed, skipped, invalid }: Counts): number => ok + failed +
 
 export class ProgressMeter {
   totals: Totals = { ok: 0, failed: 0, skipped: 0, invalid: 0, pending: 0, bytes: 0 };
-  forecast: Forecast = { slowest: [], complete: false, fetches: 0, residentRows: 0, hosts: 0 };
+  forecast: Forecast = { slowest: [], complete: false, fetches: 0, activeRows: 0, hosts: 0 };
   settings: Settings | undefined;
   /** Lanes that each worker really has. */
   lanes = 0;
@@ -125,7 +125,7 @@ export class ProgressMeter {
     if (load >= SATURATED) return "cpu";
     if (census.resolving > census.hosts / 2) return "dns";
     if (channels.some((requests) => requests >= this.lanes * perIp * SATURATED)) return "lanes";
-    return maxHosts < Infinity && this.forecast.fetches > this.forecast.residentRows ? "max-hosts" : undefined;
+    return maxHosts < Infinity && this.forecast.fetches > this.forecast.activeRows ? "max-hosts" : undefined;
   }
 
   /** The slowest host or address sets the time, unless something is saturated and the present rate gives a longer one. */
@@ -139,7 +139,7 @@ export class ProgressMeter {
     const meanSize = transfers.reduce((sum, { total }) => sum + (total ?? 0), 0) / (transfers.length || 1);
     // Until a large file is finished there is no rate of rows, and those that wait are taken to be like those under way.
     const unstarted = rowsPerSecond > 0 ? 0 : Math.max(fetches - transfers.length, 0) * meanSize;
-    const waitsForPlaces = fetches > 2 * this.forecast.residentRows;
+    const waitsForPlaces = fetches > 2 * this.forecast.activeRows;
     const candidates: [seconds: number, Limit][] = [
       [slowest[0]?.seconds ?? 0, { kind: slowest[0]?.cause ?? "none", name: slowest[0]?.name ?? null }],
       [bytesPerSecond && (bytesLeft + unstarted) / bytesPerSecond, { kind: saturated ?? "transfers", name: null }],

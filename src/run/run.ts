@@ -1,21 +1,24 @@
 /** One download, from its options to its summary. It starts the parts, passes their messages on, and unwinds them. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { ChannelListener, Channels } from "../channel/link.js";
+import type { Forecast } from "../admission/forecast.js";
 import { FrontierClient } from "../frontier/client.js";
-import type { Forecast, FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
+import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
 import { findSources } from "../lists/sources.js";
 import { fromPlain, UsageError } from "../model/errors.js";
+import type { Outcome } from "../model/outcome.js";
+import { hasFile } from "../model/outcome.js";
 import { DATABASE } from "../model/places.js";
 import type { Result } from "../model/result.js";
 import type { Options } from "../options.js";
+import type { ChannelListener, Channels } from "../pool/channels.js";
 import { LocalChannels } from "../pool/local-channels.js";
-import type { Outcome } from "../pool/messages.js";
 import { Producer } from "../producer/producer.js";
 import { now } from "../runtime/clock.js";
 import { readOptions, type Settings, settle } from "../settings/settings.js";
-import { Requests } from "./added-rows.js";
+import { AddedRows } from "./added-rows.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
 import { type Progress, ProgressMeter } from "./progress.js";
@@ -36,9 +39,9 @@ export class Run implements AsyncIterable<Result> {
   /** Rejects with a `UsageError` or a `HaltError`, or the signal's reason. Nothing is left running either way. */
   readonly finished: Promise<Summary>;
   readonly #observers = new Observers();
-  readonly #gauges = new ProgressMeter();
-  readonly #feed = new ResultStream((hold) => this.#requests.readerLags(hold));
-  readonly #requests = new Requests((message) => this.#send(message));
+  readonly #meter = new ProgressMeter();
+  readonly #results = new ResultStream((hold) => this.#added.readerLags(hold));
+  readonly #added = new AddedRows((message) => this.#send(message));
   /** Unwound in reverse. */
   readonly #cleanUps: (() => void | Promise<void>)[] = [];
   /** What is for the frontier before it has started. */
@@ -66,13 +69,13 @@ export class Run implements AsyncIterable<Result> {
   /** Adds a row. It waits while the frontier is behind, and rejects once the run has ended. */
   async request(request: string | RowRequest): Promise<void> {
     if (!this.#open) throw new UsageError("request() came after end(), or for a run with `lists`");
-    if (!this.#ending) await this.#requests.add(request);
+    if (!this.#ending) await this.#added.add(request);
     if (this.#ending) await this.finished;
   }
 
   /** Says that no more rows will come. */
   end(): void {
-    this.#requests.flush();
+    this.#added.flush();
     if (this.#open) this.#send({ kind: "end" });
     this.#open = false;
   }
@@ -83,12 +86,12 @@ export class Run implements AsyncIterable<Result> {
   }
 
   progress(): Progress {
-    return this.#gauges.snapshot(this.#producer?.census() ?? { hosts: 0, resolving: 0 });
+    return this.#meter.snapshot(this.#producer?.countHosts() ?? { hosts: 0, resolving: 0 });
   }
 
   /** The results of this run, from its first, as they are stored. The run slows down to a reader that lags. */
   async *[Symbol.asyncIterator](): AsyncGenerator<Result> {
-    yield* this.#feed.read();
+    yield* this.#results.read();
     await this.finished;
   }
 
@@ -104,16 +107,16 @@ export class Run implements AsyncIterable<Result> {
       this.#stop({ error });
     }
     if (!this.#ending) await ended;
-    this.#requests.flush();
+    this.#added.flush();
     for (const cleanUp of this.#cleanUps.reverse()) {
       await Promise.resolve()
         .then(cleanUp)
         .catch((error: unknown) => this.#stop({ error }));
     }
-    this.#feed.end();
-    this.#requests.release();
+    this.#results.end();
+    this.#added.release();
     if (this.#ending && "error" in this.#ending) throw this.#ending.error;
-    const { totals, settings, bytes, results, startedAt } = this.#gauges;
+    const { totals, settings, bytes, results, startedAt } = this.#meter;
     const effort = {
       bytes,
       results,
@@ -136,15 +139,16 @@ export class Run implements AsyncIterable<Result> {
     });
     const listener: ChannelListener = {
       report: (report) => producer.hear(report),
+      writer: (event) => this.#send({ kind: "writer", event }),
       stats: (source, stats) => {
         if (stats.received > 0) producer.network.alive();
-        this.#gauges.stats(source, stats);
+        this.#meter.stats(source, stats);
       },
       warn,
       halt,
     };
     this.#producer = producer;
-    this.#gauges.settings = settings;
+    this.#meter.settings = settings;
 
     if (settings.metricsFile) {
       const { keepMetrics } = await import("./metrics.js");
@@ -162,7 +166,7 @@ export class Run implements AsyncIterable<Result> {
 
     const channels: Channels = new Place(settings, listener);
     this.#channels = channels;
-    this.#gauges.lanes = channels.lanes;
+    this.#meter.lanes = channels.lanes;
     this.#cleanUps.push(() => channels.close(!("error" in (this.#ending ?? {}))));
   }
 
@@ -181,21 +185,23 @@ export class Run implements AsyncIterable<Result> {
     switch (message.kind) {
       case "supply":
         return this.#ending ? undefined : producer.take(message.supply);
+      case "archive":
+        return this.#channels?.assign(message.writer, message.archive);
       case "opened":
-        this.#feed.open(settings.output, message.lastResult);
-        this.#gauges.totals = message.totals;
+        this.#results.open(settings.output, message.lastResult);
+        this.#meter.totals = message.totals;
         return this.#ending ? undefined : this.#channels?.open?.();
       case "saved":
-        this.#gauges.totals = message.totals;
-        this.#gauges.results += this.#feed.advance(message.lastResult);
-        return this.#requests.update(0, message.totals.pending);
+        this.#meter.totals = message.totals;
+        this.#meter.results += this.#results.advance(message.lastResult);
+        return this.#added.update(0, message.totals.pending);
       case "taken":
-        return this.#requests.update(message.requests);
+        return this.#added.update(message.requests);
       case "forecast":
-        this.#gauges.forecast = message.forecast;
+        this.#meter.forecast = message.forecast;
         return this.#advise(message.forecast);
       case "firstHost":
-        producer.tasks.firstHost = message.host;
+        producer.requests.firstHost = message.host;
         return;
       case "note":
       case "warning":
@@ -216,8 +222,8 @@ export class Run implements AsyncIterable<Result> {
   }
 
   #noteRequest({ perIp }: Settings, event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void {
-    this.#gauges.count(Math.floor(worker / perIp), event === "getting" ? 1 : -1);
-    if (outcome?.kind === "file") this.#gauges.bytes += outcome.bytes;
+    this.#meter.count(Math.floor(worker / perIp), event === "getting" ? 1 : -1);
+    if (outcome && hasFile(outcome)) this.#meter.bytes += outcome.bytes;
     this.#observers.request(event, worker, perIp, url, outcome);
   }
 }

@@ -1,4 +1,4 @@
-import type { Counts, Totals } from "../frontier/tables/results.js";
+import type { Counts, Totals } from "../model/result.js";
 import type { Settings } from "../settings/settings.js";
 
 export interface Summary {

@@ -25,3 +25,6 @@ export function ruleFor(host: string, rules: HostRules): HostRule {
 export function delayOf(host: string, settings: { delay: number; hosts: HostRules }): number {
   return ruleFor(host, settings.hosts).delay ?? settings.delay;
 }
+
+/** Given with `-H`, these headers go only to the first host of the lists. */
+export const isCredential = (name: string): boolean => name === "authorization" || name === "cookie";

@@ -18,3 +18,12 @@ export function findPartials(output: string): Set<number> {
     if (!name.endsWith(".json") && !named.has(name)) rmSync(join(folder, name), { force: true });
   return new Set(notes.map((note) => Number.parseInt(note, 10)));
 }
+
+/** The absolute path of a worker's temporary file. On a cluster its name has come over a network. */
+export function temporaryPath(output: string, temporary: string): string {
+  const isOurs = [TEMPORARY, PARTIAL].some(
+    (folder) => temporary.startsWith(folder) && /^(\/[\w-]+)+$/.test(temporary.slice(folder.length)),
+  );
+  if (!isOurs) throw new Error(`a worker names a file outside its folder: ${temporary}`);
+  return join(output, temporary);
+}

@@ -1,10 +1,12 @@
 /** A thread's unfinished files: temporary ones in a folder of its own, and partial ones that a later attempt can find. */
+
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { PARTIAL, TEMPORARY } from "../model/places.js";
+import { Buffers } from "./buffers.js";
 
 /** The start of one version of a file. */
-export interface Partial {
+export interface PartialFile {
   /** Relative to DIR. */
   file: string;
   bytes: number;
@@ -16,11 +18,13 @@ export interface Partial {
 }
 
 export class TempFiles {
+  readonly buffers: Buffers;
   readonly #root: string;
   readonly #name = randomBytes(6).toString("hex");
   #files = 0;
 
-  constructor(root: string) {
+  constructor(root: string, buffers = new Buffers()) {
+    this.buffers = buffers;
     this.#root = root;
   }
 
@@ -29,12 +33,12 @@ export class TempFiles {
   }
 
   /** A name that no other thread or machine uses, relative to DIR. */
-  newFile(lease: number): string {
+  newFile(): string {
     if (this.#files === 0) mkdirSync(this.absolute(`${TEMPORARY}/${this.#name}`), { recursive: true });
-    return `${TEMPORARY}/${this.#name}/${lease}-${++this.#files}`;
+    return `${TEMPORARY}/${this.#name}/${++this.#files}`;
   }
 
-  findPartial(id: number): Partial | undefined {
+  findPartial(id: number): PartialFile | undefined {
     try {
       const { name, validator, etag, total } = JSON.parse(readFileSync(this.#note(id), "utf8")) as Record<
         string,
@@ -54,8 +58,8 @@ export class TempFiles {
    * Makes `file` the fetch's partial file, under a name that only this attempt knows, and returns that. A worker whose
    * lease has passed on can then no longer publish it.
    */
-  keep(file: string, id: number, lease: number, version: Omit<Partial, "file" | "bytes">): string {
-    const name = `${id}-${lease}-${this.#name}-${randomBytes(3).toString("hex")}`;
+  keep(file: string, id: number, version: Omit<PartialFile, "file" | "bytes">): string {
+    const name = `${id}-${this.#name}-${randomBytes(3).toString("hex")}`;
     const earlier = this.findPartial(id)?.file;
     if (earlier && earlier !== file) this.remove(earlier);
     mkdirSync(this.absolute(PARTIAL), { recursive: true });

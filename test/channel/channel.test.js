@@ -33,7 +33,7 @@ test("through random hosts and failures the cap, the delays and every pause hold
       assert.ok(gapsOf(own).every((gap) => gap >= delay));
       assert.ok(gapsOf(onAddress).every((gap) => gap >= rules.ipDelay));
       assert.ok(peakOf(onAddress) <= rules.workers);
-      // With no delay, a worker may hold orders from before the pause was known.
+      // With no delay, a worker may hold requests from before the pause was known.
       for (const { end } of own.filter(({ outcome }) => outcome === "rest" && delay > 0)) {
         assert.ok(!own.some(({ began }) => began > end && began < end + 2000));
       }
@@ -56,7 +56,7 @@ test("a hop goes ahead of its host's queue", () => {
     { address: 1, rows: 1 },
   ];
   const { requests } = play({}, sites, (host) => (host.index === 1 ? { outcome: "redirect", to: 0 } : {}));
-  assert.equal(requests.filter(({ host }) => host === 0)[1].task.urgent, true);
+  assert.equal(requests.filter(({ host }) => host === 0)[1].sent.options.urgent, true);
 });
 
 test("a host's own cap lowers its address's", () => {
@@ -125,15 +125,15 @@ test("a rest of over ten minutes fails the host's rows, and says when to come ba
 test("twenty 403s are a block only if a URL that was served is refused too", () => {
   const run = (refuses) => {
     let turn = 0;
-    return play({ workers: 1 }, [{ address: 0, rows: 60 }], (_, task) => ({
-      outcome: refuses(turn++, task) ? "forbidden" : "ok",
+    return play({ workers: 1 }, [{ address: 0, rows: 60 }], (_, request) => ({
+      outcome: refuses(turn++, request) ? "forbidden" : "ok",
     }));
   };
   const blocked = run((turn) => turn >= 3);
   assert.equal(blocked.requests.length, 3 + 20 + 1);
   assert.equal(blocked.notices[0].fetches.length, 20);
   assert.equal(blocked.ends.at(-1).outcome.error, "host_blocked");
-  const missing = run((turn, task) => turn >= 3 && task.purpose !== "probe");
+  const missing = run((turn, request) => turn >= 3 && request.kind !== "probe");
   assert.deepEqual([missing.notices, missing.ends.at(-1).outcome.status], [[], 403]);
   assert.deepEqual(run(() => true).notices, [{ kind: "refusing", host: "h0" }]);
 });

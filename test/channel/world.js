@@ -1,12 +1,13 @@
 // Drives a channel under a fake clock, as a producer and workers would, and judges it by what servers would see.
 import assert from "node:assert/strict";
 import { Channel } from "../../dist/src/channel/channel.js";
-import { dueAt, newHostState } from "../../dist/src/channel/host-rules.js";
+import { dueAt, newHostState } from "../../dist/src/model/host.js";
+import { newRequest } from "../../dist/src/model/request.js";
 
 export const START = 1e9;
 
 export const OUTCOMES = {
-  ok: { kind: "file", status: 200, bytes: 1, sha256: "" },
+  ok: { kind: "stored", status: 200, bytes: 1, details: "" },
   redirect: { kind: "redirect", status: 302, location: "/", cookies: [] },
   missing: { kind: "failed", error: "http_status", status: 404, message: "" },
   forbidden: { kind: "failed", error: "http_status", status: 403, message: "" },
@@ -20,8 +21,8 @@ export const OUTCOMES = {
 };
 
 /**
- * Each host is `{ address, rows, delay, cap }`. `answer(host, task, now)` gives `{ outcome, connect, latency, to }`,
- * where `to` is the index of the host that a redirect leads to. Returns the requests and the ends of the tasks.
+ * Each host is `{ address, rows, delay, cap }`. `answer(host, each, now)` gives `{ outcome, connect, latency, to }`,
+ * where `to` is the index of the host that a redirect leads to. Returns the requests and the ends of the open.
  */
 export function play(rules, hostList, answer) {
   const { workers = 4, lanes = 64, ipDelay = 0, retryWait = 100 } = rules;
@@ -39,23 +40,21 @@ export function play(rules, hostList, answer) {
     index,
   }));
   const [requests, ends, notices, events] = [[], [], [], []];
-  const [tasks, slots] = [new Map(), new Map()];
+  const [open, slots] = [new Map(), new Map()];
   let now = START;
   let ids = 0;
-  const hostOf = (task) => hosts[Number(/h(\d+)/.exec(task.url)[1])];
+  const hostOf = (each) => hosts[Number(/h(\d+)/.exec(each.url)[1])];
 
   function give(host, count, urgent) {
-    const given = Array.from({ length: count }, () => ({
-      id: ++ids,
-      url: `http://${host.name}/${ids}`,
-      ...(urgent && { urgent }),
-    }));
-    for (const task of given) tasks.set(task.id, task);
+    const given = Array.from({ length: count }, () =>
+      newRequest(++ids, { kind: "file", id: ids }, `http://${host.name}/${ids}`, { urgent }),
+    );
+    for (const each of given) open.set(each.id, each);
     host.open += count;
     host.queued += count;
     const { name, address, state, delay, cap } = host;
     channel.obey(
-      { kind: "work", host: name, address: String(address), state, delay, cap, tasks: given, left: host.unsent },
+      { kind: "work", host: name, address: String(address), state, delay, cap, requests: given, left: host.unsent },
       now,
     );
   }
@@ -68,14 +67,14 @@ export function play(rules, hostList, answer) {
   }
 
   function begin(slot) {
-    const [order] = slot;
-    const host = hostOf(order.task);
-    const { outcome = "ok", connect = 0, latency = 10, to } = answer(host, order.task, now);
+    const [sent] = slot;
+    const host = hostOf(sent);
+    const { outcome = "ok", connect = 0, latency = 10, to } = answer(host, sent, now);
     const request = {
       host: host.index,
       address: host.address,
-      worker: order.worker,
-      task: order.task,
+      worker: sent.worker,
+      sent,
       began: now,
       outcome,
       to,
@@ -83,15 +82,15 @@ export function play(rules, hostList, answer) {
     requests.push(request);
     const written = () => {
       request.at = now;
-      if (order.paced) channel.written(order.ticket, now, now);
-      if (order.paced) host.unwritten--;
+      if (sent.paced) channel.written(sent.id, now, now);
+      if (sent.paced) host.unwritten--;
     };
     const ended = () => {
       request.end = now;
-      if (outcome === "refused" && order.paced) host.unwritten--;
-      channel.ended(slot.shift().ticket, request.at ?? 0, OUTCOMES[outcome], now);
+      if (outcome === "refused" && sent.paced) host.unwritten--;
+      channel.ended(slot.shift().id, request.at ?? 0, OUTCOMES[outcome], now);
       if (outcome !== "ok")
-        for (const { ticket } of slot.splice(0)) channel.ended(ticket, 0, { kind: "again", reason: "unsent" }, now);
+        for (const { id } of slot.splice(0)) channel.ended(id, 0, { kind: "again", reason: "unsent" }, now);
       if (slot.length > 0) begin(slot);
     };
     if (outcome !== "refused") events.push({ at: now + connect, happen: written });
@@ -100,14 +99,14 @@ export function play(rules, hostList, answer) {
 
   function hear(report) {
     if (!("id" in report)) return notices.push(report);
-    const host = hostOf(tasks.get(report.id) ?? assert.fail(`task ${report.id} ended twice`));
+    const host = hostOf(open.get(report.id) ?? assert.fail(`each ${report.id} ended twice`));
     if (report.kind === "requeued") host.queued++;
     if (report.kind === "started" || report.worker < 0) host.queued--;
     if (report.kind !== "ended") return;
     ends.push({ ...report, host: host.index, at: now });
-    tasks.delete(report.id);
+    open.delete(report.id);
     host.open--;
-    const { to } = requests.findLast(({ task }) => task.id === report.id) ?? {};
+    const { to } = requests.findLast(({ sent }) => sent.id === report.id) ?? {};
     if (report.outcome.kind === "redirect") give(hosts[to % hosts.length], 1, true);
     refill(host);
   }
@@ -138,12 +137,12 @@ export function play(rules, hostList, answer) {
   for (const host of hosts) refill(host);
   for (let step = 0; ; step++) {
     assert.ok(step < 200_000, "it ends");
-    const { orders, reports, wakeAt } = channel.advance(now);
-    for (const order of orders) {
-      const key = `${order.worker} ${order.address}`;
+    const { starts, reports, wakeAt } = channel.advance(now);
+    for (const sent of starts) {
+      const key = `${sent.worker} ${sent.address}`;
       const slot = slots.get(key) ?? slots.set(key, []).get(key);
-      if (order.paced) hostOf(order.task).unwritten++;
-      if (slot.push(order) === 1) begin(slot);
+      if (sent.paced) hostOf(sent).unwritten++;
+      if (slot.push(sent) === 1) begin(slot);
     }
     reports.forEach(hear);
     if (reports.length > 0) continue;
@@ -153,7 +152,7 @@ export function play(rules, hostList, answer) {
     if (now === Infinity) break;
     if (events[0]?.at === now) events.shift().happen();
   }
-  assert.equal(tasks.size + hosts.reduce((sum, { unsent }) => sum + unsent, 0), 0, "nothing is lost");
+  assert.equal(open.size + hosts.reduce((sum, { unsent }) => sum + unsent, 0), 0, "nothing is lost");
   assert.ok(channel.empty, "all state is gone");
   return { requests, ends, notices, hosts };
 }

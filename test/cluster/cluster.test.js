@@ -208,9 +208,10 @@ test("without Redis both sides halt in the end", async (t) => {
 });
 
 test("a joiner takes no path outside its folder or inside its state", () => {
-  const check = (task) => () => checkCommand({ kind: "work", tasks: [{ id: 1, url: "http://a.test/", ...task }] });
+  const check = (request) => () =>
+    checkCommand({ kind: "work", requests: [{ fetch: 1, url: "http://a.test/", ...request }] });
   check({ path: "a.test/b c.jpg" })();
   for (const path of ["../x", "/etc/x", "a/../../x", ".politeget/frontier.db", "a\\..\\x", "", 5])
     assert.throws(check({ path }), /not inside/);
-  assert.throws(check({ id: "../x" }));
+  assert.throws(check({ fetch: "../x" }));
 });

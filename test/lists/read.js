@@ -14,10 +14,10 @@ export async function read(name, content, options = {}) {
     const source = { ...findSources([join(folder, name)])[0], label: name };
     const listener = { detected: (_, description) => said.push(description), warn: (text) => said.push(text) };
     for await (const batch of readList(source, options, listener)) {
-      for (const { target, href, meta, wishes, ...row } of batch) {
+      for (const { target, href, meta, options: rowOptions, ...row } of batch) {
         rows.push({
           ...row,
-          ...wishes,
+          ...rowOptions,
           ...(target.href ? { href } : target),
           ...(meta && { meta: parseJson(meta) }),
         });

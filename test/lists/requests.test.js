@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { download, manifest } from "../../dist/src/index.js";
-import { Requests } from "../../dist/src/run/added-rows.js";
 import { scene } from "../support/scene.js";
 
 test("a wrong type rejects its request by name, a deep meta is invalid, and the run goes on", async (t) => {
@@ -39,7 +38,7 @@ test("a wrong type rejects its request by name, a deep meta is invalid, and the 
 
 test("a lagging reader does not hold the run while a request waits for rows to be fetched", async () => {
   const holds = [];
-  const requests = new Requests(({ kind, hold }) => kind === "hold" && holds.push(hold));
+  const requests = new AddedRows(({ kind, hold }) => kind === "hold" && holds.push(hold));
   requests.update(0, 1_000_001);
   requests.readerLags(true);
   const waiting = requests.add("http://a.test/");
@@ -50,7 +49,7 @@ test("a lagging reader does not hold the run while a request waits for rows to b
 });
 
 test("a request waits while many bytes are not yet stored", async () => {
-  const requests = new Requests(() => {});
+  const requests = new AddedRows(() => {});
   const request = { url: "http://a.test/", caption: "x".repeat(15e6) };
   const waits = [1, 2, 3].map(() => requests.add(request));
   assert.deepEqual(waits.map(Boolean), [false, false, true]);

@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openToChange } from "../../dist/src/frontier/db/folder.js";
-import { Intake } from "../../dist/src/frontier/import/insert-rows.js";
-import { openTables } from "../../dist/src/frontier/tables.js";
 import { toRow } from "../../dist/src/lists/index.js";
 import { settle } from "../../dist/src/settings/settings.js";
 import { scene } from "../support/scene.js";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { allows, ordered } from "../../dist/src/robots/match.js";
-import { forbidsUse, parseRobots } from "../../dist/workers/response/robots.js";
+import { forbidsUse, parseRobots } from "../../dist/src/robots/parse.js";
 
 function allowed(text, paths) {
   const rules = ordered(parseRobots(Buffer.from(text).toString("latin1"), "politeget/1.0").rules);

@@ -1,16 +1,16 @@
 /** Content and transfer codings: which of them a body has, and how each is undone. */
+
 import { pipeline, Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { codeOf, messageOf, type Problem } from "../../src/model/errors.js";
+import type { Failed } from "../../src/model/outcome.js";
+import { failure } from "../../src/model/outcome.js";
 
 export interface Coding {
   name: string;
   /** It was put on for the trip alone, by `Transfer-Encoding`. */
   transfer: boolean;
 }
-
-/** A body that unpacks to more than both of these is a bomb. */
-const BOMB = { ratio: 200, bytes: 256 << 20 };
 
 /** Each costs a pass over the body. */
 const MOST_CODINGS = 16;
@@ -42,26 +42,16 @@ export function codingsOf(content: string[] = [], transfer: string[] = []): Codi
   return known;
 }
 
-export const isGzip = (head: Buffer): boolean => head[0] === 0x1f && head[1] === 0x8b;
-
-export const isBomb = (sent: number, unpacked: number): boolean =>
-  unpacked > BOMB.bytes && unpacked > sent * BOMB.ratio;
-
-export const BOMB_PROBLEM: Problem = {
-  error: "too_large",
-  message: `the body unpacks to over ${BOMB.ratio} times its size`,
-};
-
-/** Undoes one coding. `head` is the first bytes of `packed`. What it throws, `unpackingProblem` explains. */
+/** Undoes one coding. `head` is the first bytes of `packed`. What it throws, `unpackingFailure` explains. */
 export function unpack(coding: string, head: Buffer, packed: AsyncIterable<Buffer> | Buffer[]): AsyncIterable<Buffer> {
   if (coding === "zstd") return unpackZstd(packed);
   return pipeline(Readable.from(packed, { highWaterMark: 1 }), zlibStream(coding, head), () => {});
 }
 
-export function unpackingProblem(coding: string, error: unknown): Problem {
+export function unpackingFailure(coding: string, error: unknown): Failed {
   return codeOf(error) === "Z_BUF_ERROR" || messageOf(error) === "unexpected EOF"
-    ? { error: "truncated", message: "the packed body ends too early" }
-    : { error: "bad_response", message: `the body cannot be unpacked as ${coding}: ${messageOf(error)}` };
+    ? failure("truncated", "the packed body ends too early")
+    : failure("bad_response", `the body cannot be unpacked as ${coding}: ${messageOf(error)}`);
 }
 
 function zlibStream(coding: string, head: Buffer): Transform {

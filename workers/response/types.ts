@@ -1,7 +1,7 @@
 /** What kind of file a body is, and whether it is wanted. */
 import { extname } from "node:path";
 import { extensionOf } from "../../src/model/urls.js";
-import { HEAD_BYTES } from "../../src/store/digest.js";
+import { HEAD_BYTES } from "../../src/store/body.js";
 
 /** Extensions that never name a web page. */
 const BINARY = new Set(
@@ -42,10 +42,10 @@ export function extensionsOf(urls: (string | undefined)[], names: (string | unde
   ];
 }
 
-/** A login or error page that came in place of the file. */
-export function isStrayPage(head: Buffer, contentType: string | undefined, extensions: string[]): boolean {
+/** Whether a body that is declared as HTML is a login or error page that came in place of the file. */
+export function isStrayPage(head: Buffer, extensions: string[]): boolean {
   const isBinary = extensions.some((extension) => BINARY.has(extension));
-  return /html/i.test(contentType ?? "") && isBinary && textOf(head).startsWith("<");
+  return isBinary && textOf(head).startsWith("<");
 }
 
 /** The body's type, if it is not among the accepted ones. */

@@ -1,9 +1,12 @@
 /** Why a connection could not be made, and whether that is the server's doing or this machine's. */
+
 import { createSocket } from "node:dgram";
 import { isIPv6 } from "node:net";
 import { networkInterfaces } from "node:os";
 import { codeOf, messageOf } from "../../src/model/errors.js";
-import type { Attempt } from "../download.js";
+import type { Outcome } from "../../src/model/outcome.js";
+import { again, failure } from "../../src/model/outcome.js";
+import type { Request } from "../../src/model/request.js";
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: "the connection was refused",
@@ -16,21 +19,22 @@ const CAUSES: Record<string, string> = {
 
 let lastReached: string | undefined;
 
-export function reached(address: string): void {
+export function noteReached(address: string): void {
   lastReached = address;
 }
 
-export async function failToConnect(attempt: Attempt, error: unknown): Promise<void> {
-  const { address, task } = attempt.order;
+export const isLackOfResources = (error: unknown): boolean => /^(EMFILE|ENFILE|ENOBUFS|ENOMEM)$/.test(codeOf(error));
+
+export async function connectFailure({ address, options }: Request, error: unknown): Promise<Outcome> {
   const code = codeOf(error);
   const cause = CAUSES[code] ?? messageOf(error);
-  const local = (message: string): void => attempt.end({ kind: "again", reason: "local", message });
-  if (/^(EMFILE|ENFILE|ENOBUFS|ENOMEM)$/.test(code)) return attempt.crash(error);
-  if (task.proxy) return local(`cannot reach the proxy ${new URL(task.proxy).host}: ${cause}`);
+  const local = (message: string): Outcome => ({ ...again("local"), message });
+  if (isLackOfResources(error)) return local(cause);
+  if (options.proxy) return local(`cannot reach the proxy ${new URL(options.proxy).host}: ${cause}`);
   // For an IPv6 address this code means that the machine has none.
   if (code === "EADDRNOTAVAIL" && !isIPv6(address)) return local("this machine has run out of ports");
   if (/^ENET(UNREACH|DOWN)$/.test(code) && (await isOffline())) return local("the network is gone");
-  attempt.fail("connect_failed", `cannot connect to ${address}: ${cause}`, { unreached: "connect" });
+  return failure("connect_failed", `cannot connect to ${address}: ${cause}`, { unreached: "connect" });
 }
 
 /** Connecting a UDP socket sends nothing: it only asks the kernel for a route. */

@@ -1,14 +1,18 @@
 /** One FTP session, in passive mode. It is reused for the next file, and counts as one connection. */
+
 import { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { Client, enterPassiveModeIPv6, FTPError, type FTPResponse } from "basic-ftp";
 import { connectForPassiveTransfer, parsePasvResponse } from "basic-ftp/dist/transfer.js";
 import { messageOf } from "../../src/model/errors.js";
+import type { Outcome } from "../../src/model/outcome.js";
+import { again, failure } from "../../src/model/outcome.js";
+import type { Request } from "../../src/model/request.js";
 import { decodeBytes } from "../../src/model/urls.js";
-import type { Partial } from "../../src/store/temp-files.js";
-import type { Attempt, Connection } from "../download.js";
-import { Body } from "../response/file.js";
-import { failToConnect, reached } from "./connect-errors.js";
+import type { PartialFile } from "../../src/store/temp-files.js";
+import { connectFailure, noteReached } from "./connect-errors.js";
+import type { Head, Receiver, Transport } from "./transport.js";
+import { originWithLogin } from "./transport.js";
 
 /** The control connection is read and written as latin1, so that a path's bytes pass unchanged. */
 const bytesOf = (text: string): string => decodeBytes(text).toString("latin1");
@@ -23,11 +27,13 @@ const BUSY = 421;
 const FULL =
   /(too many|maximum( number of)?) (\w{1,20} ){0,2}(client|user|connection|session)s|(client|user|connection|session)s? limit/i;
 
-export class FtpConnection implements Connection {
-  /** The attempt has its own deadlines. */
+export class FtpTransport implements Transport {
+  /** A download has its own deadlines. */
   readonly #client = new Client(0);
   #idle = false;
-  #attempt: Attempt | undefined;
+  #receiver: Receiver | undefined;
+  #paused = false;
+  #goOn: (() => void) | undefined;
   #lastCommand = "";
   #lacksEpsv = false;
 
@@ -37,10 +43,10 @@ export class FtpConnection implements Connection {
     ftp.encoding = "latin1";
     ftp.send = (command) => {
       const isRequest = command.startsWith("RETR ");
-      if (isRequest && !this.#attempt?.mayGoOn()) return;
+      if (isRequest && !this.#receiver?.mayGoOn()) return;
       this.#lastCommand = command.slice(0, 4);
       send(command);
-      if (isRequest) this.#attempt?.written();
+      if (isRequest) this.#receiver?.written();
     };
     // A transfer that is under way outlives its control connection.
     const closeWithError = ftp.closeWithError.bind(ftp);
@@ -56,36 +62,59 @@ export class FtpConnection implements Connection {
     return this.#idle && !this.#client.closed;
   }
 
-  async request(attempt: Attempt, url: URL): Promise<void> {
+  async send(request: Request, partial: PartialFile | undefined, receiver: Receiver): Promise<void> {
     const reused = this.#idle;
+    const url = originWithLogin(request);
     // By RFC 1738 the path starts in the login's own folder; `%2F` or `//` makes it absolute.
     const path = bytesOf(url.pathname.slice(1).replace(/;type=[aid]$/i, ""));
-    const login = [bytesOf(url.username) || "anonymous", bytesOf(url.password) || (url.username ? "" : "politeget@")];
-    if (/[\r\n\0]/.test(path + login.join())) return attempt.fail("invalid_url", "an FTP URL cannot hold a line break");
-    this.#idle = false;
-    this.#attempt = attempt;
-    let greeted = reused;
-    let answered = false;
-    try {
-      if (!reused) {
-        await this.#client.connect(attempt.order.address, Number(url.port) || 21);
-        greeted = true;
-        reached(attempt.order.address);
-        attempt.enter("waiting");
-        await this.#client.login(...login);
-        await this.#client.send("TYPE I");
-      } else attempt.enter("waiting");
-      const size = await this.#ask(`SIZE ${path}`);
-      answered = true;
-      await this.#fetch(attempt, path, Number(size) || 0, await this.#ask(`MDTM ${path}`));
-    } catch (error) {
-      if (attempt.ended) return;
-      if (reused && !answered) attempt.end({ kind: "again", reason: "stale" });
-      else if (error instanceof FTPError) this.#refused(attempt, error, answered, login[1] as string);
-      else if (!greeted) await failToConnect(attempt, error);
-      else if (attempt.body?.bytes) attempt.fail("truncated", `the transfer broke off${attempt.body.progress}`);
-      else attempt.fail("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`);
+    const [user, password] = [
+      bytesOf(url.username) || "anonymous",
+      bytesOf(url.password) || (url.username ? "" : "politeget@"),
+    ];
+    if (/[\r\n\0]/.test(path + user + password)) {
+      return receiver.end(failure("invalid_url", "an FTP URL cannot hold a line break"));
     }
+    this.#idle = false;
+    this.#receiver = receiver;
+    const reached = { server: reused, file: false, data: false };
+    try {
+      if (!reused) await this.#client.connect(request.address, Number(url.port) || 21);
+      reached.server = true;
+      noteReached(request.address);
+      receiver.heard();
+      if (!reused) {
+        await this.#client.login(user, password);
+        await this.#client.send("TYPE I");
+      }
+      const size = Number(await this.#ask(`SIZE ${path}`)) || 0;
+      reached.file = true;
+      const head = headOf(size, await this.#ask(`MDTM ${path}`), partial);
+      const { lastModified } = head.reply;
+      if (lastModified && request.options.previous?.lastModified === lastModified) {
+        this.#idle = true;
+        return receiver.end({ kind: "unchanged", lastModified });
+      }
+      receiver.head(head);
+      await this.#retrieve(path, head.resumes ? (partial as PartialFile).bytes : 0, size, receiver, reached);
+    } catch (error) {
+      if (receiver.ended) return;
+      if (reused && !reached.file) receiver.end(again("stale"));
+      else if (error instanceof FTPError) receiver.end(this.#refusal(error, reached.file, password));
+      else if (!reached.server) receiver.end(await connectFailure(request, error));
+      else if (reached.data) receiver.end(failure("truncated", "the transfer broke off"));
+      else receiver.end(failure("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`));
+    }
+  }
+
+  pause(): void {
+    this.#paused = true;
+  }
+
+  resume(): void {
+    const goOn = this.#goOn;
+    this.#paused = false;
+    this.#goOn = undefined;
+    goOn?.();
   }
 
   close(): void {
@@ -120,64 +149,62 @@ export class FtpConnection implements Connection {
     }
   }
 
-  async #fetch(attempt: Attempt, path: string, total: number, stamp: string): Promise<void> {
-    const { task } = attempt.order;
-    const modified = Date.parse(stamp.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d).*|.*/s, "$1-$2-$3T$4:$5:$6Z"));
-    const lastModified = Number.isNaN(modified) ? undefined : new Date(modified).toUTCString();
-    attempt.reply = { lastModified };
-    if (lastModified && task.previous?.lastModified === lastModified) {
-      this.#idle = true;
-      return attempt.end({ kind: "unchanged", lastModified });
-    }
-    const validator = lastModified && total > 0 ? lastModified : undefined;
-    const found = task.resume && attempt.desk.scratch.findPartial(task.id);
-    const fits = (part: Partial): boolean => part.validator === validator && part.total === total && part.bytes < total;
-    const partial = found && fits(found) ? found : undefined;
-    const body = Body.open(attempt, { total, exact: false, codings: [], partial, validator });
-    if (!body) return;
+  async #retrieve(
+    path: string,
+    from: number,
+    total: number,
+    receiver: Receiver,
+    reached: { data: boolean },
+  ): Promise<void> {
+    if (receiver.ended) return;
+    let bytes = from;
     const sink = new Writable({
-      write(chunk: Buffer, _, done) {
-        if (attempt.phase === "waiting") attempt.enter("receiving");
-        if (!attempt.ended) attempt.received(chunk.length);
-        if (!attempt.ended) body.write(chunk);
-        const held = attempt.free();
-        if (held) held.then(() => done());
+      write: (chunk: Buffer, _, done) => {
+        reached.data = true;
+        bytes += chunk.length;
+        receiver.data(chunk);
+        if (this.#paused) this.#goOn = done;
         else done();
       },
     });
-    const isWhole = (): boolean => total > 0 && body.bytes === total && !attempt.ended;
-    const transfer = this.#client.downloadTo(sink, path, partial?.bytes ?? 0);
+    const transfer = this.#client.downloadTo(sink, path, from);
     const confirmed = transfer.then(
       () => true,
       () => false,
     );
     // The sink is ended when the data ends, and also when the transfer fails.
     await finished(sink).catch(() => {});
-    if (isWhole()) {
-      attempt.enter("finishing");
+    if (total > 0 && bytes === total && !receiver.ended) {
       const timer = setTimeout(() => this.close(), CLOSING_REPLY);
+      const alive = setInterval(() => receiver.heard(), CLOSING_REPLY / 20);
       this.#idle = await confirmed;
       clearTimeout(timer);
+      clearInterval(alive);
     } else {
       await transfer;
-      this.#idle = !attempt.ended;
+      this.#idle = !receiver.ended;
     }
-    if (!attempt.ended) body.end();
+    receiver.complete();
   }
 
-  #refused(attempt: Attempt, { code, message }: FTPError, loggedIn: boolean, password: string): void {
-    const { task } = attempt.order;
-    if (this.#lastCommand === "REST" && code >= 500) {
-      attempt.body = undefined;
-      attempt.desk.scratch.removePartial(task.id);
-      return attempt.end({ kind: "again", reason: "afresh" });
-    }
+  #refusal({ code, message }: FTPError, loggedIn: boolean, password: string): Outcome {
+    if (this.#lastCommand === "REST" && code >= 500) return again("afresh");
     const status = code === 530 && FULL.test(message) ? BUSY : code;
     this.#idle = loggedIn && status >= 500;
-    attempt.reply = { status };
     // The reply to a login may repeat it.
     const text = password ? message.replaceAll(password, "***") : message;
     const isWrongLogin = this.#lastCommand === "PASS" && status !== BUSY;
-    attempt.fail("ftp_status", `the server answered ${isWrongLogin ? `${code} to the login` : text.slice(0, 200)}`);
+    return failure("ftp_status", `the server answered ${isWrongLogin ? `${code} to the login` : text.slice(0, 200)}`, {
+      status,
+    });
   }
+}
+
+/** From the replies to SIZE and MDTM. */
+function headOf(total: number, stamp: string, partial: PartialFile | undefined): Head {
+  const modified = Date.parse(stamp.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d).*|.*/s, "$1-$2-$3T$4:$5:$6Z"));
+  const lastModified = Number.isNaN(modified) ? undefined : new Date(modified).toUTCString();
+  const validator = total > 0 ? lastModified : undefined;
+  const resumes = !!partial && partial.validator === validator && partial.total === total && partial.bytes < total;
+  return { reply: { lastModified }, total, resumes, codings: [], validator };
 }

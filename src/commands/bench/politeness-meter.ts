@@ -1,8 +1,8 @@
 /** Judges gaps and peaks from inside a server process that may be busy. Its own lateness never counts against a client. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-/** A new connection takes one turn of the event loop to be accepted and one to be read; the rest is margin. */
-const TURNS = 4;
+/** A new connection waits for those before it, which are accepted one a turn of the event loop, and is read in the next. */
+const TURNS = 8;
 
 const beats = Array<number>(TURNS).fill(performance.now());
 setInterval(() => {

@@ -1,14 +1,16 @@
 /** Counts a list's rows by host, and finds the hosts' addresses. Nothing is fetched, and nothing is left on disk. */
+
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openToChange } from "../../frontier/db/folder.js";
 import { Batcher } from "../../frontier/import/batcher.js";
-import { Intake } from "../../frontier/import/insert-rows.js";
+import { RowInserter } from "../../frontier/import/insert-rows.js";
+import { prepareRow } from "../../frontier/import/prepare.js";
 import { queuedHosts } from "../../frontier/queries/status.js";
 import { readingOptions } from "../../frontier/tables/lists.js";
+import { openRowTables } from "../../frontier/tables/open.js";
 import { readTotals } from "../../frontier/tables/results.js";
-import { openTables } from "../../frontier/tables.js";
 import { checkSources, findSources, readList } from "../../lists/index.js";
 import { HaltError } from "../../model/errors.js";
 import { Dns } from "../../producer/dns/dns.js";
@@ -46,17 +48,19 @@ export async function countRows(
   const notes = new Map<string, string>();
   const { db, close } = openToChange(folder);
   try {
-    const tables = openTables(db, settings, false);
-    const intake = new Intake(tables, settings.layout);
+    const tables = openRowTables(db, false);
+    const inserter = new RowInserter(tables);
     const save = (): void => {
+      for (const host of tables.queue.save()) tables.hosts.put(host);
       tables.hosts.save();
       db.commit();
+      tables.hosts.trimCache();
     };
     let batches = 0;
     let failure: unknown;
     const batcher = new Batcher((rows) => {
       try {
-        intake.add(rows);
+        inserter.insert(rows.map((row) => prepareRow(row, settings.layout)));
         if (++batches % 32 === 0) save();
       } catch (error) {
         failure ??= error;

@@ -1,8 +1,12 @@
 /** The real channels under a fake clock. */
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Channel } from "../../channel/channel.js";
-import { dueAt, type HostState, newHostState } from "../../channel/host-rules.js";
-import type { Order, Outcome } from "../../pool/messages.js";
+import type { HostState } from "../../model/host.js";
+import { dueAt, newHostState } from "../../model/host.js";
+import type { Outcome } from "../../model/outcome.js";
+import type { Request } from "../../model/request.js";
+import { newRequest } from "../../model/request.js";
 import { channelOf } from "../../producer/route.js";
 import { Heap, Ranked } from "../../runtime/heap.js";
 import type { Settings } from "../../settings/settings.js";
@@ -15,7 +19,7 @@ const START = 1e9;
 const MOST_HOSTS = 100_000;
 
 const STEPS_BETWEEN_TURNS = 100_000;
-const FETCHED: Outcome = { kind: "file", bytes: 0, sha256: "", status: 200 };
+const FETCHED: Outcome = { kind: "stored", bytes: 0, details: "", status: 200 };
 
 class Event extends Ranked {
   constructor(readonly happen: () => void) {
@@ -23,7 +27,7 @@ class Event extends Ranked {
   }
 }
 
-interface Stay {
+interface SimulatedHost {
   demand: Demand;
   channel: number;
   state: HostState;
@@ -46,52 +50,54 @@ export async function simulate(
   const alarms = channels.map((_, index) => new Event(() => stirred.add(index)));
   const events = new Heap<Event>();
   const stirred = new Set<number>();
-  const stays = new Map<number, Stay>();
+  const hosts = new Map<number, SimulatedHost>();
   const waiting = demands.toSorted((a, b) => b.requests * b.delay - a.requests * a.delay).entries();
-  let [now, end, linkFreeAt] = [START, START, START];
+  let [now, end, linkFreeAt, ids] = [START, START, START, 0];
 
-  const give = (id: number, stay: Stay, most: number): void => {
-    const { name: host, address, delay, cap } = stay.demand;
-    const tasks = Array.from({ length: Math.min(most, stay.unsent) }, () => ({ id, url: "" }));
-    stay.unsent -= tasks.length;
-    channels[stay.channel]?.obey(
-      { kind: "work", host, address, state: stay.state, delay, cap, tasks, left: stay.unsent },
+  const give = (id: number, host: SimulatedHost, most: number): void => {
+    const { name, address, delay, cap } = host.demand;
+    const requests = Array.from({ length: Math.min(most, host.unsent) }, () =>
+      newRequest(++ids, { kind: "file", id }, ""),
+    );
+    host.unsent -= requests.length;
+    channels[host.channel]?.obey(
+      { kind: "work", host: name, address, state: host.state, delay, cap, requests, left: host.unsent },
       now,
     );
-    stirred.add(stay.channel);
+    stirred.add(host.channel);
   };
   const admit = (): void => {
     const [id, demand] = waiting.next().value ?? [];
     if (id === undefined || !demand) return;
     const { address, requests } = demand;
-    const stay = {
+    const host = {
       demand,
       channel: channelOf(address, channels.length),
       state: newHostState(),
       unsent: requests,
       unended: requests,
     };
-    stays.set(id, stay);
-    give(id, stay, workers + 1);
+    hosts.set(id, host);
+    give(id, host, workers + 1);
   };
-  const finish = ({ ticket, task: { id } }: Order, writtenAt: number): void => {
-    const stay = stays.get(id) as Stay;
-    const channel = channels[stay.channel] as Channel;
+  const finish = ({ id: request, fetch: id }: Request, writtenAt: number): void => {
+    const host = hosts.get(id) as SimulatedHost;
+    const channel = channels[host.channel] as Channel;
     end = now;
-    channel.ended(ticket, writtenAt, FETCHED, now);
-    stirred.add(stay.channel);
-    if (stay.unsent > 0) give(id, stay, 1);
-    if (--stay.unended > 0) return;
-    channel.obey({ kind: "drop", host: stay.demand.name }, now);
-    stays.delete(id);
-    events.put(new Event(admit), maxHosts ? Math.max(dueAt(stay.state, stay.demand.delay), now) : now);
+    channel.ended(request, writtenAt, FETCHED, now);
+    stirred.add(host.channel);
+    if (host.unsent > 0) give(id, host, 1);
+    if (--host.unended > 0) return;
+    channel.obey({ kind: "drop", host: host.demand.name }, now);
+    hosts.delete(id);
+    events.put(new Event(admit), maxHosts ? Math.max(dueAt(host.state, host.demand.delay), now) : now);
   };
-  const start = (order: Order): void => {
-    const { channel, demand } = stays.get(order.task.id) as Stay;
+  const start = (request: Request): void => {
+    const { channel, demand } = hosts.get(request.fetch) as SimulatedHost;
     const writtenAt = now;
     linkFreeAt = Math.max(linkFreeAt, now + demand.latency) + transfer;
-    events.put(new Event(() => finish(order, writtenAt)), transfer > 0 ? linkFreeAt : now + demand.latency);
-    channels[channel]?.written(order.ticket, now, now);
+    events.put(new Event(() => finish(request, writtenAt)), transfer > 0 ? linkFreeAt : now + demand.latency);
+    channels[channel]?.written(request.id, now, now);
     stirred.add(channel);
   };
 
@@ -99,9 +105,9 @@ export async function simulate(
   for (let step = 1; ; step++) {
     for (const index of stirred) {
       stirred.delete(index);
-      const { orders, wakeAt } = (channels[index] as Channel).advance(now);
+      const { starts, wakeAt } = (channels[index] as Channel).advance(now);
       if (wakeAt < Infinity) events.put(alarms[index] as Event, wakeAt);
-      for (const order of orders) start(order);
+      for (const request of starts) start(request);
     }
     if (!events.first) return end - START;
     now = events.first.rank;

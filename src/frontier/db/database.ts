@@ -45,9 +45,10 @@ export class Database {
     return this.#prepared("run", sql).run(values).changes;
   }
 
-  /** `head` ends before VALUES. */
-  insert(head: string, rows: Value[][], tail = ""): void {
-    if (rows.length === 0) return;
+  /** Runs a statement with these VALUES between `head` and `tail`. Returns how many rows changed. */
+  insert(head: string, rows: Value[][], tail = ""): number {
+    let changes = 0;
+    if (rows.length === 0) return changes;
     this.#begin();
     const statements = this.#inserts.get(head) ?? [];
     this.#inserts.set(head, statements);
@@ -59,8 +60,9 @@ export class Database {
       const tuple = (): string => `(${(rows[0] as Value[]).map(() => "?").join()})`;
       const size = Math.log2(count);
       statements[size] ??= this.#sqlite.prepare(`${head} VALUES ${Array(count).fill(tuple()).join()} ${tail}`);
-      statements[size].run(values);
+      changes += statements[size].run(values).changes;
     }
+    return changes;
   }
 
   /** The first column of the first row. */

@@ -1,4 +1,5 @@
 /** Opens the state in `DIR/.politeget/`: to read it at any time, or to change it as the only one. */
+
 import { accessSync, constants, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -6,6 +7,7 @@ import { codeOf, diskHalt, HaltError, isDiskFault, messageOf, UsageError } from 
 import { DATABASE, LOCK, STATE } from "../../model/places.js";
 import type { Remembered } from "../../settings/settings.js";
 import { Database } from "./database.js";
+import { migrate, viewAsMigrated } from "./migration.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
 
 /** A run that has just been killed may hold the lock a moment longer. */
@@ -15,6 +17,9 @@ interface Facts {
   remembered: Remembered;
   /** Counts the runs. */
   run: number;
+  /** A run has begun and not saved its hosts; and the wall time by which the last such run was dead. */
+  running: boolean;
+  killedBy: number;
   firstHost: string;
   /** The limits that the last run kept, for the report. */
   limits: { delay: number; perIp: number; channels: number };
@@ -34,9 +39,11 @@ export function openToRead(output: string): Database | undefined {
   if (!existsSync(join(output, DATABASE))) return undefined;
   return explaining(output, () => {
     const db = canWrite(join(output, STATE)) ? new Database(join(output, DATABASE)) : openUnwritable(output);
+    const version = versionOf(db, output);
+    if (version === 0) return void db.close();
+    if (version === 1) viewAsMigrated(db);
     db.exec("PRAGMA query_only = ON");
-    if (versionOf(db, output) > 0) return db;
-    return void db.close();
+    return db;
   });
 }
 
@@ -82,11 +89,12 @@ export function openToChange(output: string): { db: Database; close(): void } {
     const lock = takeLock(output);
     try {
       const db = new Database(join(output, DATABASE));
-      const isNew = versionOf(db, output) === 0;
+      const version = versionOf(db, output);
       db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288;
-        PRAGMA recursive_triggers = ON; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16384;
+        PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16384;
         PRAGMA journal_size_limit = ${64 << 20}`);
-      if (isNew) db.exec(`BEGIN; ${SCHEMA}; PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);
+      if (version === 1) migrate(db);
+      if (version === 0) db.exec(`BEGIN; ${SCHEMA}; PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);
       return { db, close: () => void [db, lock].map((each) => each.close()) };
     } catch (error) {
       lock.close();

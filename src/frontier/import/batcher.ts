@@ -1,7 +1,7 @@
-/** Gathers rows into batches for the intake: small at first, so that the first request goes soon, then large and quick. */
+/** Gathers rows into batches for the frontier: small at first, so that the first request goes soon, then large and quick. */
 
-import type { Row } from "../../lists/row.js";
 import { sizeOf } from "../../model/json.js";
+import type { Row } from "../../model/row.js";
 
 const BATCH = { first: 512, most: 2048, mostText: 4 << 20 };
 
@@ -22,7 +22,7 @@ export class Batcher {
   push(rows: Row[]): void {
     for (const row of rows) {
       this.#rows.push(row);
-      this.#text += row.url.length + (row.meta?.length ?? 0) + sizeOf(row.wishes);
+      this.#text += row.url.length + (row.meta?.length ?? 0) + sizeOf(row.options);
       if (this.#text >= BATCH.mostText) this.flush();
     }
     if (this.#rows.length >= this.#size) {

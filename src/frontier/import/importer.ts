@@ -1,15 +1,19 @@
 /** All that fills the queue in a run: earlier runs' failures, the lists, and a program's requests. */
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { type RowRequest, readList, toRow } from "../../lists/index.js";
-import type { Row } from "../../lists/row.js";
-import { hostOf } from "../../model/urls.js";
-import type { FromFrontier, FrontierStart } from "../messages.js";
-import { type List, type Lists, readingOptions } from "../tables/lists.js";
-import type { Tables } from "../tables.js";
-import { Batcher } from "./batcher.js";
-import { Intake } from "./insert-rows.js";
 
-export interface InfluxHooks {
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { RowRequest } from "../../lists/entries.js";
+import { readList, toRow } from "../../lists/index.js";
+import type { Row } from "../../model/row.js";
+import type { FromFrontier, FrontierStart } from "../messages.js";
+import type { List, Lists } from "../tables/lists.js";
+import { readingOptions } from "../tables/lists.js";
+import { Batcher } from "./batcher.js";
+import type { RowTables } from "./insert-rows.js";
+import { RowInserter } from "./insert-rows.js";
+import type { NewRow } from "./prepare.js";
+import { prepareRow } from "./prepare.js";
+
+export interface ImportHooks {
   /** Makes a change to the tables, unless the run is over, and then takes a turn. */
   change(work: () => void): void;
   post(message: FromFrontier): void;
@@ -22,46 +26,46 @@ export function holdsStoredRows(lists: List[]): boolean {
   return lists.some(({ ended, options }) => !ended && options.idColumn !== undefined);
 }
 
-export class Influx {
+export class Importer {
   /** The lists have been read. */
   read = false;
   /** A program may still send requests. */
   open: boolean;
   readonly #start: FrontierStart;
-  readonly #tables: Tables;
-  readonly #hooks: InfluxHooks;
-  readonly #intake: Intake;
+  readonly #tables: RowTables;
+  readonly #hooks: ImportHooks;
+  readonly #inserter: RowInserter;
   readonly #requests: Batcher;
   /** Requests that came before earlier runs' rows were queued again. */
   #early: Row[] | undefined = [];
   #detected = "";
 
-  constructor(start: FrontierStart, tables: Tables, hooks: InfluxHooks) {
+  constructor(start: FrontierStart, tables: RowTables, hooks: ImportHooks) {
     this.#start = start;
     this.#tables = tables;
     this.#hooks = hooks;
     this.open = start.open;
-    this.#intake = new Intake(tables, start.settings.layout);
+    this.#inserter = new RowInserter(tables);
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
-        this.#add(rows);
+        this.#insert(rows.map((row) => prepareRow(row, start.settings.layout)));
         hooks.post({ kind: "taken", requests: rows.length });
       }),
     );
   }
 
   async run(lists: List[], records: Lists): Promise<void> {
-    const { backlog, hosts, queue } = this.#tables;
+    const { requeue, hosts, queue } = this.#tables;
     const { retryFailed, refresh } = this.#start.settings;
     const holding = holdsStoredRows(lists);
-    if (refresh) await this.#inSteps(backlog.refresh());
+    if (refresh) await this.#inSteps(requeue.refresh());
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
-      await this.#inSteps(backlog.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(backlog.drain(hosts, queue));
+      await this.#inSteps(requeue.revive(retryFailed, tried));
+      if (!holding) await this.#inSteps(requeue.drain(hosts, queue));
     }
     for (const list of lists) await this.#readList(list, records);
-    await this.#inSteps(backlog.drain(hosts, queue));
+    await this.#inSteps(requeue.drain(hosts, queue));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
@@ -95,7 +99,7 @@ export class Influx {
     let known = list.rows;
     const batcher = new Batcher((rows) =>
       hooks.change(() => {
-        const first = this.#add(rows);
+        const first = this.#insert(rows.map((row) => prepareRow(row, this.#start.settings.layout)));
         records.save(Object.assign(list, { rows: list.rows + rows.length, firstHost: list.firstHost ?? first }));
       }),
     );
@@ -124,10 +128,10 @@ export class Influx {
   }
 
   /** Returns the first host among the rows. */
-  #add(rows: Row[]): string | null {
-    const first = rows.find(({ target }) => target instanceof URL)?.target as URL | undefined;
-    if (first) this.#hooks.firstHost(hostOf(first));
-    this.#intake.add(rows);
-    return first ? hostOf(first) : null;
+  #insert(rows: NewRow[]): string | null {
+    const first = rows.find(({ hostName }) => hostName)?.hostName ?? null;
+    if (first) this.#hooks.firstHost(first);
+    this.#inserter.insert(rows);
+    return first;
   }
 }

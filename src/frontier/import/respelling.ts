@@ -2,11 +2,11 @@
  * Version 0.1 stored some rows otherwise, and its claims are hashes of what it stored. It escaped `'` in a query, on
  * newer Nodes also `^` in a path, and it took rows without a host or of any depth. Such a row must be known again.
  */
-import type { Row } from "../../lists/row.js";
+import type { Row } from "../../model/row.js";
 import { marked, naturalPath, shortHash } from "../../naming/names.js";
 import type { Layout } from "../../options.js";
 import type { Claims } from "../tables/claims.js";
-import { wishFor } from "../tables/paths.js";
+import { wantedPath } from "../tables/paths.js";
 import type { StoredRow } from "../tables/rows.js";
 
 export interface Former {
@@ -22,23 +22,23 @@ const asOnNewerNodes = (href: string): string =>
 const mayDiffer = (href: string): boolean => href.includes("'") || href.includes("^");
 
 /** The ways that `row` may have been stored, with the older Nodes' first. Empty for nearly every row. */
-export function formerSpellings({ target, href, wishes }: Row, row: StoredRow, layout: Layout): Former[] {
+export function formerSpellings({ target, href, options }: Row, row: StoredRow, layout: Layout): Former[] {
   const isValid = target instanceof URL;
-  if (isValid && !mayDiffer(href as string) && !wishes?.mirrors?.some(mayDiffer)) return [];
-  const path = href && layout !== "tar" ? naturalPath(new URL(href), layout, wishes?.name) : undefined;
+  if (isValid && !mayDiffer(href as string) && !options?.mirrors?.some(mayDiffer)) return [];
+  const path = href && layout !== "tar" ? naturalPath(new URL(href), layout, options?.name) : undefined;
   const spellings = [asOnOlderNodes, asOnNewerNodes].map((spell) => ({
     ...row,
     target: href && spell(href) !== row.url ? spell(href) : null,
-    wishes: wishes?.mirrors ? JSON.stringify({ ...wishes, mirrors: wishes.mirrors.map(spell) }) : row.wishes,
+    options: options?.mirrors ? JSON.stringify({ ...options, mirrors: options.mirrors.map(spell) }) : row.options,
   }));
   // A row that was invalid then too has only its mirrors respelled.
-  const invalid = !isValid && wishes?.mirrors ? spellings.map((spelling) => ({ ...spelling, target: null })) : [];
-  return href || wishes?.mirrors ? [...spellings, ...invalid].map((row) => ({ row, path })) : [];
+  const invalid = !isValid && options?.mirrors ? spellings.map((spelling) => ({ ...spelling, target: null })) : [];
+  return href || options?.mirrors ? [...spellings, ...invalid].map((row) => ({ row, path })) : [];
 }
 
 /** The owners that `Paths.claim` would come upon for this path and fetch, without claiming anything. */
 export function ownersOfPath(claims: Claims, wanted: string, identity: string): number[] {
-  const ownerOf = (path: string): number | undefined => claims.ownerOf(wishFor(path).hash);
+  const ownerOf = (path: string): number | undefined => claims.ownerOf(wantedPath(path).hash);
   let first = "";
   for (const segment of wanted.split("/")) {
     while (first && ownerOf(first)) first = marked(first, -1, shortHash(first));

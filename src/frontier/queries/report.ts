@@ -39,8 +39,8 @@ export function rowsByWorker(db: Database): [worker: string, rows: number][] {
   return db.all<[string, number]>("SELECT name, rows FROM workers");
 }
 
-const MEASURED = `(SELECT host, json ->> '$.standing.requests' AS requests, json ->> '$.standing.busy' AS busy,
-  json ->> '$.standing.leastGap' AS gap, json ->> '$.standing.peak' AS peak FROM standings) WHERE requests > 0`;
+const MEASURED = `(SELECT host, json ->> '$.state.requests' AS requests, json ->> '$.state.busy' AS busy,
+  json ->> '$.state.leastGap' AS gap, json ->> '$.state.peak' AS peak FROM host_states) WHERE requests > 0`;
 
 const ORDERS = { busiest: "requests DESC", slowest: "busy / requests DESC" };
 

@@ -21,7 +21,7 @@ export function topErrors(db: Database, limit: number, hostsEach: number): Error
   const found = db.all<[ErrorCode, number | null, number, string | null, number]>(
     `WITH by_host AS (
        SELECT error, iif(error = 'http_status', http_status, NULL) AS code, host, count(*) AS n
-       FROM results INDEXED BY failures WHERE error IS NOT NULL GROUP BY 1, 2, 3
+       FROM results WHERE error IS NOT NULL GROUP BY 1, 2, 3
      ), ranked AS (
        SELECT *, sum(n) OVER (PARTITION BY error, code) AS total,
          row_number() OVER (PARTITION BY error, code ORDER BY n DESC, host) AS place FROM by_host
@@ -61,8 +61,8 @@ export function unreadLists(db: Database): string[] {
 
 /** Each host that has fetches in the queue, with the scheme of its last one. */
 export function* queuedHosts(db: Database): Generator<{ name: string; fetches: number; url: string }> {
-  const from = `SELECT hosts.id, name, pending, (SELECT coalesce(target, url) LIKE 'https:%' FROM queue CROSS JOIN rows ON rows.id = row
-      WHERE era = last >> 19 AND queue.host = hosts.id AND ticket = last) AS secure
+  const from = `SELECT hosts.id, name, pending, (SELECT coalesce(target, url) LIKE 'https:%' FROM queue CROSS JOIN rows
+      ON rows.id = queue.rows ->> 0 WHERE era = last >> 24 AND queue.host = hosts.id AND ticket = last & ~31) AS secure
     FROM hosts WHERE pending > 0 AND id > ? ORDER BY id LIMIT ?`;
   for (const [, name, fetches, secure] of db.pages<[number, string, number, number]>(
     "id, name, pending, secure",

@@ -1,5 +1,6 @@
 /** What `verify` reads and changes. */
 
+import { DETAIL } from "../../model/result.js";
 import type { Database } from "../db/database.js";
 import { unqueueAll } from "../tables/requeue.js";
 import { Results } from "../tables/results.js";
@@ -23,7 +24,7 @@ export class Verifier {
 
   constructor(db: Database) {
     this.#db = db;
-    this.#results = new Results(db, { anyShared: true }, 1);
+    this.#results = new Results(db, { anyShared: true });
   }
 
   totals(): { files: number; bytes: number } {
@@ -35,7 +36,8 @@ export class Verifier {
   *files(): Generator<StoredFile> {
     const columns = "seq, row, path, archive, position, bytes, sha256";
     type Tuple = [number, number, string | null, number | null, number | null, number, string];
-    const from = `SELECT ${columns} ${STORED} AND seq > ? ORDER BY seq LIMIT ?`;
+    const from = `SELECT seq, row, path, archive, position, bytes, details ->> ${DETAIL.sha256} AS sha256
+      ${STORED} AND seq > ? ORDER BY seq LIMIT ?`;
     for (const [, row, path, archive, position, bytes, sha256] of this.#db.pages<Tuple>(columns, from)) {
       yield { row, path, archive, position, bytes, sha256 };
     }
@@ -47,7 +49,7 @@ export class Verifier {
     if (!this.#unqueued) unqueueAll(this.#db);
     this.#unqueued = true;
     this.#results.forget([row]);
-    this.#db.run("INSERT OR IGNORE INTO backlog VALUES (?)", row);
+    this.#db.run("INSERT OR IGNORE INTO requeue VALUES (?)", row);
     this.#db.run("UPDATE rows SET previous = ? WHERE id = ?", found && JSON.stringify({ sha256: found }), row);
   }
 }

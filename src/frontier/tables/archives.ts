@@ -1,31 +1,15 @@
 /** The table of archives, and their samples. */
-import type { RowOptions } from "../../lists/row.js";
+
 import type { Result } from "../../model/result.js";
-import { type Database, sizeColumn } from "../db/database.js";
-import { mergedMeta, NAMES, SELECT, toResult } from "../queries/manifest.js";
+import { DETAIL, mergedMeta } from "../../model/result.js";
+import type { Archive, ArchiveStorage, Sample } from "../../store/tar/archive.js";
+import type { Database } from "../db/database.js";
+import { sizeColumn } from "../db/database.js";
+import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
-export interface Archive {
-  number: number;
-  /** Such as `00000.tar`. */
-  name: string;
-  finished: boolean;
-  /** The bytes that its samples take. */
-  length: number;
-  samples: number;
-  began: number;
-}
+type Tuple = [number, string, number, number, number, number, string];
 
-export interface Sample {
-  result: Result;
-  caption: string | undefined;
-  /** Where its body starts in the archive. */
-  position: number;
-}
-
-export const captionOf = (wishes: string | null): string | undefined =>
-  wishes ? (JSON.parse(wishes) as RowOptions).caption : undefined;
-
-export class Archives {
+export class Archives implements ArchiveStorage {
   readonly #db: Database;
 
   constructor(db: Database) {
@@ -33,27 +17,20 @@ export class Archives {
   }
 
   all(): Archive[] {
-    const found = this.#db.all<[number, string, number, number, number, number]>("SELECT * FROM archives");
-    return found.map(([number, name, finished, length, samples, began]) => ({
+    const found = this.#db.all<Tuple>("SELECT * FROM archives ORDER BY number");
+    return found.map(([number, name, finished, length, samples, began, file]) => ({
       number,
       name,
       finished: finished > 0,
       length,
       samples,
       began,
+      file,
     }));
   }
 
-  save({ number, name, finished, length, samples, began }: Archive): void {
-    this.#db.run(
-      "REPLACE INTO archives VALUES (?, ?, ?, ?, ?, ?)",
-      number,
-      name,
-      Number(finished),
-      length,
-      samples,
-      began,
-    );
+  put({ number, name, finished, length, samples, began, file }: Archive): void {
+    this.#db.insert("REPLACE INTO archives", [[number, name, Number(finished), length, samples, began, file]]);
   }
 
   remove({ number }: Archive): void {
@@ -64,23 +41,20 @@ export class Archives {
     this.#db.run("UPDATE results SET position = ? WHERE row = ?", position, row);
   }
 
-  /** The `meta` of each of its samples that has one. */
   *metas({ number }: Archive): Generator<Result["meta"]> {
-    const from = `SELECT seq, rows.meta AS own, results.meta AS added, ${sizeColumn("rows.meta", "results.meta")}
+    const from = `SELECT seq, meta, details ->> ${DETAIL.meta} AS added, ${sizeColumn("meta", "details")}
       FROM results CROSS JOIN rows ON row = id
-      WHERE archive = ? AND seq > ? AND coalesce(own, added) IS NOT NULL ORDER BY seq LIMIT ?`;
-    for (const [, own, added] of this.#db.sizedPages("seq, own, added", from, number)) yield mergedMeta(own, added);
+      WHERE archive = ? AND seq > ? AND coalesce(meta, added) IS NOT NULL ORDER BY seq LIMIT ?`;
+    const found = this.#db.sizedPages<[number, string | null, string | null]>("seq, meta, added", from, number);
+    for (const [, own, added] of found) yield mergedMeta(own, added);
   }
 
-  /** In the order that the archive has them. */
   *samples({ number }: Archive): Generator<Sample> {
-    const from = `${SELECT}, wishes, position FROM results CROSS JOIN rows ON row = rows.id WHERE archive = ? AND seq > ? ORDER BY seq LIMIT ?`;
-    for (const tuple of this.#db.sizedPages(`${NAMES}, wishes, position`, from, number)) {
-      yield {
-        result: toResult(tuple),
-        caption: captionOf(tuple.at(-2) as string | null),
-        position: tuple.at(-1) as number,
-      };
+    const from = `${SELECT_RESULT}, options ->> 'caption' AS caption, position FROM results CROSS JOIN rows ON row = rows.id
+      WHERE archive = ? AND seq > ? ORDER BY seq LIMIT ?`;
+    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption, position`, from, number)) {
+      const [caption, position] = tuple.slice(-2) as [string | null, number];
+      yield { result: resultFrom(tuple), caption: caption ?? undefined, position };
     }
   }
 }

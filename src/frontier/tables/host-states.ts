@@ -1,67 +1,68 @@
-/** What outlasts a host's stay in memory: its state, and within one run its pin. */
-import { carriedOver, type HostState, newHostState, shifted } from "../../channel/host-rules.js";
-import { now } from "../../runtime/clock.js";
-import { type Database, EACH } from "../db/database.js";
-import type { Pin } from "../messages.js";
+/** The state of each host between its stays in memory, and between runs. */
 
-export interface Memory {
-  state: HostState;
-  pin: Pin | undefined;
-  crawlDelay: number;
-}
+import type { StateStorage } from "../../admission/storage.js";
+import type { HostState } from "../../model/host.js";
+import { carriedOver, newHostState, shifted } from "../../model/host.js";
+import { now } from "../../runtime/clock.js";
+import type { Database } from "../db/database.js";
+import { EACH } from "../db/database.js";
+import { readFact, writeFact } from "../db/folder.js";
 
 /** Its moments are on the clock of `run`, which read `at` when the wall clock read `wall`. */
-interface Stored extends Omit<Memory, "state"> {
-  standing: HostState;
+interface Saved {
+  state: HostState;
   run: number;
   at: number;
   wall: number;
 }
 
-export class HostStates {
+/** A wall clock that was set back cannot make a wait longer than it was. */
+const onOurClock = (wall: number): number => now() - Math.max(Date.now() - wall, 0);
+
+export class HostStates implements StateStorage {
   readonly #db: Database;
   readonly #run: number;
-  readonly #unsaved = new Map<number, Memory>();
+  /** A run that was killed may have written to any host until then. */
+  readonly #killedBy: number;
+  readonly #unsaved = new Map<number, HostState>();
 
-  constructor(db: Database, run: number) {
+  constructor(db: Database) {
     this.#db = db;
-    this.#run = run;
+    this.#run = (readFact(db, "run") ?? 0) + 1;
+    if (readFact(db, "running")) writeFact(db, "killedBy", Date.now() + 1);
+    const killedBy = readFact(db, "killedBy");
+    this.#killedBy = killedBy ? onOurClock(killedBy) : 0;
+    writeFact(db, "run", this.#run);
+    writeFact(db, "running", true);
   }
 
-  load(hosts: number[]): Memory[] {
-    const from = `SELECT * FROM standings WHERE host IN ${EACH}`;
+  load(hosts: number[]): HostState[] {
+    const from = `SELECT * FROM host_states WHERE host IN ${EACH}`;
     const stored = new Map(this.#db.select<[number, string]>("host, json", from, JSON.stringify(hosts)));
     return hosts.map((host) => this.#unsaved.get(host) ?? this.#revive(stored.get(host)));
   }
 
-  put(host: number, memory: Memory): void {
-    this.#unsaved.set(host, memory);
-  }
-
-  /** When these hosts' last requests were written is not known, so a full cooldown starts now. */
-  interrupt(hosts: number[]): void {
-    this.load(hosts).forEach((memory, index) => {
-      memory.state.writtenAt = now();
-      this.put(hosts[index] as number, memory);
-    });
+  put(host: number, state: HostState): void {
+    this.#unsaved.set(host, state);
   }
 
   save(): void {
     const stamp = { run: this.#run, at: now(), wall: Date.now() + 1 };
-    const rows = [...this.#unsaved].map(([host, { state, pin, crawlDelay }]) => [
-      host,
-      JSON.stringify({ standing: state, pin, crawlDelay, ...stamp } satisfies Stored),
-    ]);
-    this.#db.insert("REPLACE INTO standings", rows);
+    const rows = [...this.#unsaved].map(([host, state]) => [host, JSON.stringify({ state, ...stamp } satisfies Saved)]);
+    this.#db.insert("REPLACE INTO host_states", rows);
     this.#unsaved.clear();
   }
 
-  #revive(json: string | undefined): Memory {
-    if (!json) return { state: newHostState(), pin: undefined, crawlDelay: 0 };
-    const stored = JSON.parse(json) as Stored;
-    if (stored.run === this.#run) return { ...stored, state: stored.standing };
-    // A wall clock that was set back cannot make a wait longer than it was.
-    const then = now() - Math.max(Date.now() - stored.wall, 0);
-    return { state: carriedOver(shifted(stored.standing, then - stored.at), now()), pin: undefined, crawlDelay: 0 };
+  /** Every host that this run has asked has been `put`. */
+  close(): void {
+    writeFact(this.#db, "running", false);
+  }
+
+  #revive(json: string | undefined): HostState {
+    const saved = json ? (JSON.parse(json) as Saved) : undefined;
+    if (saved?.run === this.#run) return saved.state;
+    const state = saved ? carriedOver(shifted(saved.state, onOurClock(saved.wall) - saved.at), now()) : newHostState();
+    state.writtenAt = Math.max(state.writtenAt, this.#killedBy);
+    return state;
   }
 }

@@ -9,7 +9,7 @@ const FOLDER = 0;
 const KNOWN_FOLDERS = 2 ** 18;
 
 /** A path that a fetch would like, with the hashes of its claim and its folder's. That is 0 if it has no folder. */
-export interface Wish {
+export interface WantedPath {
   path: string;
   hash: number;
   folderHash: number;
@@ -18,7 +18,7 @@ export interface Wish {
 const claimOf = (path: string): number => hashOf(folded(path));
 const folderOf = (path: string): string => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
-export function wishFor(path: string): Wish {
+export function wantedPath(path: string): WantedPath {
   const key = folded(path);
   const folder = folderOf(key);
   return { path, hash: hashOf(key), folderHash: folder ? hashOf(folder) : 0 };
@@ -33,10 +33,10 @@ export class Paths {
   }
 
   /** Looks up in few passes what `claim` will ask about, and returns the rows that have any of these paths. */
-  prefetch(wishes: Wish[]): number[] {
-    const doubtful = wishes.filter(({ folderHash }) => !this.#isKnown(folderHash));
+  prefetch(paths: WantedPath[]): number[] {
+    const doubtful = paths.filter(({ folderHash }) => !this.#isKnown(folderHash));
     const owners = this.#claims.prefetch([
-      ...wishes.map(({ hash }) => hash),
+      ...paths.map(({ hash }) => hash),
       ...doubtful.map(({ folderHash }) => folderHash),
     ]);
     const parents: number[] = [];
@@ -50,18 +50,18 @@ export class Paths {
 
   /** Claims a path for `row`, unless it comes upon the row that `isOurs`, which is then the owner. */
   claim(
-    wish: Wish,
+    want: WantedPath,
     row: number,
     identity: string,
     isOurs: (owner: number) => boolean,
   ): { path: string; owner: number } {
-    const wanted = this.#isKnown(wish.folderHash) ? "" : folderOf(wish.path);
-    const folder = wanted && this.#folder(wanted, wish.folderHash);
-    const first = folder === wanted ? wish.path : folder + wish.path.slice(wanted.length);
+    const wanted = this.#isKnown(want.folderHash) ? "" : folderOf(want.path);
+    const folder = wanted && this.#folder(wanted, want.folderHash);
+    const first = folder === wanted ? want.path : folder + want.path.slice(wanted.length);
     for (let turn = 0; ; turn++) {
       // The other paths depend on the fetch alone, so a repeat of the row comes upon the same ones.
       const path = turn === 0 ? first : marked(first, -1, shortHash(`${turn} ${identity}`));
-      const hash = path === wish.path ? wish.hash : claimOf(path);
+      const hash = path === want.path ? want.hash : claimOf(path);
       const owner = this.#claims.ownerOf(hash);
       if (owner === undefined) this.#claims.add(hash, row);
       if (owner === undefined || (owner !== FOLDER && isOurs(owner))) return { path, owner: owner ?? row };

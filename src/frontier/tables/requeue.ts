@@ -1,4 +1,5 @@
 /** Fetches of earlier runs on their way back into the queue. The work comes in steps, so that downloads go on. */
+import { DETAIL } from "../../model/result.js";
 import { type Database, EACH } from "../db/database.js";
 import type { Hosts } from "./hosts.js";
 import type { Queue } from "./queue.js";
@@ -6,11 +7,11 @@ import type { Results } from "./results.js";
 
 const STEP = 10_000;
 
-/** Empties the queue into the backlog. It must come before the hosts and the queue are opened. */
+/** Empties the queue into `requeue`. It must come before the hosts and the queue are opened. */
 export function unqueueAll(db: Database): void {
-  db.run("INSERT OR IGNORE INTO backlog SELECT row FROM queue");
+  db.run("INSERT OR IGNORE INTO requeue SELECT value FROM queue, json_each(queue.rows) WHERE open >> key & 1");
   db.run("DELETE FROM queue");
-  db.run("UPDATE hosts SET pending = 0, cursor = last, state = iif(state = 2, 2, 0) WHERE pending > 0");
+  db.run("UPDATE hosts SET pending = 0, cursor = last, status = 0 WHERE pending > 0");
 }
 
 export class Requeue {
@@ -24,12 +25,12 @@ export class Requeue {
 
   /** Takes the fetch out, and says whether it was here. */
   release(row: number): boolean {
-    return this.#db.run("DELETE FROM backlog WHERE row = ?", row) > 0;
+    return this.#db.run("DELETE FROM requeue WHERE row = ?", row) > 0;
   }
 
   /** Makes failures of earlier runs pending again: those that had a request, or those that had none. */
   *revive(lastingToo: boolean, tried: boolean): Generator<void> {
-    const wanted = `error IS NOT NULL AND status != 'invalid' AND (temporary OR ${Number(lastingToo)}) AND (attempts > 0) = ${Number(tried)}`;
+    const wanted = `error IS NOT NULL AND status != 'invalid' AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
     for (const fetches of this.#earlier(wanted)) {
       this.#add(fetches);
       this.#results.forget(fetches);
@@ -39,7 +40,8 @@ export class Requeue {
 
   /** Has every stored file asked for again. Its result stays until there is a better one. */
   *refresh(): Generator<void> {
-    const previous = `SELECT json_patch('{"whole": true}', json_object('sha256', sha256, 'etag', etag, 'lastModified', last_modified))
+    const previous = `SELECT json_patch('{"whole": true}', json_object('sha256', details ->> ${DETAIL.sha256},
+      'etag', details ->> ${DETAIL.etag}, 'lastModified', details ->> ${DETAIL.lastModified}))
       FROM results WHERE row = id`;
     for (const fetches of this.#earlier("status = 'ok'")) {
       this.#add(fetches);
@@ -50,18 +52,17 @@ export class Requeue {
 
   *drain(hosts: Hosts, queue: Queue): Generator<void> {
     for (;;) {
-      const from = "SELECT row, host FROM backlog CROSS JOIN rows ON id = row ORDER BY row LIMIT ?";
+      const from = "SELECT row, host FROM requeue CROSS JOIN rows ON id = row ORDER BY row LIMIT ?";
       const found = this.#db.select<[number, number]>("row, host", from, STEP);
       if (found.length === 0) return;
-      for (const [row, host] of found) queue.add(hosts.change(hosts.get(host)), row);
-      queue.save();
-      this.#db.run("DELETE FROM backlog WHERE row <= ?", found.at(-1)?.[0] as number);
+      for (const [row, host] of found) queue.add(hosts.get(host), row);
+      this.#db.run("DELETE FROM requeue WHERE row <= ?", found.at(-1)?.[0] as number);
       yield;
     }
   }
 
   #add(fetches: number[]): void {
-    this.#db.run("INSERT OR IGNORE INTO backlog SELECT value FROM json_each(?)", JSON.stringify(fetches));
+    this.#db.run("INSERT OR IGNORE INTO requeue SELECT value FROM json_each(?)", JSON.stringify(fetches));
   }
 
   *#earlier(condition: string): Generator<number[]> {

@@ -1,34 +1,22 @@
-/** Writes results. Rows that share a fetch always have the same one. */
-import { isTemporary, type Problem } from "../../model/errors.js";
-import { masked } from "../../model/urls.js";
-import { workerName } from "../../producer/route.js";
-import { type Database, EACH, type Value } from "../db/database.js";
-import type { Conclusion } from "../messages.js";
+/** Writes results, and keeps their totals. Rows that share a fetch always have the same one. */
+
+import type { Problem } from "../../model/errors.js";
+import { isSkip, isTemporary } from "../../model/errors.js";
+import { hasFile } from "../../model/outcome.js";
+import type { Counts, NewResult, Status, Totals } from "../../model/result.js";
+import { DETAIL, detailsOf } from "../../model/result.js";
+import type { Database, Value } from "../db/database.js";
+import { EACH } from "../db/database.js";
 import type { Rows } from "./rows.js";
 
-export interface Counts {
-  ok: number;
-  failed: number;
-  skipped: number;
-  invalid: number;
-  pending: number;
-}
-
-export interface Totals extends Counts {
-  /** Of the files of all `ok` rows. */
-  bytes: number;
-}
-
-/** A conclusion with its wall time and, in an archive, its place. */
-export interface Finding extends Conclusion {
-  at: number;
-  sample?: { archive: number; member: string; position: number };
-}
-
-const FIELDS = `host, status, error, message, temporary, http_status, content_type, final_url, ip, etag, last_modified,
-  fetched_at, bytes, sha256, archive, member, position, attempts, worker, meta`;
+const FIELDS = "status, error, message, temporary, host, http_status, bytes, archive, position, details";
 
 const OF_FETCHES = `row IN (SELECT value FROM json_each(?1) UNION ALL SELECT id FROM rows WHERE fetch IN (SELECT value FROM json_each(?1)))`;
+
+const NO_DETAILS = JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }));
+
+/** Where a sample's body starts, in the archive of this number. */
+export type SamplePlace = [archive: number, position: number];
 
 export function readTotals(db: Database): Totals {
   const from = "SELECT status, rows, bytes FROM totals UNION ALL SELECT 'all', coalesce(max(id), 0), 0 FROM rows";
@@ -40,15 +28,13 @@ export function readTotals(db: Database): Totals {
 
 export class Results {
   /** The last sequence number from before this run. */
-  readonly earlier: number;
+  earlier: number;
   readonly #db: Database;
   readonly #rows: Pick<Rows, "anyShared">;
-  readonly #perIp: number;
 
-  constructor(db: Database, rows: Pick<Rows, "anyShared">, perIp: number) {
+  constructor(db: Database, rows: Pick<Rows, "anyShared">) {
     this.#db = db;
     this.#rows = rows;
-    this.#perIp = perIp;
     this.earlier = this.last;
   }
 
@@ -62,32 +48,69 @@ export class Results {
     return this.#db.select<[number]>("id", from, JSON.stringify(rows)).flat();
   }
 
-  add(findings: Finding[]): void {
+  /** Each value costs time to bind, so each kind of result has its own statement. */
+  add(results: [result: NewResult, place?: SamplePlace | undefined][]): void {
+    const [files, samples, failures]: [Value[][], Value[][], Value[][]] = [[], [], []];
+    let [bytes, skipped] = [0, 0];
+    for (const [{ id, home, outcome, details }, place] of results) {
+      if (outcome.kind === "failed") {
+        const { error, message, status } = outcome;
+        const temporary = Number(isTemporary(error, status));
+        if (isSkip(error)) skipped++;
+        failures.push([
+          id,
+          isSkip(error) ? "skipped" : "failed",
+          error,
+          message,
+          temporary,
+          home,
+          status ?? null,
+          details,
+        ]);
+      } else if (hasFile(outcome)) {
+        bytes += outcome.bytes;
+        if (place) samples.push([id, outcome.bytes, details, ...place]);
+        else files.push([id, outcome.bytes, details]);
+      }
+    }
+    this.#db.insert("INSERT INTO results (row, bytes, details)", files);
+    this.#db.insert("INSERT INTO results (row, bytes, details, archive, position)", samples);
     this.#db.insert(
-      `REPLACE INTO results (row, ${FIELDS})`,
-      findings.map((finding) => this.#tuple(finding)),
+      "INSERT INTO results (row, status, error, message, temporary, host, http_status, details)",
+      failures,
     );
-    this.#shareFetches(findings.map(({ id }) => id));
+    this.#count("ok", files.length + samples.length, bytes);
+    this.#count("failed", failures.length - skipped);
+    this.#count("skipped", skipped);
+    if (this.#rows.anyShared)
+      this.#copy(
+        `fetch IN ${EACH}`,
+        results.map(([{ id }]) => id),
+      );
   }
 
   /** The stored file stays, as the server says that it is unchanged or could not say. Its result counts as new. */
-  keep({ id, outcome, at, attempts, worker }: Finding): void {
-    this.#copy("id = ?", "id", id);
-    if (outcome.kind === "unchanged") {
-      const sql = "UPDATE results SET http_status = ?, fetched_at = ?, attempts = ?, worker = ? WHERE row = ?";
-      this.#db.run(sql, outcome.status ?? null, at, attempts, workerName(worker, this.#perIp), id);
-    }
-    this.#shareFetches([id]);
+  keep({ id, outcome, details }: NewResult): void {
+    const from = "SELECT bytes, details FROM results WHERE row = ?";
+    const [[bytes, stored]] = this.#db.select("bytes, details", from, id) as [[number, string]];
+    const [kept, latest] = [JSON.parse(stored), JSON.parse(details)] as [Value[], Value[]];
+    const { httpStatus, fetchedAt, attempts, worker } = DETAIL;
+    if (outcome.kind === "unchanged")
+      for (const at of [httpStatus, fetchedAt, attempts, worker]) kept[at] = latest[at] ?? null;
+    this.forget([id]);
+    this.#db.run("INSERT INTO results (row, bytes, details) VALUES (?, ?, ?)", id, bytes, JSON.stringify(kept));
+    this.#count("ok", 1, bytes);
+    if (this.#rows.anyShared) this.#copy(`fetch IN ${EACH}`, [id]);
   }
 
   addInvalid(invalid: { row: number; problem: Problem }[]): void {
-    const tuples = invalid.map(({ row, problem }) => [row, "invalid", problem.error, problem.message, 0]);
-    this.#db.insert("INSERT INTO results (row, status, error, message, attempts)", tuples);
+    const tuples = invalid.map(({ row, problem }) => [row, "invalid", problem.error, problem.message, NO_DETAILS]);
+    this.#count("invalid", this.#db.insert("INSERT INTO results (row, status, error, message, details)", tuples));
   }
 
   /** Gives these rows the result that their fetch has, if it has one. */
   share(rows: number[]): void {
-    if (rows.length > 0) this.#copy(`id IN ${EACH}`, "fetch", JSON.stringify(rows));
+    this.#copy(`id IN ${EACH}`, rows);
   }
 
   block(fetches: number[], { error, message }: Problem): void {
@@ -96,6 +119,7 @@ export class Results {
   }
 
   forget(fetches: number[]): void {
+    this.#countStored(OF_FETCHES, JSON.stringify(fetches), -1);
     this.#db.run(`DELETE FROM results WHERE ${OF_FETCHES}`, JSON.stringify(fetches));
   }
 
@@ -106,41 +130,26 @@ export class Results {
     return failed;
   }
 
-  #shareFetches(fetches: number[]): void {
-    if (this.#rows.anyShared && fetches.length > 0) this.#copy(`fetch IN ${EACH}`, "fetch", JSON.stringify(fetches));
+  #copy(rows: string, ids: number[]): void {
+    if (ids.length === 0) return;
+    const { last } = this;
+    const from = `(SELECT id, fetch FROM rows WHERE ${rows}) CROSS JOIN results ON row = fetch`;
+    const copied = this.#db.run(
+      `INSERT INTO results (row, ${FIELDS}) SELECT id, ${FIELDS} FROM ${from}`,
+      JSON.stringify(ids),
+    );
+    if (copied > 0) this.#countStored("seq > ?", last, 1);
   }
 
-  #copy(rows: string, source: string, value: Value): void {
-    const from = `(SELECT id, fetch FROM rows WHERE ${rows}) CROSS JOIN results ON row = ${source}`;
-    this.#db.run(`REPLACE INTO results (row, ${FIELDS}) SELECT id, ${FIELDS} FROM ${from}`, value);
+  #countStored(condition: string, value: Value, sign: 1 | -1): void {
+    const from = `SELECT status, count(*) AS rows, total(bytes) AS bytes FROM results WHERE ${condition} GROUP BY status`;
+    for (const [status, rows, bytes] of this.#db.select<[Status, number, number]>("status, rows, bytes", from, value)) {
+      this.#count(status, sign * rows, sign * bytes);
+    }
   }
 
-  #tuple({ id, home, outcome, finalUrl, ip, at, sample, attempts, worker }: Finding): Value[] {
-    const failed = outcome.kind === "failed" ? outcome : undefined;
-    const file = outcome.kind === "file" ? outcome : undefined;
-    const answered = !failed || outcome.status !== undefined;
-    return [
-      id,
-      home,
-      !failed ? "ok" : failed.error === "robots" ? "skipped" : "failed",
-      failed?.error ?? null,
-      failed?.message ?? null,
-      failed ? Number(isTemporary(failed.error, failed.status)) : null,
-      failed?.error === "ftp_status" ? null : (outcome.status ?? null),
-      outcome.contentType ?? null,
-      finalUrl ? masked(finalUrl) : null,
-      ip ?? null,
-      outcome.etag ?? null,
-      outcome.lastModified ?? null,
-      answered ? at : null,
-      file?.bytes ?? null,
-      file?.sha256 ?? null,
-      sample?.archive ?? null,
-      sample?.member ?? null,
-      sample?.position ?? null,
-      attempts,
-      worker < 0 ? null : workerName(worker, this.#perIp),
-      file?.meta ?? null,
-    ];
+  #count(status: Status, rows: number, bytes = 0): void {
+    if (rows !== 0)
+      this.#db.run("UPDATE totals SET rows = rows + ?, bytes = bytes + ? WHERE status = ?", rows, bytes, status);
   }
 }

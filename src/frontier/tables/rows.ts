@@ -1,5 +1,7 @@
 /** The table of rows. */
-import type { Previous } from "../../pool/messages.js";
+
+import type { Previous } from "../../model/fetch.js";
+import type { Value } from "../db/database.js";
 import { type Database, sizeColumn } from "../db/database.js";
 
 /** As the schema has it. */
@@ -12,13 +14,15 @@ export interface StoredRow {
   fetch: number | null;
   key: string | null;
   meta: string | null;
-  wishes: string | null;
+  options: string | null;
 }
 
-const COLUMNS = "id, url, target, host, path, fetch, key, meta, wishes";
+const COLUMNS = "id, url, target, host, path, fetch, key, meta, options";
+
+const OPTIONAL = ["target", "host", "path", "fetch", "key", "meta", "options"] as const;
 
 /** In the order of the ids. */
-const BY_IDS = `SELECT rows.*, ${sizeColumn("url", "target", "rows.key", "meta", "wishes")}
+const BY_IDS = `SELECT rows.*, ${sizeColumn("url", "target", "rows.key", "meta", "options")}
   FROM json_each(?) AS ids CROSS JOIN rows ON rows.id = ids.value LIMIT ?`;
 
 type Tuple = [
@@ -46,19 +50,16 @@ export class Rows {
     this.anyShared = db.value("SELECT 1 FROM rows WHERE fetch IS NOT NULL LIMIT 1") !== undefined;
   }
 
+  /** Their ids must be the next ones, in order. */
   add(rows: StoredRow[]): void {
-    const tuples = rows.map((row) => [
-      row.id,
-      row.url,
-      row.target,
-      row.host,
-      row.path,
-      row.fetch,
-      row.key,
-      row.meta,
-      row.wishes,
-    ]);
-    this.#db.insert(`INSERT INTO rows (${COLUMNS})`, tuples);
+    // Each value costs time to bind, and most lists leave most columns empty.
+    const columns = OPTIONAL.filter((column) => rows.some((row) => row[column] !== null));
+    const tuples = rows.map((row) => {
+      const values: Value[] = [row.url];
+      for (const column of columns) values.push(row[column]);
+      return values;
+    });
+    this.#db.insert(`INSERT INTO rows (${["url", ...columns]})`, tuples);
     this.anyShared ||= rows.some(({ fetch }) => fetch !== null);
   }
 
@@ -67,7 +68,7 @@ export class Rows {
     if (ids.length === 0) return [];
     const json = JSON.stringify(ids);
     const tuples = this.#db.select<Tuple>(COLUMNS, BY_IDS, json, this.#db.fitting(BY_IDS, json, ids.length));
-    return tuples.map(([id, url, target, host, path, fetch, key, meta, wishes]) => ({
+    return tuples.map(([id, url, target, host, path, fetch, key, meta, options]) => ({
       id,
       url,
       target,
@@ -76,7 +77,7 @@ export class Rows {
       fetch,
       key,
       meta,
-      wishes,
+      options,
     }));
   }
 
@@ -84,9 +85,9 @@ export class Rows {
     return this.find([id])[0] as StoredRow;
   }
 
-  update({ id, url, target, host, path, meta, wishes }: StoredRow): void {
-    const sql = "UPDATE rows SET url = ?, target = ?, host = ?, path = ?, meta = ?, wishes = ? WHERE id = ?";
-    this.#db.run(sql, url, target, host, path, meta, wishes, id);
+  update({ id, url, target, host, path, meta, options }: StoredRow): void {
+    const sql = "UPDATE rows SET url = ?, target = ?, host = ?, path = ?, meta = ?, options = ? WHERE id = ?";
+    this.#db.run(sql, url, target, host, path, meta, options, id);
   }
 
   previous(id: number): Previous | undefined {

@@ -1,7 +1,8 @@
 /** Counts results by second and by worker as they come, so that a report need not read them all. */
-import { workerName } from "../../producer/route.js";
+import { hasFile } from "../../model/outcome.js";
+import { workerName } from "../../model/request.js";
+import type { NewResult } from "../../model/result.js";
 import type { Database } from "../db/database.js";
-import type { Finding } from "./results.js";
 
 export class Stats {
   readonly #db: Database;
@@ -14,9 +15,9 @@ export class Stats {
     this.#perIp = perIp;
   }
 
-  count({ outcome, worker }: Finding): void {
+  count({ outcome, worker }: NewResult): void {
     this.#sums[outcome.kind === "failed" ? "failed" : "ok"]++;
-    if (outcome.kind === "file") this.#sums.bytes += outcome.bytes;
+    if (hasFile(outcome)) this.#sums.bytes += outcome.bytes;
     if (worker >= 0) this.#workers.set(worker, (this.#workers.get(worker) ?? 0) + 1);
   }
 

@@ -1,7 +1,9 @@
 /** aria2's input file: a line of mirrors, tab apart, and under it indented `name=value` options. */
+
+import type { Row } from "../../model/row.js";
 import { badRow, makeRow } from "../entries.js";
 import { type Lines, MAX_RECORD, tooLong } from "../lines.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)=(.*)$/s;
 

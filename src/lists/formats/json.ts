@@ -1,11 +1,12 @@
 /** JSON Lines, and one JSON array. Each item is a URL, an object, or an array of cells. */
 import { messageOf, UsageError } from "../../model/errors.js";
 import { parseJson, parseNumber, sizeOf } from "../../model/json.js";
+import type { Row } from "../../model/row.js";
 import { Columns, type Fields } from "../columns.js";
 import { badRow, makeRow } from "../entries.js";
 import { type Lines, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";
 import { Lookahead } from "../lookahead.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 /** A line that is not JSON has its `text` and no value. */
 interface Item {

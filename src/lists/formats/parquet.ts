@@ -5,9 +5,10 @@ import { type AsyncBuffer, parquetScan, parquetSchema, type SchemaElement } from
 import { compressors } from "hyparquet-compressors";
 import { messageOf, UsageError } from "../../model/errors.js";
 import { sizeOf } from "../../model/json.js";
+import type { Row } from "../../model/row.js";
 import { Columns, type Fields, isUrlName, setField } from "../columns.js";
 import { withoutUrls } from "../refusals.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 const BATCH = { rows: 1024, bytes: 16 << 20 };
 

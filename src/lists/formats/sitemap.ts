@@ -1,10 +1,11 @@
 /** A sitemap: each `url/loc`, with the entry's other plain elements as its columns. */
 import { Parser } from "htmlparser2";
 import { UsageError } from "../../model/errors.js";
+import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
 import { MAX_RECORD, piecesOf, tooLong } from "../lines.js";
 import { Lookahead } from "../lookahead.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 const COLUMNS = new Set(["loc", "lastmod", "changefreq", "priority"]);
 const NAMED_SITEMAPS = 10;

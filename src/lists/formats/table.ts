@@ -1,9 +1,11 @@
 /** CSV, TSV and their kin. */
+
+import type { Row } from "../../model/row.js";
 import { Columns, type Fields, setField } from "../columns.js";
 import { asText } from "../decoding.js";
 import { unwrapped } from "../entries.js";
 import type { Lines } from "../lines.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 import { Likeness, likeness } from "../urls.js";
 import { headerName, isBlank, type Shape } from "./dialect.js";
 import { RecordReader, type TableRecord } from "./records.js";

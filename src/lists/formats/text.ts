@@ -1,7 +1,9 @@
 /** One URL a line. */
+
+import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
 import type { Lines } from "../lines.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 const BEFORE_ANOTHER_URL = /(?<=\S)\s+(?=["'<“]?[a-z][a-z\d+.-]{0,30}:\/\/)/i;
 const STARTS_WITH_URL = /^["'<“]?[a-z][a-z\d+.-]{0,30}:\/\//i;

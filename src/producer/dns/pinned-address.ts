@@ -1,7 +1,7 @@
 /** Which of a host's addresses is pinned, and when that changes. */
 
-import type { Pin } from "../../frontier/messages.js";
 import type { Problem } from "../../model/errors.js";
+import type { Pin } from "../../model/host.js";
 import { now } from "../../runtime/clock.js";
 import type { Answer, Dns } from "./dns.js";
 

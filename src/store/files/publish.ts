@@ -1,4 +1,5 @@
 /** Gives a whole file its final name. It follows no link, and replaces no file that it was not told to. */
+
 import { createHash } from "node:crypto";
 import {
   closeSync,
@@ -12,7 +13,10 @@ import {
   unlinkSync,
 } from "node:fs";
 import { codeOf } from "../../model/errors.js";
-import { type Entry, Journal } from "./journal.js";
+import type { Stored, Unplaced } from "../../model/outcome.js";
+import type { Details } from "../../model/result.js";
+import { DETAIL } from "../../model/result.js";
+import { Journal } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
 const KNOWN_FOLDERS = 10_000;
@@ -45,9 +49,14 @@ export class Publisher {
    * Returns `PUBLISHED`, or the index of the segment of `path` where something else is in the way. A file that is
    * there gives way only if it has the same bytes or is ours. `temporary` is absolute.
    */
-  async publish(temporary: string, entry: Entry, { isOurs, mayGoOn }: Replacing): Promise<number> {
-    const { path, outcome: file } = entry;
-    this.#journal.add(entry);
+  async publish(
+    temporary: string,
+    fetch: number,
+    path: string,
+    file: Stored | Unplaced,
+    { isOurs, mayGoOn }: Replacing,
+  ): Promise<number> {
+    this.#journal.add(fetch, path, file);
     const target = `${this.#root}/${path}`;
     const folder = path.slice(0, path.lastIndexOf("/") + 1);
     for (let again = true; ; again = false) {
@@ -64,7 +73,8 @@ export class Publisher {
     }
     const there = lstatSync(target);
     const found = there.isFile() && (isOurs || there.size === file.bytes) ? await sha256Of(target) : "";
-    if ((found !== file.sha256 && !isOurs?.(found)) || !mayGoOn()) return path.split("/").length - 1;
+    const sha256 = (JSON.parse(file.details) as Details)[DETAIL.sha256];
+    if ((found !== sha256 && !isOurs?.(found)) || !mayGoOn()) return path.split("/").length - 1;
     renameSync(temporary, target);
     return PUBLISHED;
   }
@@ -105,7 +115,7 @@ export class Publisher {
   }
 }
 
-export function holdsFile(path: string, { bytes, sha256 }: Entry["outcome"]): boolean {
+export function holdsFile(path: string, bytes: number, sha256: string | null): boolean {
   let descriptor: number | undefined;
   try {
     const there = lstatSync(path);

@@ -1,10 +1,12 @@
 /** Writes a damaged archive again with the samples that are still good, so that a row stays in exactly one archive. */
-import { renameSync, rmSync, statSync } from "node:fs";
+
+import { closeSync, createReadStream, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Archive, Archives } from "../../frontier/tables/archives.js";
 import { STATE } from "../../model/places.js";
-import { finalPaths, unfinishedPath, writeSidecars } from "./sidecars.js";
-import { END_BYTES, TarFile } from "./tar-file.js";
+import type { Archive, ArchiveStorage } from "./archive.js";
+import { BLOCK, END_BYTES, finalPaths, unfinishedPath } from "./archive.js";
+import { writeSidecars } from "./sidecars.js";
+import { endTar, frameSample, writeSample } from "./tar-file.js";
 
 /** A kill may have come between an archive's renaming and the record of that. */
 export function whereIs(output: string, archive: Archive): { path: string; finished: boolean; intact: boolean } {
@@ -18,28 +20,30 @@ export function whereIs(output: string, archive: Archive): { path: string; finis
 }
 
 /** The results of the damaged samples must be gone already. */
-export async function repack(output: string, archive: Archive, archives: Archives): Promise<void> {
+export async function mendArchive(output: string, archive: Archive, archives: ArchiveStorage): Promise<void> {
   const { path, finished } = whereIs(output, archive);
-  const temporary = join(output, STATE, "repacked");
-  const file = new TarFile(temporary, 0);
-  const packed = { ...archive, finished, samples: 0 };
+  const temporary = join(output, STATE, "mended.tar");
+  const descriptor = openSync(temporary, "w");
+  const packed = { ...archive, finished, samples: 0, length: 0 };
   try {
-    for (const { result, caption, position } of archives.samples(archive)) {
-      archives.move(result.row, await file.addSample(result, caption, { path, position }));
+    for (const { result, caption, position: start } of archives.samples(archive)) {
+      const framing = frameSample(result, caption);
+      const body = result.bytes ? createReadStream(path, { start, end: start + result.bytes - 1 }) : [];
+      await writeSample(descriptor, packed.length, framing, body);
+      archives.move(result.row, packed.length + BLOCK);
+      packed.length += framing.length;
       packed.samples++;
     }
-    packed.length = file.length;
-    if (finished) file.finish();
-    else file.flush();
   } finally {
-    file.close();
+    closeSync(descriptor);
   }
+  if (finished) endTar(temporary, packed.length);
   if (packed.samples === 0) {
     for (const stale of [temporary, path, ...(finished ? Object.values(finalPaths(output, archive.name)) : [])])
       rmSync(stale, { force: true });
     return archives.remove(archive);
   }
   if (finished) await writeSidecars(output, packed, archives);
-  archives.save(packed);
+  archives.put(packed);
   renameSync(temporary, path);
 }

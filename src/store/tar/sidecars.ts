@@ -1,25 +1,26 @@
-/** The files of an archive: the tar, and the Parquet and stats files beside it. */
-import { appendFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+/** The Parquet and stats files beside an archive. */
+
+import { appendFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Archive, Archives } from "../../frontier/tables/archives.js";
-import { STATE } from "../../model/places.js";
+import { TEMPORARY } from "../../model/places.js";
 import { type ColumnType, ParquetEncoder, resultColumns, rowGroups, widened } from "../parquet.js";
+import type { Archive, ArchiveStorage } from "./archive.js";
+import { finalPaths } from "./archive.js";
 import { flatten, ownColumns } from "./sample.js";
 
-/** Records handled between two turns of the event loop, and so in a row group. */
-const STEP = 2000;
+const ROW_GROUP = 2000;
 
-export function finalPaths(output: string, name: string): { tar: string; parquet: string; stats: string } {
-  const stem = join(output, name.replace(/\.tar$/, ""));
-  return { tar: `${stem}.tar`, parquet: `${stem}.parquet`, stats: `${stem}_stats.json` };
-}
-
-export const unfinishedPath = (output: string, { name }: Archive): string => join(output, STATE, name);
-
-export async function writeSidecars(output: string, archive: Archive, archives: Archives): Promise<void> {
+/** Gives false if it was stopped. */
+export async function writeSidecars(
+  output: string,
+  archive: Archive,
+  archives: ArchiveStorage,
+  isStopped = (): boolean => false,
+): Promise<boolean> {
   const paths = finalPaths(output, archive.name);
-  const temporary = join(output, STATE, "sidecar");
+  const temporary = join(output, TEMPORARY, `${archive.number}.sidecar`);
+  mkdirSync(dirname(temporary), { recursive: true });
   function* records(): Generator<Record<string, unknown>[]> {
     for (const { result, caption } of archives.samples(archive)) yield [flatten(result, caption)];
   }
@@ -34,8 +35,9 @@ export async function writeSidecars(output: string, archive: Archive, archives: 
     new Map([...fixed, ...[...found].map(([name, type]) => [name, type ?? "STRING"] as const)]),
   );
   writeFileSync(temporary, "");
-  for await (const group of rowGroups(records(), STEP)) {
+  for await (const group of rowGroups(records(), ROW_GROUP)) {
     appendFileSync(temporary, encoder.add(group));
+    if (isStopped()) return false;
     await nextTurn();
   }
   appendFileSync(temporary, encoder.end());
@@ -53,4 +55,5 @@ export async function writeSidecars(output: string, archive: Archive, archives: 
   };
   writeFileSync(temporary, `${JSON.stringify(stats, null, 2)}\n`);
   renameSync(temporary, paths.stats);
+  return true;
 }

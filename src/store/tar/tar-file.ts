@@ -1,119 +1,64 @@
-/** A tar file that grows at its end, and can be cut back to any sample's. */
-import { closeSync, constants, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
-import { setImmediate as nextTurn } from "node:timers/promises";
+/** A sample as members of a tar file: the body, `KEY.json` and `KEY.txt`. */
+
+import { appendFileSync, truncateSync, writevSync } from "node:fs";
 import { Header } from "tar/header";
 import { stringifyJson } from "../../model/json.js";
 import type { Result } from "../../model/result.js";
+import { writeAt } from "../file-writer.js";
+import { BLOCK, END_BYTES } from "./archive.js";
 import { flatten, keyOf } from "./sample.js";
 
-const BLOCK = 512;
-const BUFFER = 1 << 20;
-
-/** Two empty blocks end an archive. */
-export const END_BYTES = 2 * BLOCK;
-
-export interface Extent {
-  path: string;
-  position: number;
+/** All but the body: what stands `before` and `after` it. `length` includes the body. */
+export interface Framing {
+  before: Buffer;
+  after: Buffer;
+  length: number;
 }
 
-export class TarFile {
-  readonly #descriptor: number;
-  readonly #buffer = Buffer.allocUnsafe(BUFFER);
-  #written: number;
-  #filled = 0;
+const padded = (size: number): number => Math.ceil(size / BLOCK) * BLOCK;
 
-  constructor(path: string, length: number) {
-    this.#descriptor = openSync(path, constants.O_WRONLY | constants.O_CREAT);
-    ftruncateSync(this.#descriptor, length);
-    this.#written = length;
+export function frameSample(result: Result, caption: string | undefined): Framing {
+  const time = new Date(result.last_modified ?? result.fetched_at ?? 0);
+  const mtime = time.getTime() > 0 && time.getFullYear() < 2200 ? time : new Date(0);
+  const size = result.bytes as number;
+  const texts = [stringifyJson(flatten(result, caption)), ...(caption === undefined ? [] : [caption])];
+  const sizes = texts.map((text) => Buffer.byteLength(text));
+  let at = BLOCK + padded(size) - size;
+  const bytes = Buffer.allocUnsafe(sizes.reduce((sum, each) => sum + BLOCK + padded(each), at)).fill(0);
+  const header = (path: string, size: number, at: number): void =>
+    void new Header({ path, size, mtime, type: "File", mode: 0o644, uid: 0, gid: 0 }).encode(bytes, at);
+  header(result.member as string, size, 0);
+  for (const [index, text] of texts.entries()) {
+    header(`${keyOf(result.row)}.${index === 0 ? "json" : "txt"}`, sizes[index] as number, at);
+    at += BLOCK + padded(bytes.write(text, at + BLOCK));
   }
-
-  get length(): number {
-    return this.#written + this.#filled;
-  }
-
-  /** Returns the position of the body. */
-  async addSample(result: Result, caption: string | undefined, body: Extent): Promise<number> {
-    const time = new Date(result.last_modified ?? result.fetched_at ?? 0);
-    const mtime = time.getTime() > 0 && time.getFullYear() < 2200 ? time : new Date(0);
-    const key = keyOf(result.row);
-    this.#header(result.member as string, result.bytes as number, mtime);
-    const position = this.length;
-    await this.#copy(body, result.bytes as number);
-    this.#pad();
-    this.#member(`${key}.json`, stringifyJson(flatten(result, caption)), mtime);
-    if (caption !== undefined) this.#member(`${key}.txt`, caption, mtime);
-    return position;
-  }
-
-  flush(): void {
-    for (let done = 0; done < this.#filled; ) {
-      done += writeSync(this.#descriptor, this.#buffer, done, this.#filled - done, this.#written + done);
-    }
-    this.#written += this.#filled;
-    this.#filled = 0;
-  }
-
-  finish(): void {
-    this.#put(Buffer.alloc(END_BYTES));
-    this.flush();
-  }
-
-  close(): void {
-    closeSync(this.#descriptor);
-  }
-
-  async #copy({ path, position }: Extent, bytes: number): Promise<void> {
-    const source = openSync(path, "r");
-    try {
-      for (let done = 0; done < bytes; ) {
-        if (this.#filled === BUFFER) {
-          this.flush();
-          await nextTurn();
-        }
-        const read = readSync(
-          source,
-          this.#buffer,
-          this.#filled,
-          Math.min(BUFFER - this.#filled, bytes - done),
-          position + done,
-        );
-        if (read === 0) throw new Error(`${path} is shorter than it was`);
-        this.#filled += read;
-        done += read;
-      }
-    } finally {
-      closeSync(source);
-    }
-  }
-
-  #member(name: string, text: string, mtime: Date): void {
-    const bytes = Buffer.from(text);
-    this.#header(name, bytes.length, mtime);
-    this.#put(bytes);
-    this.#pad();
-  }
-
-  #header(path: string, size: number, mtime: Date): void {
-    if (this.#filled + BLOCK > BUFFER) this.flush();
-    this.#buffer.fill(0, this.#filled, this.#filled + BLOCK);
-    new Header({ path, size, mtime, type: "File", mode: 0o644, uid: 0, gid: 0 }).encode(this.#buffer, this.#filled);
-    this.#filled += BLOCK;
-  }
-
-  #pad(): void {
-    this.#put(ZEROS.subarray(0, (BLOCK - (this.length % BLOCK)) % BLOCK));
-  }
-
-  #put(bytes: Buffer): void {
-    for (let done = 0; done < bytes.length; ) {
-      if (this.#filled === BUFFER) this.flush();
-      const copied = bytes.copy(this.#buffer, this.#filled, done);
-      this.#filled += copied;
-      done += copied;
-    }
-  }
+  return { before: bytes.subarray(0, BLOCK), after: bytes.subarray(BLOCK), length: bytes.length + size };
 }
 
-const ZEROS = Buffer.alloc(BLOCK);
+/** A body that is in memory is written at once, in one call. */
+export async function writeSample(
+  descriptor: number,
+  position: number,
+  { before, after, length }: Framing,
+  body: AsyncIterable<Buffer> | Buffer[],
+): Promise<void> {
+  if (Array.isArray(body)) {
+    const pieces = [before, ...body, after];
+    if (writevSync(descriptor, pieces, position) < length) writeAt(descriptor, Buffer.concat(pieces), position);
+    return;
+  }
+  let at = position + before.length;
+  for await (const chunk of body) {
+    writeAt(descriptor, chunk, at);
+    at += chunk.length;
+  }
+  if (at + after.length !== position + length) throw new Error("a file has changed on its way into an archive");
+  writeAt(descriptor, before, position);
+  writeAt(descriptor, after, at);
+}
+
+/** Cuts the file to `length`, and ends it. */
+export function endTar(path: string, length: number): void {
+  truncateSync(path, length);
+  appendFileSync(path, Buffer.alloc(END_BYTES));
+}

@@ -1,10 +1,8 @@
 /** Reads single header fields. */
-import { createRequire } from "node:module";
-import { unescape as unescapeName } from "node:querystring";
-import type * as Disposition from "content-disposition";
+
 import { parseDate } from "../../../src/model/dates.js";
-import type { Reply } from "../../../src/pool/messages.js";
-import type { Headers } from "./http.js";
+import type { Reply } from "../../../src/model/outcome.js";
+import type { Fields } from "./parser.js";
 
 /** A year, which keeps the moment within what a Date can hold. */
 const LONGEST_RETRY_AFTER = 365 * 86_400_000;
@@ -13,9 +11,9 @@ const LONGEST_RETRY_AFTER = 365 * 86_400_000;
 const UNIX_TIME = 1e9;
 
 /** In milliseconds; 0 where it is missing, unreadable or past. A date is taken by the server's own clock. */
-export function retryAfter(headers: Headers): number {
-  const value = headers.get("retry-after")?.[0] ?? "";
-  const serverNow = parseDate(headers.get("date")?.[0]) || Date.now();
+export function retryAfter(fields: Fields): number {
+  const value = fields.get("retry-after")?.[0] ?? "";
+  const serverNow = parseDate(fields.get("date")?.[0]) || Date.now();
   const number = /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
   const moment = number === undefined ? parseDate(value) : number >= 1000 * UNIX_TIME ? number : number * 1000;
   const wait = number !== undefined && number < UNIX_TIME ? moment : moment - serverNow;
@@ -36,20 +34,4 @@ export function parseRange(field = ""): { from: number; to: number; total: numbe
 export function validatorOf({ etag, lastModified }: Reply): string | undefined {
   if (etag && /^"[ -~]*"$/.test(etag)) return etag;
   return lastModified && /^[ -~]+$/.test(lastModified) ? lastModified : undefined;
-}
-
-export function suggestedName(headers: Headers): string | undefined {
-  const field = headers.get("content-disposition")?.[0];
-  if (!field) return undefined;
-  const { parse } = createRequire(import.meta.url)("content-disposition") as typeof Disposition;
-  const asUtf8 = Buffer.from(field, "latin1").toString();
-  const text = asUtf8.includes("\ufffd") ? field : asUtf8;
-  const name = parse(/^\s*filename/i.test(text) ? `attachment; ${text}` : text).parameters.filename;
-  return (
-    unescapeName(name ?? "")
-      .split(/[/\\]/)
-      .pop()
-      ?.trim()
-      .slice(-1024) || undefined
-  );
 }

@@ -1,34 +1,47 @@
-/** One request for a host whose answers undici rejects: the head is repaired, and Node's lenient parser reads the rest. */
-import { request } from "node:http";
+/** The parser for a host whose answers undici rejects: the head is repaired, and Node's lenient parser reads the rest. */
+
+import { type IncomingMessage, request } from "node:http";
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
-import type { Attempt } from "../../download.js";
-import { type Exchange, MAX_HEADER_BYTES } from "./http.js";
+import { isSystemError } from "../../../src/model/errors.js";
+import type { Fields, Parser, ParserListener } from "./parser.js";
+import { MAX_HEADER_BYTES } from "./parser.js";
 import { repairHead } from "./repair.js";
 
 const END_OF_HEAD = /\n\r?\n/g;
 
-/** The connection is not kept. */
-export function requestLeniently(exchange: Exchange, attempt: Attempt, socket: Socket): void {
-  if (!attempt.mayGoOn()) return;
-  const { path, headers } = exchange;
-  const broken = (error: Error): void => exchange.broken(error, false);
-  const parser = { insecureHTTPParser: true, maxHeaderSize: 2 * MAX_HEADER_BYTES };
-  const asking = request({ path, headers, createConnection: () => repaired(socket), ...parser });
-  asking.maxHeadersCount = 0;
-  let whole = (): boolean => false;
-  asking.on("finish", () => attempt.phase === "connecting" && attempt.written());
-  // Bytes after the end of the body are an error to the parser, and nothing to us.
-  asking.on("error", (error) => whole() || broken(error));
-  asking.on("response", (response) => {
-    whole = () => response.complete && !(socket.errored && "syscall" in socket.errored);
-    attempt.valve = response;
-    exchange.head(response.statusCode ?? 0, new Map(Object.entries(response.headersDistinct) as [string, string[]][]));
-    response.on("data", (chunk: Buffer) => exchange.data(chunk));
-    response.on("end", () => exchange.end());
-    response.on("error", broken);
-  });
-  asking.end();
+export class LenientParser implements Parser {
+  readonly keepsAlive = false;
+  #response: IncomingMessage | undefined;
+
+  get(socket: Socket, path: string, headers: Record<string, string>, listener: ParserListener): void {
+    if (!listener.mayWrite()) return;
+    const broken = (error: Error): void => listener.broken(error, false);
+    const parser = { insecureHTTPParser: true, maxHeaderSize: 2 * MAX_HEADER_BYTES };
+    const asking = request({ path, headers, createConnection: () => repaired(socket), ...parser });
+    const isWhole = (): boolean => this.#response?.complete === true && !isSystemError(socket.errored);
+    asking.maxHeadersCount = 0;
+    asking.on("finish", () => this.#response ?? listener.written());
+    // Bytes after the end of the body are an error to the parser, and nothing to us.
+    asking.on("error", (error) => isWhole() || broken(error));
+    asking.on("response", (response) => {
+      this.#response = response;
+      listener.head(response.statusCode ?? 0, new Map(Object.entries(response.headersDistinct)) as Fields);
+      response.on("data", (chunk: Buffer) => listener.data(chunk));
+      response.on("end", () => listener.complete()).on("error", broken);
+    });
+    asking.end();
+  }
+
+  pause(): void {
+    this.#response?.pause();
+  }
+
+  resume(): void {
+    this.#response?.resume();
+  }
+
+  close(): void {}
 }
 
 /** The socket, with the head of its answer repaired. What cannot be repaired passes as it is. */

@@ -1,11 +1,14 @@
 /** Opens the socket for a request: to the pinned address or through a proxy, with or without TLS. */
+
 import { once } from "node:events";
 import { connect, isIP, type OnReadOpts, type Socket } from "node:net";
 import tls from "node:tls";
 import { codeOf, HaltError, messageOf } from "../../../src/model/errors.js";
+import type { Failed, Outcome } from "../../../src/model/outcome.js";
+import { failure } from "../../../src/model/outcome.js";
+import type { Request } from "../../../src/model/request.js";
 import { basicLogin, hostOf } from "../../../src/model/urls.js";
-import type { Attempt } from "../../download.js";
-import { failToConnect, reached } from "../connect-errors.js";
+import { connectFailure, noteReached } from "../connect-errors.js";
 
 const TLS_CAUSES: [RegExp, string][] = [
   [/^CERT_HAS_EXPIRED$/, "the certificate has expired"],
@@ -41,14 +44,15 @@ export interface SocketOwner {
   own(socket: Socket): void;
   /** Not for a proxied request: Node ignores it for TLS inside another socket. */
   onread: OnReadOpts | undefined;
+  userAgent: string;
 }
 
-/** Gives undefined if it has ended the attempt. */
-export async function openSocket(attempt: Attempt, url: URL, owner: SocketOwner): Promise<Socket | undefined> {
-  const { address, task } = attempt.order;
-  const proxy = task.proxy ? new URL(task.proxy) : undefined;
+/** Gives the outcome where there is no socket to be had. */
+export async function openSocket(request: Request, url: URL, owner: SocketOwner): Promise<Socket | Outcome> {
+  const { address, options } = request;
+  const proxy = options.proxy ? new URL(options.proxy) : undefined;
   const first = proxy ?? url;
-  const insecure = task.insecure ?? false;
+  const insecure = options.insecure ?? false;
   const established = async (socket: Socket, event: string): Promise<Socket> => {
     owner.own(socket.on("error", () => {}));
     await once(socket, event);
@@ -65,36 +69,35 @@ export async function openSocket(attempt: Attempt, url: URL, owner: SocketOwner)
     const opening = isSecure ? tls.connect({ ...where, ...tlsOptions(first, insecure) }) : connect(where);
     opening.setNoDelay(true).once("connect", () => {
       handshaking = !proxy;
-      if (!proxy) reached(address);
+      if (!proxy) noteReached(address);
     });
     const socket = await established(opening, isSecure ? "secureConnect" : "connect");
     if (!proxy || url.protocol !== "https:") return socket;
     handshaking = true;
-    if (!(await tunnel(attempt, socket, url, proxy))) return undefined;
+    const refusal = await tunnel(socket, url, proxy, owner.userAgent);
+    if (refusal) return refusal;
     return await established(tls.connect({ socket, ...tlsOptions(url, insecure) }), "secureConnect");
   } catch (error) {
-    if (handshaking) failHandshake(attempt, error);
-    else await failToConnect(attempt, error);
-    return undefined;
+    if (error instanceof HaltError) throw error;
+    return handshaking ? handshakeFailure(error) : connectFailure(request, error);
   }
 }
 
-function failHandshake(attempt: Attempt, error: unknown): void {
+function handshakeFailure(error: unknown): Failed {
   const code = codeOf(error);
   if (/^(ECONNRESET|EPIPE|ETIMEDOUT|HPE_|ERR_SOCKET_CLOSED)/.test(code)) {
-    attempt.fail("connect_failed", "the connection was closed before the TLS handshake ended", {
+    return failure("connect_failed", "the connection was closed before the TLS handshake ended", {
       unreached: "connect",
     });
-  } else {
-    const reason = (error as { reason?: string }).reason ?? messageOf(error);
-    attempt.fail("tls_failed", TLS_CAUSES.find(([pattern]) => pattern.test(code))?.[1] ?? `TLS failed: ${reason}`);
   }
+  const reason = (error as { reason?: string }).reason ?? messageOf(error);
+  return failure("tls_failed", TLS_CAUSES.find(([pattern]) => pattern.test(code))?.[1] ?? `TLS failed: ${reason}`);
 }
 
-async function tunnel(attempt: Attempt, socket: Socket, url: URL, proxy: URL): Promise<boolean> {
+async function tunnel(socket: Socket, url: URL, proxy: URL, userAgent: string): Promise<Failed | undefined> {
   const { request } = await import("node:http");
   const path = `${url.hostname}:${portOf(url)}`;
-  const headers = { host: path, "user-agent": attempt.desk.settings.userAgent, ...proxyLogin(proxy) };
+  const headers = { host: path, "user-agent": userAgent, ...proxyLogin(proxy) };
   const asking = request({
     method: "CONNECT",
     path,
@@ -103,20 +106,17 @@ async function tunnel(attempt: Attempt, socket: Socket, url: URL, proxy: URL): P
     insecureHTTPParser: true,
   });
   const [{ statusCode }] = (await once(asking.end(), "connect")) as [{ statusCode: number }];
-  if (statusCode === 407) refuseProxyLogin(attempt, proxy);
-  else if (statusCode >= 300) {
-    attempt.fail("connect_failed", `the proxy answered ${statusCode} to CONNECT ${path}`, { unreached: "connect" });
-  }
-  return !attempt.ended;
+  if (statusCode === 407) throw proxyRefusal(proxy);
+  if (statusCode < 300) return undefined;
+  return failure("connect_failed", `the proxy answered ${statusCode} to CONNECT ${path}`, { unreached: "connect" });
 }
 
 export function proxyLogin(proxy: URL): Record<string, string> {
   return proxy.username ? { "proxy-authorization": basicLogin(proxy) } : {};
 }
 
-export function refuseProxyLogin(attempt: Attempt, proxy: URL): void {
+export function proxyRefusal(proxy: URL): HaltError {
   const cause = proxy.username ? "refuses the login" : "wants a login";
   const advice = "put user:password@ in http_proxy and https_proxy, then run the same command again";
-  attempt.desk.halt(new HaltError(`the proxy ${proxy.host} ${cause} (407): ${advice}`));
-  attempt.end({ kind: "again", reason: "lost" });
+  return new HaltError(`the proxy ${proxy.host} ${cause} (407): ${advice}`);
 }

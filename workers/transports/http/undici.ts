@@ -1,16 +1,16 @@
-/** One HTTP/1.1 connection, driven by undici. It never reconnects: a request that the channel did not see is never sent. */
+/** undici on a socket of ours. All that relies on its insides is here, which is why its version is pinned. */
+
 import { createRequire } from "node:module";
-import type { Socket } from "node:net";
+import type { OnReadOpts, Socket } from "node:net";
 import type { Client, Dispatcher } from "undici";
 import { codeOf } from "../../../src/model/errors.js";
-import type { Attempt, Connection, Valve } from "../../download.js";
-import { Exchange, type Headers, MAX_HEADER_BYTES } from "./http.js";
-import { openSocket } from "./socket.js";
+import type { Fields, Parser, ParserListener } from "./parser.js";
+import { MAX_HEADER_BYTES } from "./parser.js";
 
 // undici's index would also load fetch, WebSocket and caches, which takes longer than a short run.
 const UndiciClient = createRequire(import.meta.url)("undici/lib/dispatcher/client.js") as typeof Client;
 
-/** The attempt has its own deadlines, and the line decides how long a connection is kept. */
+/** A download has its own deadlines, and the lane decides how long a connection is kept. */
 const CLIENT_OPTIONS = {
   headersTimeout: 0,
   bodyTimeout: 0,
@@ -31,31 +31,25 @@ const ORIGIN = new URL("http://pinned.invalid");
  */
 const received = Buffer.allocUnsafeSlow(64 * 1024);
 
-export class HttpConnection implements Connection, Valve {
+export class UndiciParser implements Parser {
+  readonly keepsAlive = true;
+  readonly onread: OnReadOpts | undefined;
   #socket: Socket | undefined;
   #client: Client | undefined;
-  #attempt: Attempt | undefined;
   #chunk: Buffer | null = null;
-  #borrows = false;
+  #inHead = false;
   #paused = false;
-  #idle = false;
 
-  get reusable(): boolean {
-    return this.#idle && this.#socket?.destroyed === false;
+  /** With `borrows`, the socket reads into the thread's buffer. Node cannot do that for TLS inside another socket. */
+  constructor(borrows: boolean) {
+    if (borrows) this.onread = { buffer: received, callback: (length) => this.#offer(received.subarray(0, length)) };
   }
 
-  async request(attempt: Attempt, url: URL): Promise<void> {
-    const reused = this.#idle;
-    this.#idle = false;
-    this.#attempt = attempt;
-    const socket = this.#socket ?? (await this.#open(attempt, url));
-    if (!socket || attempt.ended) return;
-    const exchange = new Exchange(attempt, url, socket, reused);
-    if (attempt.order.sloppy) return (await import("./lenient.js")).requestLeniently(exchange, attempt, socket);
-    attempt.valve = this;
+  get(socket: Socket, path: string, headers: Record<string, string>, listener: ParserListener): void {
+    this.#socket = socket;
+    this.#inHead = true;
     this.#client ??= this.#adopt(socket);
-    const { path, headers } = exchange;
-    this.#client.dispatch({ method: "GET", path, headers }, this.#handlerFor(exchange, attempt, socket));
+    this.#client.dispatch({ method: "GET", path, headers }, this.#handlerFor(listener, socket));
   }
 
   /** Pausing undici's parser is not safe near the end of a body, so a pause just gives it nothing to read. */
@@ -68,31 +62,18 @@ export class HttpConnection implements Connection, Valve {
     this.#paused = false;
     this.#socket?.resume();
     // Not at once: the parser may be what called us.
-    if (!this.#borrows) setImmediate(() => this.#socket?.emit("readable"));
+    if (!this.onread) setImmediate(() => this.#socket?.emit("readable"));
   }
 
   close(): void {
-    this.#idle = false;
     // undici would send an aborted request again on a new connection; a destroyed client cannot.
     this.#client?.destroy(CLOSED, () => {});
-    this.#socket?.destroy();
     this.#client = undefined;
-  }
-
-  #open(attempt: Attempt, url: URL): Promise<Socket | undefined> {
-    const { sloppy, task } = attempt.order;
-    const callback = (length: number): boolean => this.#offer(received.subarray(0, length));
-    const own = (socket: Socket): void => {
-      this.#socket = socket;
-    };
-    this.#borrows = !sloppy && !task.proxy;
-    return openSocket(attempt, url, { own, onread: this.#borrows ? { buffer: received, callback } : undefined });
   }
 
   /** undici keeps the pieces of a head until that is whole, so a chunk that may end inside one is copied. */
   #offer(chunk: Buffer): boolean {
-    const isInHead = this.#attempt?.phase === "waiting" && !endsHead(chunk);
-    this.#chunk = isInHead ? Buffer.from(chunk) : chunk;
+    this.#chunk = this.#inHead && !endsHead(chunk) ? Buffer.from(chunk) : chunk;
     this.#socket?.emit("readable");
     this.#chunk = null;
     return true;
@@ -103,7 +84,7 @@ export class HttpConnection implements Connection, Valve {
     const read = socket.read.bind(socket);
     socket.read = (size) => {
       if (size !== undefined) return read(size);
-      if (!this.#borrows) return this.#paused ? null : read();
+      if (!this.onread) return this.#paused ? null : read();
       const chunk = this.#chunk;
       this.#chunk = null;
       return chunk;
@@ -119,26 +100,22 @@ export class HttpConnection implements Connection, Valve {
     });
   }
 
-  #handlerFor(exchange: Exchange, attempt: Attempt, socket: Socket): Dispatcher.DispatchHandler {
+  #handlerFor(listener: ParserListener, socket: Socket): Dispatcher.DispatchHandler {
     const handler = {
-      onConnect: (abort: () => void): void => void (attempt.mayGoOn() || abort()),
-      onRequestSent: (): void => attempt.written(),
+      onConnect: (abort: () => void): void => void (listener.mayWrite() || abort()),
+      onRequestSent: (): void => listener.written(),
       onHeaders: (status: number, raw: Buffer[]): boolean => {
-        if (status >= 200) exchange.head(status, toHeaders(raw));
+        this.#inHead = status < 200;
+        if (status >= 200) listener.head(status, toFields(raw));
         return true;
       },
       onData: (chunk: Buffer): boolean => {
-        exchange.data(chunk);
+        listener.data(chunk);
         return true;
       },
-      onComplete: (): void => {
-        // undici takes a reset for the end of a body of undeclared length.
-        if (socket.errored) return exchange.broken(socket.errored, false);
-        this.#idle = !attempt.ended;
-        this.#attempt = undefined;
-        exchange.end();
-      },
-      onError: (error: Error): void => exchange.broken(error, isSloppiness(error, attempt)),
+      // undici takes a reset for the end of a body of undeclared length.
+      onComplete: (): void => (socket.errored ? listener.broken(socket.errored, false) : listener.complete()),
+      onError: (error: Error): void => listener.broken(error, isMalformed(error, this.#inHead)),
     };
     return handler;
   }
@@ -152,10 +129,10 @@ function endsHead(chunk: Buffer): boolean {
 }
 
 /** The pieces of a head usually lie in one chunk, which is then decoded in one call. */
-function toHeaders(raw: Buffer[]): Headers {
-  const headers: Headers = new Map();
+function toFields(raw: Buffer[]): Fields {
+  const fields: Fields = new Map();
   const [first, last] = [raw[0], raw.at(-1)];
-  if (!first || !last) return headers;
+  if (!first || !last) return fields;
   const { buffer, byteOffset: start } = first;
   const head =
     buffer === received.buffer && last.buffer === buffer
@@ -168,16 +145,15 @@ function toHeaders(raw: Buffer[]): Headers {
   for (let index = 0; index < raw.length; index += 2) {
     const name = textOf(raw[index] as Buffer).toLowerCase();
     const value = textOf(raw[index + 1] as Buffer).trim();
-    const values = headers.get(name);
+    const values = fields.get(name);
     if (values) values.push(value);
-    else headers.set(name, [value]);
+    else fields.set(name, [value]);
   }
-  return headers;
+  return fields;
 }
 
 /** Whether a lenient parser might read what undici would not. It reports some faults in a head as a wrong length. */
-function isSloppiness(error: Error, attempt: Attempt): boolean {
-  const inHead = attempt.phase === "waiting";
+function isMalformed(error: Error, inHead: boolean): boolean {
   if (error.name === "HTTPParserError") return inHead || !/EOF/.test(codeOf(error) + error.message);
   return inHead && (error.message === "bad response" || codeOf(error) === "UND_ERR_RES_CONTENT_LENGTH_MISMATCH");
 }

@@ -1,9 +1,13 @@
 /** A channel's requests under way: what their start, their writing and their end do to the records. */
+
 import assert from "node:assert/strict";
+import { dueAt } from "../model/host.js";
+import type { Outcome } from "../model/outcome.js";
+import { hasFile } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { Order, Outcome, Request } from "../pool/messages.js";
-import type { Host } from "./address.js";
-import { dueAt, learn } from "./host-rules.js";
+import type { Host, Slot } from "./address.js";
+import { learn } from "./host-rules.js";
 import type { Lanes } from "./lanes.js";
 
 export interface Rules {
@@ -18,10 +22,11 @@ export interface Rules {
   rotation?: { turn: number };
 }
 
-export interface Flight {
+export interface Started {
+  request: Request;
   host: Host;
-  order: Order;
-  startedAt: number;
+  at: number;
+  /** The host's `generation` and the address's `suspect` at that moment. */
   generation: number;
   suspect: boolean;
   written: boolean;
@@ -33,13 +38,10 @@ const QUICK = 50;
 /** The weight of one request in a running mean. */
 const SMOOTHING = 0.2;
 
-/** Channels share threads, so no two of them may give out the same ticket. */
-let tickets = 0;
-
-export class Flights {
+export class Running {
   readonly #rules: Rules;
   readonly #lanes: Lanes;
-  readonly #flights = new Map<number, Flight>();
+  readonly #started = new Map<number, Started>();
   /** The first guess for an address that has not answered yet. */
   latency = 100;
 
@@ -48,82 +50,79 @@ export class Flights {
     this.#lanes = lanes;
   }
 
-  get(ticket: number): Flight | undefined {
-    return this.#flights.get(ticket);
+  get(id: number): Started | undefined {
+    return this.#started.get(id);
   }
 
-  start(host: Host, worker: number, now: number): Order {
-    const { address, state } = host;
+  /** Starts the host's next request on the channel's k-th worker. */
+  start(host: Host, worker: number, now: number): Request {
+    const { address, state, generation } = host;
     const { channel, workers, ipDelay } = this.#rules;
-    const task = host.tasks.shift() as Request;
-    const order: Order = { ticket: ++tickets, worker: channel * workers + worker, address: address.name, task };
+    const request = host.requests.shift() as Request;
     assert(now >= dueAt(state, host.delay) && host.unwritten === 0, "the host's delay holds");
     assert(
       now >= address.writtenAt + ipDelay && (ipDelay === 0 || address.unwritten === 0),
       "the address's delay holds",
     );
 
-    if (host.pace > 0 || ipDelay > 0) {
-      order.paced = true;
+    host.running++;
+    host.setRows(Math.max(host.rows - 1, 0));
+    request.worker = channel * workers + worker;
+    request.address = address.name;
+    request.paced = host.pace > 0 || ipDelay > 0;
+    request.lenient = state.lenient > 0;
+    request.last = host.rows === 0;
+    if (request.lenient) state.lenient--;
+    if (request.paced) {
       host.unwritten++;
       address.unwritten++;
     }
-    host.flying++;
-    host.setRows(Math.max(host.rows - 1, 0));
-    if (state.sloppy > 0) {
-      order.sloppy = true;
-      state.sloppy--;
-    }
-    if (host.rows === 0) order.last = true;
     this.#lanes.take(worker, address, address.suspect);
     assert(address.busy <= address.cap, "the cap holds");
     state.peak = Math.max(state.peak, address.busy);
-    const slot = address.slots[worker];
-    if (slot) slot.origin = originOf(task.url);
-    const { generation } = host;
-    const { suspect } = address;
-    this.#flights.set(order.ticket, { host, order, startedAt: now, generation, suspect, written: false });
-    return order;
+    (address.slots[worker] as Slot).origin = originOf(request.url);
+    this.#started.set(request.id, { request, host, at: now, generation, suspect: address.suspect, written: false });
+    return request;
   }
 
   /** Starts the cooldowns from `at`. Where that is 0, nothing was sent. */
-  written(flight: Flight, at: number): void {
-    if (flight.written) return;
-    const { state, address } = flight.host;
-    flight.written = true;
-    if (flight.order.paced) {
-      flight.host.unwritten--;
+  written(started: Started, at: number): void {
+    if (started.written) return;
+    const { state, address } = started.host;
+    started.written = true;
+    if (started.request.paced) {
+      started.host.unwritten--;
       address.unwritten--;
     }
     if (at === 0) return;
-    if (state.writtenAt > 0) {
+    if (state.requests++ > 0) {
       const gap = Math.abs(at - state.writtenAt);
       state.leastGap = state.leastGap < 0 ? gap : Math.min(state.leastGap, gap);
     }
-    state.requests++;
     state.writtenAt = Math.max(state.writtenAt, at);
     address.writtenAt = Math.max(address.writtenAt, at);
   }
 
-  end(flight: Flight, writtenAt: number, outcome: Outcome, now: number): void {
-    const { host, order } = flight;
-    const { address, state, delay } = host;
+  end(started: Started, writtenAt: number, outcome: Outcome, now: number): void {
+    const { host, request } = started;
+    const { address, state } = host;
     const { workers, retryWait } = this.#rules;
     const unsent = outcome.kind === "again" && outcome.reason === "unsent";
     // Where the moment is unknown, as after a failed connect or a dead thread, a full cooldown starts now.
-    this.written(flight, unsent ? 0 : writtenAt || now);
-    this.#flights.delete(order.ticket);
-    this.#lanes.release(order.worker % workers, address, flight.suspect);
-    host.flying--;
+    this.written(started, unsent ? 0 : writtenAt || now);
+    this.#started.delete(request.id);
+    this.#lanes.release(request.worker % workers, address, started.suspect);
+    host.running--;
 
-    const fresh = flight.generation === host.generation;
-    if (learn(state, { task: order.task, outcome, fresh, delay, retryWait, now })) host.generation++;
+    const fresh = started.generation === host.generation;
+    const delay = Math.max(host.delay, state.crawlDelay);
+    if (learn(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
     if (outcome.kind === "again") return;
-    const took = now - (writtenAt || flight.startedAt);
+    const took = now - (writtenAt || started.at);
     state.busy += took;
     address.suspect = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;
     if (!state.silent) this.latency += (took - this.latency) * SMOOTHING;
-    host.streak = outcome.kind === "file" && took < QUICK ? host.streak + 1 : 0;
+    host.streak = hasFile(outcome) && took < QUICK ? host.streak + 1 : 0;
   }
 }

@@ -1,0 +1,19 @@
+/** With `withRow`, fetches carry their rows' other columns. */
+
+import type { Database } from "../db/database.js";
+import type { RowTables } from "../import/insert-rows.js";
+import { Claims } from "./claims.js";
+import { Hosts } from "./hosts.js";
+import { Paths } from "./paths.js";
+import { Queue } from "./queue.js";
+import { Requeue } from "./requeue.js";
+import { Results } from "./results.js";
+import { Rows } from "./rows.js";
+
+export function openRowTables(db: Database, withRow: boolean): RowTables {
+  const rows = new Rows(db);
+  const claims = new Claims(db, rows.count === 0);
+  const results = new Results(db, rows);
+  const [hosts, queue] = [new Hosts(db), new Queue(db, withRow)];
+  return { rows, claims, paths: new Paths(claims), hosts, queue, requeue: new Requeue(db, results), results };
+}

@@ -1,0 +1,53 @@
+/** A fetch: one file on its way to a result, over any number of requests. */
+import type { RowOptions } from "./row.js";
+
+/** What an earlier run stored at the fetch's path. A file with this hash may be replaced. */
+export interface Previous {
+  sha256: string;
+  /** The file is believed whole, so the request is conditional and a failure keeps it. */
+  whole?: true;
+  etag?: string | undefined;
+  lastModified?: string | undefined;
+}
+
+export interface Fetch {
+  kind: "file" | "robots";
+  /** For a file, the number of its first row. Each kind has its own numbers. */
+  id: number;
+  /** The host of its own URL, and its place in that host's queue. */
+  home: number;
+  ticket: number;
+  url: string;
+  /** Where the file goes under DIR. A sample of an archive has none. */
+  path?: string;
+  options?: RowOptions;
+  previous?: Previous;
+  /** For a handler or an archive: the row's other columns as JSON, and its URL where the list has another spelling. */
+  meta?: string;
+  listed?: string;
+
+  // The rest is what its requests so far have left.
+
+  /** There may be a part of the file on disk. */
+  resume?: true;
+  /** Its handler may have killed a thread, so it runs with no other beside it. */
+  alone?: true;
+  /** Which of its mirrors is being tried, from 1, and whether one has failed for now rather than for good. */
+  mirror?: number;
+  retryMirrors?: boolean;
+  /** The redirect to follow next, how many there were, and whether a public address sent one. */
+  hop?: string | undefined;
+  hops?: number;
+  fromPublic?: boolean;
+  /** Attempts in all, those that count against `--retries`, and the milliseconds that they took. */
+  attempts?: number;
+  retries?: number;
+  elapsed?: number;
+  /** Its home counts it among the rows that wait elsewhere. */
+  away?: boolean;
+}
+
+/** Where the fetch's present attempt began. */
+export const startOf = ({ mirror, options, url }: Fetch): string => (mirror && options?.mirrors?.[mirror - 1]) || url;
+
+export const nextUrlOf = (fetch: Fetch): string => fetch.hop ?? startOf(fetch);

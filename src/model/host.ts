@@ -1,0 +1,100 @@
+/** All that is known of a host beyond its rows. It is plain data, and outlasts the host's stay in memory. */
+import type { Problem } from "./errors.js";
+
+/** What DNS said of a host. The first address is the pinned one. */
+export interface Pin {
+  addresses: string[];
+  expires: number;
+  problem?: Problem;
+}
+
+/** Times are in milliseconds, and a moment that never was is 0. */
+export interface HostState {
+  pin?: Pin | undefined;
+  /** What its robots.txt asks for. */
+  crawlDelay: number;
+  writtenAt: number;
+  pausedUntil: number;
+  /** The gap that bare 429s and 503s have taught. */
+  slowdown: number;
+  /** For how long it has given only temporary errors, and when the last one. */
+  troubledFor: number;
+  troubledAt: number;
+  /** Its last request timed out. */
+  silent: boolean;
+  /** How many of its next requests get the lenient parser. */
+  lenient: number;
+  /** A URL that it has served. */
+  served: string;
+  /** The fetches that it has answered with 403, one after the other. */
+  refused?: number[] | undefined;
+  /** Failures in a row to reach each origin, since a closed port says nothing about the others, and the last cause. */
+  failures?: Record<string, number> | undefined;
+  cause?: string | undefined;
+  /** Why the host is given up for this run. */
+  givenUp?: Problem | undefined;
+  requests: number;
+  /** The time that its requests took, together. */
+  busy: number;
+  /** The least time between two of its requests; negative until there were two. */
+  leastGap: number;
+  /** The most requests that its address had at once. */
+  peak: number;
+}
+
+export const newHostState = (): HostState => ({
+  pin: undefined,
+  crawlDelay: 0,
+  writtenAt: 0,
+  pausedUntil: 0,
+  slowdown: 0,
+  troubledFor: 0,
+  troubledAt: 0,
+  silent: false,
+  lenient: 0,
+  served: "",
+  requests: 0,
+  busy: 0,
+  leastGap: -1,
+  peak: 0,
+});
+
+/** A host that asks for a longer rest fails its rows for now, so that the run ends. */
+export const LONGEST_PAUSE = 10 * 60_000;
+
+/** A later run honours no more of a requested pause. */
+const LONGEST_STORED_PAUSE = 86_400_000;
+
+/** The gap to keep between the host's requests. `delay` is the one that the user has set for it. */
+export function paceOf(state: HostState, delay: number): number {
+  return Math.max(delay, state.crawlDelay, state.slowdown);
+}
+
+/** When the host may have its next request. */
+export function dueAt(state: HostState, delay: number): number {
+  return Math.max(state.writtenAt && state.writtenAt + paceOf(state, delay), state.pausedUntil);
+}
+
+export function restingUntil(moment: number): Problem {
+  const message = `the host asked for a rest (Retry-After): come back after ${new Date(moment).toISOString()}`;
+  return { error: "host_blocked", message };
+}
+
+/** The same state on a clock that is `by` ahead. */
+export function shifted(state: HostState, by: number): HostState {
+  const { writtenAt, pausedUntil, troubledAt } = state;
+  return {
+    ...state,
+    writtenAt: writtenAt && writtenAt + by,
+    pausedUntil: pausedUntil && pausedUntil + by,
+    troubledAt: troubledAt && troubledAt + by,
+  };
+}
+
+/** What a later run keeps: the waits and the figures. A URL that was served may have expired, so that goes too. */
+export function carriedOver(state: HostState, now: number): HostState {
+  const { writtenAt, silent, requests, busy, leastGap, peak } = state;
+  const slowdown = now - writtenAt < LONGEST_PAUSE ? state.slowdown : 0;
+  const pausedUntil = Math.min(state.pausedUntil, (writtenAt || now) + LONGEST_STORED_PAUSE);
+  return { ...newHostState(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak };
+}

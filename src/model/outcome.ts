@@ -1,0 +1,87 @@
+/** An outcome: how one request ended. All of it is plain data. */
+import type { ErrorCode, Problem } from "./errors.js";
+
+/** What the server said, where it said anything. */
+export interface Reply {
+  status?: number | undefined;
+  contentType?: string | undefined;
+  etag?: string | undefined;
+  lastModified?: string | undefined;
+  /** How long it asks to be left alone, in milliseconds. */
+  retryAfter?: number;
+}
+
+/** The file is in its place. */
+export interface Stored extends Pick<Reply, "status" | "retryAfter"> {
+  kind: "stored";
+  bytes: number;
+  /** Its `Details` as JSON, made on the worker's thread and stored as they are. */
+  details: string;
+  /** In an archive: that archive's file, and the bytes that the sample takes in it. */
+  sample?: { file: string; position: number; length: number };
+  /** A segment of the journal that can go once this is committed. */
+  spentJournal?: string;
+}
+
+/** The file is whole, and the frontier must give it its path. */
+export interface Unplaced extends Omit<Stored, "kind"> {
+  kind: "unplaced";
+  /** Relative to DIR. */
+  temporary: string;
+  /** The name that the server suggests. */
+  name?: string;
+}
+
+export interface Failed extends Reply, Problem {
+  kind: "failed";
+  /** No answer began: the address did not `connect`, or kept `silent` on an open connection. */
+  unreached?: "connect" | "silent";
+  /** Part of the file is kept; it was `begun` or `extended` by this attempt, or is the `same` as before. */
+  partial?: "begun" | "extended" | "same";
+  /** The milliseconds that the file has taken over all its attempts, and whether that is more than it may. */
+  elapsed?: number;
+  outOfTime?: true;
+}
+
+export interface RobotsRules {
+  rules: [allow: boolean, pattern: string][];
+  /** Milliseconds. */
+  crawlDelay: number;
+}
+
+/**
+ * Why a request is to be made again at no cost to its row. It was handed back `unsent`; met a `stale` kept-alive
+ * connection or a `malformed` answer; must start `afresh` without its partial file; lacked a `local` resource; was
+ * `lost` with its thread or machine; or was `handling` its file when the thread died.
+ */
+export type RequeueReason = "unsent" | "stale" | "malformed" | "afresh" | "local" | "lost" | "handling";
+
+export interface Again extends Pick<Reply, "status" | "retryAfter"> {
+  kind: "again";
+  reason: RequeueReason;
+  message?: string;
+}
+
+export interface Redirect extends Reply {
+  kind: "redirect";
+  location: string;
+  cookies: string[];
+}
+
+/** One that can end a fetch. */
+export type FinalOutcome =
+  Stored | Unplaced | Failed | (Reply & { kind: "unchanged" }) | (Reply & RobotsRules & { kind: "robots" });
+
+export type Outcome = FinalOutcome | Redirect | Again;
+
+export const again = (reason: RequeueReason): Again => ({ kind: "again", reason });
+
+export const failure = (error: ErrorCode, message: string, more?: Partial<Failed>): Failed => ({
+  kind: "failed",
+  error,
+  message,
+  ...more,
+});
+
+export const hasFile = (outcome: Outcome): outcome is Stored | Unplaced =>
+  outcome.kind === "stored" || outcome.kind === "unplaced";

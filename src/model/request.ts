@@ -1,0 +1,63 @@
+/** A request: what one worker sends to one address, once. */
+import type { Fetch } from "./fetch.js";
+import type { Checksum } from "./row.js";
+
+/** What few requests have. */
+export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "listed" | "resume" | "alone"> {
+  /** The fetch's own URL, where the request is for a hop or a mirror. */
+  source?: string;
+  /** From the row. With a `name`, the server's suggestion does not count. */
+  name?: string;
+  checksum?: Checksum;
+  caption?: string;
+  /** Lower-case names. */
+  headers?: Record<string, string>;
+  /** From netrc, percent-encoded. It stays out of the URL, which is stored and shown. */
+  login?: [user: string, password: string];
+  proxy?: string;
+  insecure?: true;
+  /** It goes ahead of its host's queue. */
+  urgent?: true;
+  /** The fetch's earlier attempts, and the milliseconds that they took. */
+  attempts?: number;
+  elapsed?: number;
+}
+
+export interface Request {
+  id: number;
+  /** A probe only asks for the status. */
+  kind: Fetch["kind"] | "probe";
+  /** The id of its fetch. */
+  fetch: number;
+  url: string;
+  path: string | undefined;
+  options: RequestOptions;
+
+  // The channel sets the rest as it starts the request.
+
+  /** `c·K + k`. */
+  worker: number;
+  address: string;
+  /** A cooldown starts when it is written, so the channel must hear of that at once. */
+  paced: boolean;
+  /** The host's answers need the lenient parser. */
+  lenient: boolean;
+  /** The host has no more work, so its connection is not worth keeping for long. */
+  last: boolean;
+}
+
+export const NO_OPTIONS: RequestOptions = Object.freeze({});
+
+export function newRequest(
+  id: number,
+  { kind, id: fetch, path }: { kind: Request["kind"]; id: number; path?: string | undefined },
+  url: string,
+  options = NO_OPTIONS,
+): Request {
+  return { id, kind, fetch, url, path, options, worker: -1, address: "", paced: false, lenient: false, last: false };
+}
+
+/** `c-k`, from `c·K + k`. */
+export function workerName(worker: number, perIp: number): string {
+  return `${Math.floor(worker / perIp)}-${worker % perIp}`;
+}

@@ -1,0 +1,33 @@
+/** A row: one entry of a list. Rows with the same URL, name, checksum and headers share a fetch. */
+import type { Problem } from "./errors.js";
+
+export interface Checksum {
+  algorithm: "md5" | "sha1" | "sha256" | "sha512";
+  hex: string;
+}
+
+/** What a row may ask for beyond its URL. */
+export interface RowOptions {
+  /** The file's path under the output folder, as written. The frontier makes it safe. */
+  name?: string;
+  checksum?: Checksum;
+  /** Lower-case names, and values that are fit to send. */
+  headers?: [name: string, value: string][];
+  /** Other absolute URLs of the same file, tried in turn. */
+  mirrors?: string[];
+  caption?: string;
+}
+
+export interface Row {
+  /** As the list has it, trimmed. */
+  url: string;
+  /** The http, https or ftp URL, for its host and path; or why the row is invalid. */
+  target: URL | Problem;
+  /** The URL to fetch, in its normal form. An invalid row may have one too. */
+  href?: string;
+  /** The value of the id column. */
+  id?: string;
+  /** The other columns, as the text of a JSON object. */
+  meta?: string;
+  options?: RowOptions;
+}

@@ -1,0 +1,71 @@
+/** A store has two halves: one on each worker's thread, which puts files in their place, and one on the frontier's. */
+
+import type { Reply, Stored, Unplaced } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
+import { workerName } from "../model/request.js";
+import type { Details, NewResult } from "../model/result.js";
+import { detailsOf } from "../model/result.js";
+import type { Body } from "./body.js";
+import type { OpenArchive, WriterEvent } from "./tar/reservations.js";
+
+/** A download that has passed its checks. */
+export interface WholeFile {
+  request: Request;
+  reply: Reply;
+  body: Body;
+  sha256: string;
+  /** What a handler has added, as JSON. */
+  meta?: string | undefined;
+  /** The name that the server suggests, where that counts. */
+  suggestedName?: string | undefined;
+  /** The extension that the first bytes tell. */
+  extension(): Promise<string | undefined>;
+  /** To be asked just before anything is stored. If not, the request has ended some other way. */
+  isCurrent(): boolean;
+}
+
+export interface Store {
+  /** The caller discards the body afterwards, unless the outcome is `unplaced`. */
+  put(file: WholeFile): Promise<Stored | Unplaced | undefined>;
+  close(): void;
+}
+
+export function fileDetails({ request, reply, sha256, meta }: WholeFile, perIp: number, member?: string): Details {
+  const { url, address, worker, options } = request;
+  const circumstances = {
+    finalUrl: options.source && url,
+    ip: options.proxy ? undefined : address,
+    answered: true,
+    attempts: (options.attempts ?? 0) + 1,
+    worker: workerName(worker, perIp),
+  };
+  return detailsOf(reply, circumstances, { sha256, member, meta });
+}
+
+/** The frontier's half. It sees each result that has a file, and records it once the file is safe in its place. */
+export interface Placer {
+  /** Results that wait for work of its own. */
+  readonly waiting: number;
+  /** Deals with what earlier runs have left. */
+  recover(): void;
+  add(result: NewResult): void;
+  hear?(event: WriterEvent): void;
+  /** Just before, and just after, each commit. */
+  save?(): void;
+  committed?(): void;
+  /** Every row has its result. */
+  finish(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface PlacerHooks {
+  /** For a sample, `place` is its archive's number and where its body starts. */
+  record(result: NewResult, place?: [archive: number, position: number]): void;
+  /** The result's file is lost. */
+  refetch(result: NewResult): void;
+  assign(writer: string, archive: OpenArchive): void;
+  commit(): void;
+  /** It has called the others outside a call from the frontier. */
+  changed(): void;
+  fail(error: unknown): void;
+}

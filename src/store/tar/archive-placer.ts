@@ -1,0 +1,267 @@
+/**
+ * The layout `tar`, on the frontier's thread: it gives each machine an archive to fill, and has full ones sealed.
+ *
+ * Workers write samples at reserved places, in any order. A sample is recorded only when all before it are, so the
+ * recorded ones have no gap, and after a kill an archive is cut back to them. A gap that stays, as when a thread dies,
+ * takes the archive from its writer, and the samples behind the gap are fetched again.
+ */
+
+import { randomBytes } from "node:crypto";
+import { existsSync, lstatSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Piscina } from "piscina";
+import { UsageError } from "../../model/errors.js";
+import type { Stored } from "../../model/outcome.js";
+import { STATE } from "../../model/places.js";
+import type { NewResult } from "../../model/result.js";
+import { now } from "../../runtime/clock.js";
+import { threadArguments } from "../../runtime/threads.js";
+import type { Settings } from "../../settings/settings.js";
+import type { Placer, PlacerHooks } from "../store.js";
+import type { Archive, ArchiveStorage } from "./archive.js";
+import { BLOCK, finalPaths, unfinishedPath } from "./archive.js";
+import type { WriterEvent } from "./reservations.js";
+
+/** How long a gap may stay: this, and its bytes at 1 MB/s. It is looked at this often. */
+const GAP = { patience: 5000, perByte: 1 / 1000, check: 1000 };
+
+/** Archives that may wait for their sealing, for each thread that does that. */
+const SEALING = { mostThreads: 4, waitingEach: 2 };
+
+interface Filling {
+  archive: Archive;
+  /** Undefined once its writer has gone on to another. */
+  writer: string | undefined;
+  /** The samples behind a gap, by position. */
+  held: Map<number, NewResult>;
+  /** How far places are known to be reserved, and since when it has had this gap. */
+  reserved: number;
+  gapSince: number;
+}
+
+export class ArchivePlacer implements Placer {
+  readonly waiting = 0;
+  readonly #settings: Pick<Settings, "output" | "shardSize" | "shardDigits" | "threads" | "redis">;
+  readonly #storage: ArchiveStorage;
+  readonly #hooks: PlacerHooks;
+  readonly #numbers = new Set<number>();
+  /** By file. */
+  readonly #filling = new Map<string, Filling>();
+  /** Unfinished archives without a writer. One that had a writer who may still act is copied before it is used. */
+  readonly #idle = new Map<Archive, { mayBeWritten: boolean }>();
+  /** The writers that were taken for gone, by the file that they had. */
+  readonly #dismissed = new Map<string, string>();
+  readonly #unsaved = new Set<Archive>();
+  readonly #sealing = new Set<Promise<void>>();
+  readonly #stop = new Int32Array(new SharedArrayBuffer(4));
+  readonly #timer = setInterval(() => this.#closeOldGaps(), GAP.check);
+  readonly #pool: Promise<Piscina>;
+  /** Assignments are made one after the other. */
+  #assigning = Promise.resolve();
+
+  constructor(settings: Settings, storage: ArchiveStorage, hooks: PlacerHooks) {
+    this.#settings = settings;
+    this.#storage = storage;
+    this.#hooks = hooks;
+    const filename = new URL("../../../workers/tasks/seal.js", import.meta.url).href;
+    const threads = { minThreads: 1, maxThreads: this.#sealers, idleTimeout: Infinity };
+    this.#pool = import("piscina").then(({ Piscina }) => new Piscina({ filename, ...threads, ...threadArguments() }));
+  }
+
+  recover(): void {
+    const { output, redis } = this.#settings;
+    const all = this.#storage.all();
+    for (const name of readdirSync(join(output, STATE))) {
+      const isUnrecorded = name.endsWith(".tar") && !all.some(({ file, finished }) => file === name && !finished);
+      if (isUnrecorded) rmSync(join(output, STATE, name));
+    }
+    for (const archive of all) {
+      this.#numbers.add(archive.number);
+      if (archive.finished) continue;
+      const path = unfinishedPath(output, archive);
+      const size = statSync(path, { throwIfNoEntry: false })?.size;
+      if (size === undefined && existsSync(finalPaths(output, archive.name).tar)) {
+        this.#storage.put({ ...archive, finished: true });
+      } else if ((size ?? 0) < archive.length) {
+        throw new UsageError(`${path} has lost data: run politeget verify ${output} first`);
+      } else if (archive.samples >= this.#settings.shardSize) this.#seal(archive);
+      else this.#idle.set(archive, { mayBeWritten: redis !== undefined });
+    }
+  }
+
+  hear(event: WriterEvent): void {
+    const own = [...this.#filling.values()].find(({ writer }) => writer === event.writer);
+    if (event.kind === "gone") {
+      if (own) this.#dismissed.set(this.#takeBack(own), event.writer);
+      return;
+    }
+    // A request can cross an assignment.
+    if (own && own.archive.file !== event.used?.file) return;
+    if (own) {
+      own.writer = undefined;
+      this.#noteReserved(own, event.used?.length ?? 0);
+      own.gapSince ||= now();
+    }
+    this.#assign(event.writer);
+  }
+
+  add(result: NewResult): void {
+    const { file, position, length } = sampleOf(result);
+    const filling = this.#filling.get(file);
+    if (!filling) {
+      const writer = this.#dismissed.get(file);
+      if (writer && this.#dismissed.delete(file)) this.#assign(writer);
+      return this.#hooks.refetch(result);
+    }
+    const { archive, held } = filling;
+    held.set(position, result);
+    for (let next = held.get(archive.length); next; next = held.get(archive.length)) {
+      held.delete(archive.length);
+      this.#hooks.record(next, [archive.number, archive.length + BLOCK]);
+      archive.length += sampleOf(next).length;
+      archive.samples++;
+      filling.gapSince = filling.writer ? 0 : now();
+      this.#unsaved.add(archive);
+    }
+    this.#noteReserved(filling, position + length);
+    if (archive.samples >= this.#settings.shardSize && this.#filling.delete(file)) this.#seal(archive);
+  }
+
+  save(): void {
+    for (const archive of this.#unsaved) this.#storage.put(archive);
+    this.#unsaved.clear();
+  }
+
+  async finish(): Promise<void> {
+    await this.#assigning;
+    for (const filling of [...this.#filling.values()]) this.#takeBack(filling, this.#settings.redis !== undefined);
+    for (const archive of [...this.#idle.keys()]) if (archive.samples > 0) this.#seal(await this.#reopen(archive));
+    await Promise.all(this.#sealing);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    Atomics.store(this.#stop, 0, 1);
+    await this.#assigning;
+    // Ending a thread in the middle of a query would abort the process.
+    await Promise.all(this.#sealing);
+    await (await this.#pool).destroy();
+  }
+
+  get #sealers(): number {
+    return Math.min(Math.ceil(this.#settings.threads / 2), SEALING.mostThreads);
+  }
+
+  get #isStopped(): boolean {
+    return Atomics.load(this.#stop, 0) === 1;
+  }
+
+  #noteReserved(filling: Filling, length: number): void {
+    filling.reserved = Math.max(filling.reserved, length);
+    if (filling.reserved > filling.archive.length) filling.gapSince ||= now();
+  }
+
+  #closeOldGaps(): void {
+    for (const filling of [...this.#filling.values()]) {
+      const { archive, writer, reserved, gapSince } = filling;
+      if (!gapSince || now() - gapSince < GAP.patience + (reserved - archive.length) * GAP.perByte) continue;
+      this.#takeBack(filling);
+      if (writer) this.#assign(writer);
+      this.#hooks.changed();
+    }
+  }
+
+  /** Returns the file that the writer had. */
+  #takeBack({ archive, held }: Filling, mayBeWritten = true): string {
+    this.#filling.delete(archive.file);
+    for (const result of held.values()) this.#hooks.refetch(result);
+    if (archive.samples > 0) this.#idle.set(archive, { mayBeWritten });
+    else {
+      this.#numbers.delete(archive.number);
+      rmSync(unfinishedPath(this.#settings.output, archive), { force: true });
+    }
+    return archive.file;
+  }
+
+  #assign(writer: string): void {
+    const assign = async (): Promise<void> => {
+      while (this.#sealing.size > this.#sealers * SEALING.waitingEach) await Promise.race(this.#sealing);
+      if (this.#isStopped || [...this.#filling.values()].some((filling) => filling.writer === writer)) return;
+      const number = this.#freeNumber();
+      const [idle] = [...this.#idle.keys()].filter((each) => each.number < number).sort((a, b) => a.number - b.number);
+      const archive = idle ? await this.#reopen(idle) : this.#begin(number);
+      const { name, file, length, samples } = archive;
+      this.#filling.set(file, { archive, writer, held: new Map(), reserved: length, gapSince: 0 });
+      this.#hooks.assign(writer, { name, file, length, room: this.#settings.shardSize - samples });
+    };
+    this.#assigning = this.#assigning.then(assign).catch(this.#hooks.fail);
+  }
+
+  /** The lowest that is free, and that no file of the user's has. */
+  #freeNumber(): number {
+    const isUsers = (number: number): boolean =>
+      Object.values(finalPaths(this.#settings.output, this.#nameOf(number))).some((path) =>
+        lstatSync(path, { throwIfNoEntry: false }),
+      );
+    let number = 0;
+    while (this.#numbers.has(number) || isUsers(number)) number++;
+    return number;
+  }
+
+  #nameOf(number: number): string {
+    return `${String(number).padStart(this.#settings.shardDigits, "0")}.tar`;
+  }
+
+  #begin(number: number): Archive {
+    const name = this.#nameOf(number);
+    const archive = { number, name, file: newFileFor(name), finished: false, length: 0, samples: 0, began: Date.now() };
+    this.#numbers.add(number);
+    writeFileSync(unfinishedPath(this.#settings.output, archive), "");
+    return archive;
+  }
+
+  /** Cuts an idle archive back to its recorded samples, in a file that no earlier writer can reach. */
+  async #reopen(archive: Archive): Promise<Archive> {
+    const { output } = this.#settings;
+    const { mayBeWritten } = this.#idle.get(archive) ?? {};
+    this.#idle.delete(archive);
+    if (mayBeWritten) {
+      const [old, file] = [unfinishedPath(output, archive), newFileFor(archive.name)];
+      await copyFile(old, unfinishedPath(output, { file }));
+      archive.file = file;
+      this.#unsaved.add(archive);
+      this.#hooks.commit();
+      rmSync(old);
+    }
+    truncateSync(unfinishedPath(output, archive), archive.length);
+    return archive;
+  }
+
+  #seal(archive: Archive): void {
+    const seal = async (): Promise<void> => {
+      const pool = await this.#pool;
+      this.#hooks.commit();
+      const task: SealTask = { output: this.#settings.output, archive, stop: this.#stop };
+      if (this.#isStopped || !(await pool.run(task))) return;
+      this.#storage.put({ ...archive, finished: true });
+      this.#hooks.changed();
+    };
+    const sealing = seal()
+      .catch(this.#hooks.fail)
+      .finally(() => this.#sealing.delete(sealing));
+    this.#sealing.add(sealing);
+  }
+}
+
+/** It gives false where `stop` became 1 before the archive had its name. */
+export interface SealTask {
+  output: string;
+  archive: Archive;
+  stop: Int32Array;
+}
+
+const sampleOf = ({ outcome }: NewResult): NonNullable<Stored["sample"]> => (outcome as Required<Stored>).sample;
+
+/** No two turns of an archive have the same file. */
+const newFileFor = (name: string): string => `${randomBytes(4).toString("hex")}-${name}`;

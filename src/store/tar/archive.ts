@@ -1,0 +1,48 @@
+/** An archive's record, and its files. */
+
+import { join } from "node:path";
+import { STATE } from "../../model/places.js";
+import type { Result } from "../../model/result.js";
+
+/** A tar file is made of blocks, and two empty ones end it. */
+export const BLOCK = 512;
+export const END_BYTES = 2 * BLOCK;
+
+export interface Archive {
+  number: number;
+  /** Such as `00000.tar`. */
+  name: string;
+  /** Until it is finished, it is `file` in `.politeget/`. */
+  finished: boolean;
+  file: string;
+  /** The bytes that its recorded samples take. */
+  length: number;
+  samples: number;
+  began: number;
+}
+
+export interface Sample {
+  result: Result;
+  caption: string | undefined;
+  /** Where its body starts in the archive. */
+  position: number;
+}
+
+/** The frontier's table provides it. */
+export interface ArchiveStorage {
+  all(): Archive[];
+  put(archive: Archive): void;
+  remove(archive: Archive): void;
+  move(row: number, position: number): void;
+  /** In the order that the archive has them. */
+  samples(archive: Archive): Iterable<Sample>;
+  /** The `meta` of each of its samples that has one. */
+  metas(archive: Archive): Iterable<Result["meta"]>;
+}
+
+export function finalPaths(output: string, name: string): { tar: string; parquet: string; stats: string } {
+  const stem = join(output, name.replace(/\.tar$/, ""));
+  return { tar: `${stem}.tar`, parquet: `${stem}.parquet`, stats: `${stem}_stats.json` };
+}
+
+export const unfinishedPath = (output: string, { file }: Pick<Archive, "file">): string => join(output, STATE, file);

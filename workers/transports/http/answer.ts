@@ -1,0 +1,92 @@
+/** What the head of an HTTP answer means for its request. */
+
+import { STATUS_CODES } from "node:http";
+import type { Outcome, Reply } from "../../../src/model/outcome.js";
+import { again, failure } from "../../../src/model/outcome.js";
+import type { Request } from "../../../src/model/request.js";
+import type { PartialFile } from "../../../src/store/temp-files.js";
+import { codingsOf } from "../../response/codings.js";
+import type { Head } from "../transport.js";
+import { escapeRawBytes, parseRange, retryAfter, validatorOf } from "./fields.js";
+import type { Fields } from "./parser.js";
+import { proxyRefusal } from "./socket.js";
+
+/** Longer values are not recorded: they would be in every result. */
+const LONGEST_FIELD = 1024;
+
+const REDIRECTS = new Set([300, 301, 302, 303, 307, 308]);
+
+/** The head of a body that is wanted, or the outcome where it is not. `partial` is what the request asked to go on from. */
+export function readAnswer(
+  request: Request,
+  partial: PartialFile | undefined,
+  status: number,
+  fields: Fields,
+): Head | Outcome {
+  const { kind, options } = request;
+  const field = (name: string): string | undefined => {
+    const value = fields.get(name)?.[0];
+    return value && value.length <= LONGEST_FIELD ? value : undefined;
+  };
+  const reply: Reply = {
+    status,
+    contentType: field("content-type"),
+    etag: field("etag"),
+    lastModified: field("last-modified"),
+  };
+  // A 202 is not the file, and an answer without content replaces none.
+  const isEmpty = status === 202 || (options.previous !== undefined && (status === 204 || status === 205));
+  if (status >= 300 || (isEmpty && kind !== "robots")) return withoutBody(request, partial, reply, fields);
+  if (kind === "probe") return { kind: "unchanged", ...reply };
+
+  const codings = codingsOf(fields.get("content-encoding"), fields.get("transfer-encoding"));
+  if ("error" in codings) return failure(codings.error, codings.message, reply);
+  const declared = status === 204 || fields.has("transfer-encoding") ? 0 : Number(field("content-length"));
+  const hasOwnRange = options.headers?.range !== undefined;
+  const head: Head = {
+    reply,
+    total: Number.isSafeInteger(declared) ? declared : 0,
+    resumes: false,
+    codings,
+    validator: codings.length > 0 || hasOwnRange ? undefined : validatorOf(reply),
+    disposition: fields.get("content-disposition")?.[0],
+    robotsTags: fields.get("x-robots-tag"),
+  };
+  if (status !== 206 || hasOwnRange) return head;
+
+  const range = parseRange(field("content-range"));
+  const fits = range?.from === (partial?.bytes ?? 0) && range.to === range.total - 1;
+  if (partial && !(fits && codings.length === 0 && isSameFile(partial, range.total, reply))) return again("afresh");
+  if (!fits) return failure("bad_response", "the server sent a part of the file, unasked", reply);
+  return {
+    ...head,
+    total: range.total,
+    resumes: partial !== undefined,
+    validator: partial?.validator ?? head.validator,
+  };
+}
+
+function withoutBody({ options }: Request, partial: PartialFile | undefined, reply: Reply, fields: Fields): Outcome {
+  const status = reply.status as number;
+  const location = fields.get("location")?.[0];
+  const wait = retryAfter(fields);
+  if (wait > 0) reply.retryAfter = wait;
+  if (status === 407 && options.proxy) throw proxyRefusal(new URL(options.proxy));
+  if (REDIRECTS.has(status) && location) {
+    return { kind: "redirect", location: escapeRawBytes(location), cookies: fields.get("set-cookie") ?? [], ...reply };
+  }
+  if (status === 304 && options.previous?.whole) return { kind: "unchanged", ...reply };
+  if (status === 416 && partial) return again("afresh");
+  return failure("http_status", `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim(), reply);
+}
+
+/** Some servers obey Range and ignore If-Range, so the answer must agree too. Two versions can have one date. */
+function isSameFile(partial: PartialFile, total: number, reply: Reply): boolean {
+  const byTag = partial.validator.startsWith('"');
+  const agrees = (told: string | undefined, known: string | undefined): boolean => (told ?? known) === known;
+  return (
+    (partial.total === 0 || partial.total === total) &&
+    agrees(reply.etag, byTag ? partial.validator : partial.etag) &&
+    (byTag || agrees(reply.lastModified, partial.validator))
+  );
+}
