@@ -1,4 +1,5 @@
 /** The help, from the commands' own tables. */
+import wrapAnsi from "wrap-ansi";
 import { dashed } from "../options.js";
 import type { OptionTable } from "./command.js";
 import { COMMANDS, type CommandName } from "./commands.js";
@@ -16,9 +17,7 @@ export function defaultOf(option: OptionTable[string]): string {
   return option.shown ?? (option.default === false ? "" : String(option.default ?? ""));
 }
 
-function wrap(text: string, width: number): string[] {
-  return text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "g")) ?? [];
-}
+const wrap = (text: string, width: number): string[] => wrapAnsi(text, width).split("\n");
 
 function entry(term: string, text: string, width: number): string[] {
   const indent = width >= 70 ? INDENT : 6;

@@ -7,7 +7,6 @@ import { VERSION } from "../runtime/version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
 import { COMPLETING, complete } from "./completion.js";
-import { help } from "./help.js";
 import { print, say } from "./terminal.js";
 
 const stopping = new AbortController();
@@ -27,6 +26,7 @@ async function main(): Promise<number> {
   const { name, named, operands, options, asks } = parseArguments(words);
   if (asks === "version") return print(VERSION).then(() => 0);
   if (asks === "help") {
+    const { help } = await import("./help.js");
     const lines = help(named ? name : undefined, Math.min(process.stdout.columns || 100, 120));
     return print(...lines).then(() => 0);
   }

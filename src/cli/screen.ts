@@ -1,4 +1,5 @@
 /** Progress on standard error: redrawn in place on a terminal, and one plain line now and then in a log. */
+import type { createLogUpdate } from "log-update";
 import { escaped, say } from "./terminal.js";
 
 export interface View {
@@ -19,17 +20,20 @@ export function bar(share: number, width: number): string {
   return "█".repeat(filled) + "░".repeat(length - filled);
 }
 
+const coloured = (text: string): string =>
+  text.replace(/^█+/, "\x1b[32m$&\x1b[39m").replace(/\b[1-9][\d,]* failed/, "\x1b[31m$&\x1b[39m");
+
 export class Screen {
   readonly #quiet: boolean;
   readonly #view: View;
-  readonly #timer: NodeJS.Timeout | undefined;
-  #drawn = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #update: ReturnType<typeof createLogUpdate> | undefined;
 
   constructor(quiet: boolean, view: View) {
     this.#quiet = quiet;
     this.#view = view;
     if (quiet) return;
-    const show = (): void =>
+    const show = (): unknown =>
       isTerminal ? this.#draw() : say(`${new Date().toISOString().slice(0, 19)}Z ${view.line()}`);
     this.#timer = setInterval(show, isTerminal ? EVERY.terminal : EVERY.log);
   }
@@ -42,35 +46,28 @@ export class Screen {
 
   /** The progress comes back at the next redraw. */
   clear(): void {
-    if (this.#drawn > 0) process.stderr.write(this.#erase());
+    this.#update?.clear();
   }
 
   close(): void {
     clearInterval(this.#timer);
+    this.#timer = undefined;
     this.clear();
   }
 
-  #erase(): string {
-    const sequence = this.#drawn > 0 ? `\r\x1b[${this.#drawn}A\x1b[J` : "";
-    this.#drawn = 0;
-    return sequence;
-  }
-
-  /** A line that wrapped could not be erased, so each is cut to the width. */
-  #draw(): void {
-    const width = (process.stderr.columns || 80) - 1;
-    const height = Math.max((process.stderr.rows || 24) - 1, 1);
-    const lines = this.#view
-      .lines(width)
-      .slice(0, height)
-      .map((line) => {
-        const safe = escaped(line);
-        const cut = safe.length > width ? `${safe.slice(0, width - 1)}…` : safe;
-        return inColour
-          ? cut.replace(/^█+/, "\x1b[32m$&\x1b[39m").replace(/\b[1-9][\d,]* failed/, "\x1b[31m$&\x1b[39m")
-          : cut;
-      });
-    process.stderr.write(`${this.#erase()}${lines.join("\n")}\n`);
-    this.#drawn = lines.length;
+  async #draw(): Promise<void> {
+    const { createLogUpdate } = await import("log-update");
+    if (!this.#timer) return;
+    // A terminal that was never given a size reports 0.
+    process.stderr.columns ||= 80;
+    process.stderr.rows ||= 24;
+    const text = this.#view
+      .lines(process.stderr.columns - 1)
+      .map(escaped)
+      .join("\n");
+    this.#update ??= createLogUpdate(process.stderr, { showCursor: true });
+    // The library's redraw of only the changed lines goes wrong when a line in the middle comes or goes.
+    this.#update.clear();
+    this.#update(inColour ? coloured(text) : text);
   }
 }

@@ -38,14 +38,6 @@ export async function* manifest(output: string, options: ManifestOptions = {}): 
   for await (const page of manifestPages(output, options)) yield* page;
 }
 
-const cellOf = (value: unknown): string => {
-  const text = value === null ? "" : typeof value === "object" ? stringifyJson(value) : String(value);
-  // A spreadsheet would run it as a formula.
-  const inert = /^\s*[=+@-]|^[\t\r]/.test(text) ? `'${text}` : text;
-  // Semicolons and tabs are quoted too, since some spreadsheets split at them.
-  return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
-};
-
 /** The manifest as the text or bytes of a file, piece by piece. */
 export async function* encodeManifest(
   output: string,
@@ -55,14 +47,25 @@ export async function* encodeManifest(
   if (!FORMATS.includes(format)) throw new UsageError(`--format must be one of ${FORMATS.join(", ")}, not "${format}"`);
   const pages = manifestPages(output, options);
   if (format === "parquet") return yield* asParquet(pages);
-  let header = format === "csv" ? `${Object.keys(FIELDS).join()}\r\n` : "";
-  const lineOf = (result: Result): string =>
-    format === "csv" ? `${Object.values(result).map(cellOf).join()}\r\n` : `${stringifyJson(result)}\n`;
-  for await (const page of pages) {
-    yield header + page.map(lineOf).join("");
-    header = "";
-  }
-  if (header) yield header;
+  if (format === "csv") return yield* asCsv(pages);
+  for await (const page of pages) yield page.map((result) => `${stringifyJson(result)}\n`).join("");
+}
+
+function cellOf(value: unknown): string {
+  const text = value === null ? "" : typeof value === "object" ? stringifyJson(value) : String(value);
+  // A spreadsheet would run it as a formula. The library's own guard misses one after a space.
+  return /^\s*[=+@-]|^[\t\r]/.test(text) ? `'${text}` : text;
+}
+
+async function* asCsv(pages: AsyncIterable<Result[]>): AsyncGenerator<string> {
+  const { stringify } = await import("csv-stringify/sync");
+  // Semicolons and tabs are quoted too, since some spreadsheets split at them.
+  const dialect = { record_delimiter: "\r\n", quoted_match: /[;\t\r\n]/ };
+  // The header waits for the first page, so that a folder without a run prints nothing.
+  const header = [Object.keys(FIELDS)];
+  for await (const page of pages)
+    yield stringify([...header.splice(0), ...page.map((result) => Object.values(result).map(cellOf))], dialect);
+  if (header.length > 0) yield stringify(header, dialect);
 }
 
 async function* asParquet(pages: AsyncIterable<Result[]>): AsyncGenerator<Uint8Array> {

@@ -2,7 +2,6 @@
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, UsageError } from "../model/errors.js";
-import { utf16Of } from "./decoding.js";
 import { Lookahead } from "./lookahead.js";
 import { unreadable } from "./sources.js";
 
@@ -51,9 +50,9 @@ const ADVICE: Record<string, string> = {
   zst: "unpack it into a pipe: zstdcat FILE | politeget -",
 };
 
-export async function refuseBinary(head: Buffer, label: string): Promise<void> {
+export async function refuseBinary(head: Buffer, encoding: string, label: string): Promise<void> {
   const start = head.toString("latin1", 0, 1024);
-  const controls = utf16Of(head) ? 0 : start.replace(/[\t\n\r -\xff]/g, "").length;
+  const controls = encoding.startsWith("utf-16") ? 0 : start.replace(/[\t\n\r -\xff]/g, "").length;
   if (controls <= Math.max(start.length / 50, 3) && !/^(%PDF-|\{\\rtf)/.test(start)) return;
   const { fileTypeFromBuffer } = await import("file-type/core");
   const type = await fileTypeFromBuffer(head).catch(() => undefined);

@@ -1,70 +1,54 @@
 /**
- * Bytes to text. A byte that is not UTF-8 is carried as a private character until it is known where it stands: in a
- * URL it is percent-encoded, and anywhere else read as Windows-1252.
+ * Bytes to text. In UTF-8, a stray byte is kept as a private character until it is known where it stands: in a URL it
+ * is percent-encoded, and anywhere else read as Windows-1252.
  */
 import { isUtf8 } from "node:buffer";
+import { iconv, UTF8 } from "../runtime/encoding.js";
 
-const CARRIERS = 0x10ff00;
-const CARRIED = /\udbff[\udf80-\udfff]/g;
+const STRAY_BASE = 0x10ff00;
+const STRAY = /\udbff[\udf80-\udfff]/g;
 
-/** The characters of the bytes from 0x80. From 0xA0 on, the code page is Latin-1. */
-const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+/** In Latin-1 text: what has the length of one UTF-8 character, or else one byte above ASCII. */
+const SEQUENCE = /[\xc0-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf7][\x80-\xbf]{3}|[\x80-\xff]/g;
 
-const byteOf = (carrier: string): number => (carrier.codePointAt(0) as number) - CARRIERS;
+const replaceStrays = (text: string, show: (byte: number) => string): string =>
+  text.includes("\udbff") ? text.replace(STRAY, (stray) => show((stray.codePointAt(0) as number) - STRAY_BASE)) : text;
 
-export function asUrl(text: string): string {
-  return text.includes("\udbff")
-    ? text.replace(CARRIED, (found) => `%${byteOf(found).toString(16).toUpperCase()}`)
-    : text;
-}
+export const asUrl = (text: string): string => replaceStrays(text, (byte) => `%${byte.toString(16).toUpperCase()}`);
 
-export function asText(text: string): string {
-  if (!text.includes("\udbff")) return text;
-  return text.replace(CARRIED, (found) => WINDOWS_1252[byteOf(found) - 0x80] ?? String.fromCharCode(byteOf(found)));
-}
-
-const lengthOf = (lead: number): number => (lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 1);
-
-function decodeLeniently(bytes: Buffer): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  return bytes.toString("latin1").replace(/[\x80-\xff][\x80-\xbf]*/g, (run) => {
-    const sequence = Buffer.from(run.slice(0, lengthOf(run.charCodeAt(0))), "latin1");
-    const good = isUtf8(sequence) ? sequence.length : 0;
-    const rest = [...run.slice(good)].map((byte) => String.fromCodePoint(CARRIERS + byte.charCodeAt(0)));
-    return sequence.toString("utf8", 0, good) + rest.join("");
-  });
-}
-
-/** By the byte order mark, or by the zero bytes between the letters. */
-export function utf16Of([first, second, third, fourth]: Buffer): "utf-16le" | "utf-16be" | undefined {
-  if ((first === 0xff && second === 0xfe && (third || fourth)) || (first && second === 0 && third && fourth === 0))
-    return "utf-16le";
-  return (first === 0xfe && second === 0xff) || (first === 0 && second && third === 0 && fourth)
-    ? "utf-16be"
-    : undefined;
-}
+/** The five bytes that the code page leaves out keep their numbers, as in a browser. */
+export const asText = (text: string): string =>
+  replaceStrays(text, (byte) => iconv().decode(Buffer.of(byte), "cp1252").replace("\ufffd", String.fromCharCode(byte)));
 
 /** The text has no byte order mark. */
-export async function* decode(chunks: AsyncIterable<Buffer>, head: Buffer): AsyncGenerator<string> {
-  const utf16 = utf16Of(head);
-  if (utf16) {
-    const decoder = new TextDecoder(utf16);
-    for await (const chunk of chunks) yield decoder.decode(chunk, { stream: true });
-    return;
-  }
-  let carried: Buffer = Buffer.alloc(0);
-  let isFirst = true;
+export async function* decode(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
+  if (encoding === UTF8) return yield* decodeUtf8(chunks);
+  const decoder = iconv().getDecoder(encoding);
+  for await (const chunk of chunks) yield decoder.write(chunk);
+  yield decoder.end() ?? "";
+}
+
+/** Keeps the stray bytes, which a library's decoder would replace. */
+async function* decodeUtf8(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let held: Buffer = Buffer.alloc(0);
+  let atStart = true;
   for await (const chunk of chunks) {
-    const bytes = carried.length > 0 ? Buffer.concat([carried, chunk]) : chunk;
-    const back = [1, 2, 3].find(
-      (count) =>
-        lengthOf(bytes[bytes.length - count] ?? 0) > count &&
-        bytes.subarray(bytes.length - count + 1).every((byte) => byte >> 6 === 2),
-    );
-    carried = bytes.subarray(bytes.length - (back ?? 0));
-    const text = decodeLeniently(bytes.subarray(0, bytes.length - carried.length));
-    yield isFirst ? text.replace(/^\ufeff/, "") : text;
-    isFirst &&= text === "";
+    const bytes = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
+    // The last character may go on in the next chunk.
+    const end =
+      bytes.length - (/[\xc0-\xff][\x80-\xbf]*$/.exec(bytes.subarray(-3).toString("latin1"))?.[0].length ?? 0);
+    const text = withStrays(bytes.subarray(0, end));
+    held = bytes.subarray(end);
+    yield atStart ? text.replace(/^\ufeff/, "") : text;
+    atStart &&= text === "";
   }
-  if (carried.length > 0) yield decodeLeniently(carried);
+  yield withStrays(held).replace(/^\ufeff/, "");
+}
+
+function withStrays(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return bytes.toString("latin1").replace(SEQUENCE, (found) => {
+    const some = Buffer.from(found, "latin1");
+    return isUtf8(some) ? some.toString() : String.fromCodePoint(...Array.from(some, (byte) => STRAY_BASE + byte));
+  });
 }

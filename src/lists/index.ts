@@ -7,6 +7,7 @@ import type { Readable } from "node:stream";
 import { UsageError } from "../model/errors.js";
 import type { Row } from "../model/row.js";
 import { dashed } from "../options.js";
+import { encodingOf } from "../runtime/encoding.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
@@ -109,8 +110,9 @@ async function openList(
     closers.push(() => handle.close());
     opened = await (await import("./formats/parquet.js")).openParquet(handle, context);
   } else {
-    await refuseBinary(head, label);
-    opened = await openTextual(decode(chunks, head), context, !file?.regular);
+    const encoding = encodingOf(head);
+    await refuseBinary(head, encoding, label);
+    opened = await openTextual(decode(chunks, encoding), context, !file?.regular);
   }
   const column = !opened.hasColumns && COLUMN_OPTIONS.find((name) => options[name]);
   if (column && !(await givesRow(opened.batches))) throw withoutUrls(label, false);

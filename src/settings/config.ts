@@ -5,6 +5,7 @@ import { dirname, resolve } from "node:path";
 import type * as Toml from "smol-toml";
 import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { dashed, OPTIONS, type OptionName, type Options } from "../options.js";
+import { encodingOf, iconv } from "../runtime/encoding.js";
 import type { HostRule } from "./hosts.js";
 import * as kinds from "./kinds.js";
 import { suggestion } from "./spelling.js";
@@ -30,7 +31,7 @@ export function withAbsolutePaths(options: Options, folder: string): Options {
 export function readNamed(option: string, path: string): string {
   try {
     const bytes = readFileSync(path);
-    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+    return iconv().decode(bytes, encodingOf(bytes));
   } catch (error) {
     throw new UsageError(`--${option} ${path}: ${codeOf(error) === "ENOENT" ? "no such file" : messageOf(error)}`);
   }

@@ -22,6 +22,12 @@ test("a byte that is not UTF-8 is percent-encoded in a URL, and Windows-1252 els
   assert.deepEqual([row.href, row.meta], ["http://a.test/caf%E9", { caption: "thé €" }]);
 });
 
+test("a stray byte spoils no character beside it, and one that Windows-1252 lacks keeps its number", async () => {
+  const bytes = Buffer.from("url,caption\nhttp://a.test/\xc3\xa9\xe9,\xe7\x8c\xab\x81\xed\xa0\x80\xc3\xa9", "latin1");
+  const [row] = await read("l.csv", bytes);
+  assert.deepEqual([row.href, row.meta], ["http://a.test/%C3%A9%E9", { caption: "猫\x81í\xa0€é" }]);
+});
+
 test("Conceptual Captions: a caption, a tab and a URL, with quotes as text", async () => {
   const rows = await read("Train_GCC.tsv", `"hello" there\t${U}\n"unclosed , 6\t${V}\n"whole"\t${W}\n`);
   assert.deepEqual(

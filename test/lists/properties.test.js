@@ -115,7 +115,7 @@ test("random bytes give rows or a refusal, and never a crash", async () => {
 test("where the chunks of a list end makes no difference", async () => {
   const linesIn = async (chunks) => {
     const lines = [];
-    for await (const batch of linesOf(decode(chunks, Buffer.from("text")), "l")) lines.push(...batch.lines);
+    for await (const batch of linesOf(decode(chunks, "utf-8"), "l")) lines.push(...batch.lines);
     return lines;
   };
   const property = fc.asyncProperty(

@@ -1,10 +1,11 @@
 /** The run's cookies: those of `--cookies`, and a bounded number that redirects have set. */
 import { createRequire } from "node:module";
+import QuickLRU from "quick-lru";
 import type * as Tough from "tough-cookie";
 import { UsageError } from "../../model/errors.js";
 import { readNamed } from "../../settings/config.js";
 
-/** What redirects may make us keep. The site that was used longest ago goes first. */
+/** What redirects may make us keep. The sites used last are kept, and at most as many again. */
 const KEPT = { sites: 2048, cookiesPerSite: 64, bytesPerSite: 16 * 1024, bytesPerCookie: 4096 };
 
 const tough = (): typeof Tough => createRequire(import.meta.url)("tough-cookie") as typeof Tough;
@@ -16,31 +17,31 @@ export class Cookies {
   #library: typeof Tough | undefined;
   /** By registrable domain, beyond which no cookie reaches. */
   readonly #given = new Map<string, Tough.CookieJar>();
-  readonly #learned = new Map<string, Tough.CookieJar>();
+  readonly #learned = new QuickLRU<string, Tough.CookieJar>({ maxSize: KEPT.sites });
+  #empty = true;
 
   constructor(file: string | undefined) {
     if (file) this.#read(file);
   }
 
   get empty(): boolean {
-    return this.#given.size + this.#learned.size === 0;
+    return this.#empty;
   }
 
   headerFor(url: string, host: string): string {
     const site = this.#siteOf(host);
-    return (this.#given.get(site) ?? this.#touch(site))?.getCookieStringSync(escapedAgain(url)) ?? "";
+    return (this.#given.get(site) ?? this.#learned.get(site))?.getCookieStringSync(escapedAgain(url)) ?? "";
   }
 
   learn(fields: string[], url: string, host: string): void {
     const site = this.#siteOf(host);
-    const jar = this.#given.get(site) ?? this.#touch(site) ?? this.#newJar(this.#learned, site);
+    const jar = this.#given.get(site) ?? this.#learned.get(site) ?? this.#newJar(this.#learned, site);
     for (const field of fields.slice(0, KEPT.cookiesPerSite)) {
       if (field.length <= KEPT.bytesPerCookie && !/[^\t -~\x80-\xff]/.test(field)) {
         jar.setCookieSync(field, escapedAgain(url), { ignoreError: true });
       }
     }
     this.#trim(jar, this.#given.has(site) ? 16 : 1);
-    if (this.#learned.size > KEPT.sites) this.#learned.delete(this.#learned.keys().next().value as string);
   }
 
   /** The memory store answers at once. */
@@ -56,15 +57,10 @@ export class Cookies {
     });
   }
 
-  #touch(site: string): Tough.CookieJar | undefined {
-    const jar = this.#learned.get(site);
-    if (jar && this.#learned.delete(site)) this.#learned.set(site, jar);
-    return jar;
-  }
-
   #newJar(jars: Map<string, Tough.CookieJar>, site: string): Tough.CookieJar {
     const jar = new (this.#library as typeof Tough).CookieJar(undefined, { looseMode: true });
     jars.set(site, jar);
+    this.#empty = false;
     return jar;
   }
 
