@@ -35,22 +35,10 @@ export const plan: Command = {
 };
 
 function inWords(found: Plan): string[] {
-  const {
-    rows,
-    invalid,
-    hosts,
-    unresolved,
-    addresses,
-    seconds,
-    limit_seconds,
-    bottleneck,
-    limited_by,
-    advice,
-    slowest,
-    channels,
-  } = found;
-  const aside = (count: number, what: string): string => (count > 0 ? ` (${showCount(count)} ${what})` : "");
-  const head = `${plural(rows, "row")}${aside(invalid, "invalid")} on ${plural(hosts, "host")}${aside(unresolved, "unresolved")} at ${plural(addresses, "address", "addresses")}`;
+  const { rows, invalid, hosts, unresolved, addresses, seconds, limit_seconds } = found;
+  const { bottleneck, limited_by, advice, slowest, channels } = found;
+  const inBrackets = (count: number, what: string): string => (count > 0 ? ` (${showCount(count)} ${what})` : "");
+  const head = `${plural(rows, "row")}${inBrackets(invalid, "invalid")} on ${plural(hosts, "host")}${inBrackets(unresolved, "unresolved")} at ${plural(addresses, "address", "addresses")}`;
   if (!limited_by) return [head, "There is nothing to fetch."];
   const cause = CAUSES[limited_by];
   const limits = slowest.map((bound) => [

@@ -11,17 +11,17 @@ export interface Bytes {
   chunks: AsyncIterable<Buffer>;
   /** The first of them. */
   head: Buffer;
-  packed: boolean;
+  gzipped: boolean;
 }
 
 export async function openBytes(stream: Readable, label: string): Promise<Bytes> {
   const plain = await peek(explained(stream, label));
-  if (plain.head[0] !== 0x1f || plain.head[1] !== 0x8b) return { ...plain, packed: false };
+  if (plain.head[0] !== 0x1f || plain.head[1] !== 0x8b) return { ...plain, gzipped: false };
   const unpacked = pipeline(plain.chunks, createGunzip({ chunkSize: CHUNK }), () => {});
-  return { ...(await peek(explained(unpacked, label))), packed: true };
+  return { ...(await peek(explained(unpacked, label))), gzipped: true };
 }
 
-async function peek(stream: AsyncIterable<Buffer>): Promise<Omit<Bytes, "packed">> {
+async function peek(stream: AsyncIterable<Buffer>): Promise<Omit<Bytes, "gzipped">> {
   const chunks = new Lookahead(stream);
   return { chunks, head: Buffer.concat(await chunks.look((seen) => Buffer.concat(seen).length >= 8)) };
 }

@@ -1,20 +1,20 @@
 /** Tells a list's format by its content, with the extension as a hint, and opens it. */
 import { unwrapped } from "./entries.js";
+import { withoutUrls } from "./errors.js";
 import { ARIA2_OPTION, openAria2 } from "./formats/aria2.js";
 import { detectTable } from "./formats/dialect.js";
-import { openJsonArray, openJsonLines, REMARK } from "./formats/json.js";
+import { COMMENT, openJsonArray, openJsonLines } from "./formats/json.js";
 import { openTable } from "./formats/table.js";
 import { openText } from "./formats/text.js";
-import { type Lines, linesOf } from "./lines.js";
+import { type LineBatch, linesOf } from "./lines.js";
 import { Lookahead } from "./lookahead.js";
-import { withoutUrls } from "./refusals.js";
-import type { Context, Opened } from "./row.js";
+import { COLUMN_OPTIONS, type Context, type Opened } from "./row.js";
 import { Likeness, likeness } from "./urls.js";
 
 /** How much of a list is looked at, and how far its first URL is looked for. */
 const SAMPLE = { lines: 1000, length: 1 << 20, withoutUrl: 100_000 };
 
-const LEADING_REMARKS = new RegExp(`^((${REMARK.source}).*[\\r\\n]+)+`);
+const LEADING_COMMENTS = new RegExp(`^((${COMMENT.source}).*[\\r\\n]+)+`);
 
 const TABLE_EXTENSION = /\.(csv|tsv|psv|tab)(\.gz)?$/i;
 
@@ -31,7 +31,7 @@ export async function openTextual(source: AsyncIterable<string>, context: Contex
 }
 
 function structuredFormat(start: string, label: string): "jsonl" | "json" | "sitemap" | undefined {
-  const lines = start.replace(LEADING_REMARKS, "").split(/[\r\n]\s*/, 2);
+  const lines = start.replace(LEADING_COMMENTS, "").split(/[\r\n]\s*/, 2);
   const [first = "", second] = lines.map((line) => line.trimEnd());
   if (/^<(\?xml|!|([\w-]+:)?(urlset|sitemapindex)|html|head|rss)/i.test(start)) return "sitemap";
   if (/\.(jsonl|ndjson)(\.gz)?$/i.test(label) && /^[[{"]/.test(first) && first !== "[") return "jsonl";
@@ -41,11 +41,11 @@ function structuredFormat(start: string, label: string): "jsonl" | "json" | "sit
   return undefined;
 }
 
-async function openLines(lines: Lookahead<Lines>, context: Context, isPipe: boolean): Promise<Opened> {
+async function openLines(lines: Lookahead<LineBatch>, context: Context, isPipe: boolean): Promise<Opened> {
   const { label, options } = context;
   const { format, base } = options;
   const found = { batches: 0, lines: 0, length: 0, url: false };
-  const isPlenty = (seen: Lines[]): boolean => {
+  const isPlenty = (seen: LineBatch[]): boolean => {
     for (const batch of seen.slice(found.batches)) {
       found.batches++;
       found.lines += batch.lines.length;
@@ -58,18 +58,11 @@ async function openLines(lines: Lookahead<Lines>, context: Context, isPipe: bool
   };
   const sample = await lines.look(isPlenty, () => isPipe && found.url);
   if (format === "text") return openText(lines, context);
-  if (format === "aria2" || (!format && isAria2(sample.flatMap((batch) => batch.lines))))
-    return openAria2(lines, context);
   const entries = sample.flatMap((batch) => batch.lines).filter((line) => !/^\s*(#|$)/.test(line));
+  if (format === "aria2" || (!format && isAria2(entries))) return openAria2(lines, context);
   // A lone line without a URL is taken for a header.
   if (lines.ended && entries.length <= (found.url ? 0 : 1)) throw withoutUrls(label, false);
-  const namesColumns = [
-    options.urlColumn,
-    options.nameColumn,
-    options.checksumColumn,
-    options.idColumn,
-    options.captionColumn,
-  ].some(Boolean);
+  const namesColumns = COLUMN_OPTIONS.some((name) => options[name]);
   const shape = detectTable(sample, context, format !== undefined || namesColumns || TABLE_EXTENSION.test(label));
   if (lines.ended && shape?.header && shape.sample.length === 0 && entries.length < SAMPLE.lines)
     throw withoutUrls(label, false);
@@ -87,8 +80,7 @@ function holdsUrl(line: string, base: string | undefined): boolean {
 }
 
 /** An option line stands under a line that starts with a URL. */
-function isAria2(lines: string[]): boolean {
-  const entries = lines.filter((line) => !/^\s*(#|$)/.test(line));
+function isAria2(entries: string[]): boolean {
   return entries.some(
     (line, index) =>
       ARIA2_OPTION.test(line) && /^[a-z]+:\/\/[^"]*$/i.test(entries[index - 1] ?? "") && !line.trim().includes("\t"),

@@ -33,7 +33,7 @@ const LONGEST_ENTRY = 1 << 20;
 const LONGEST_CHECKSUM = 256;
 
 /** The algorithm is told by the length. A name before it, as in `md5:` or `sha-256=`, must agree. */
-export function parseChecksum(text: string): Checksum | undefined {
+function parseChecksum(text: string): Checksum | undefined {
   if (text.length > LONGEST_CHECKSUM) return undefined;
   const [, named, sum = ""] = /^(?:(md5|sha-?\d+)[:=-])?"?([\w+/=-]+)"?$/i.exec(text) ?? [];
   const isHex = /^([\da-f]{2})+$/i.test(sum);

@@ -12,8 +12,8 @@ import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
 import { makeRow, type RowRequest } from "./entries.js";
-import { NoRowsError, withoutUrls } from "./refusals.js";
-import type { Context, Opened, ReadingOptions } from "./row.js";
+import { NoRowsError, withoutUrls } from "./errors.js";
+import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions, type Row } from "./row.js";
 import type { Source } from "./sources.js";
 
 export type { RowRequest } from "./entries.js";
@@ -24,8 +24,6 @@ export interface Listener {
   detected(label: string, description: string): void;
   warn(text: string): void;
 }
-
-const COLUMN_OPTIONS = ["urlColumn", "nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
 
 /**
  * A list that cannot be used throws a `UsageError`, before its first row wherever its start shows that. A part of a
@@ -101,12 +99,12 @@ async function openList(
   const file = source.kind === "file" ? source : undefined;
   const stream = file ? createReadStream(file.path, { highWaterMark: CHUNK }) : stdin();
   if (file) closers.push(() => stream.destroy());
-  const { chunks, head, packed } = await openBytes(stream, label);
+  const { chunks, head, gzipped } = await openBytes(stream, label);
   if (head.length === 0) throw new NoRowsError(`${label} is empty`);
 
   let opened: Opened;
   if (options.format === "parquet" || (!options.format && /^PAR1[^ -~]/.test(head.toString("latin1", 0, 5)))) {
-    const handle = file?.regular && !packed ? await open(file.path) : await spool(chunks);
+    const handle = file?.regular && !gzipped ? await open(file.path) : await toTempFile(chunks);
     closers.push(() => handle.close());
     opened = await (await import("./formats/parquet.js")).openParquet(handle, context);
   } else {
@@ -118,11 +116,11 @@ async function openList(
   if (column && !(await givesRow(opened.batches))) throw withoutUrls(label, false);
   if (column)
     throw new UsageError(`--${dashed(column)} needs a list with columns, and ${label} is ${opened.description}`);
-  return { ...opened, description: opened.description + (packed ? ", gzipped" : "") };
+  return { ...opened, description: opened.description + (gzipped ? ", gzipped" : "") };
 }
 
 /** Parquet is read from its end, so one that comes as a stream goes into a file without a name first. */
-async function spool(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
+async function toTempFile(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
   const folder = await mkdtemp(join(tmpdir(), "politeget-"));
   const handle = await open(join(folder, "list"), "w+");
   await rm(folder, { recursive: true, force: true }).catch(() => {});

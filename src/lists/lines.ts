@@ -8,7 +8,7 @@ export function tooLong(label: string, line: number, what = "line"): UsageError 
   );
 }
 
-export interface Lines {
+export interface LineBatch {
   /** The number of the first, from 1. */
   first: number;
   lines: string[];
@@ -17,7 +17,7 @@ export interface Lines {
 }
 
 /** Splits at LF, CRLF or CR. A line is given as soon as its end has come. */
-export async function* linesOf(texts: AsyncIterable<string>, label: string): AsyncGenerator<Lines> {
+export async function* linesOf(texts: AsyncIterable<string>, label: string): AsyncGenerator<LineBatch> {
   let first = 1;
   let rest = "";
   let restBytes = 0;

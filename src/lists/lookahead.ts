@@ -1,5 +1,5 @@
 /** How long to wait for more of a pipe, once what it has given is enough to go by. */
-const PATIENCE = 100;
+const PIPE_WAIT = 100;
 
 /** A stream whose start can be looked at before it is read. */
 export class Lookahead<Item> implements AsyncIterable<Item> {
@@ -20,7 +20,7 @@ export class Lookahead<Item> implements AsyncIterable<Item> {
       this.#pending ??= this.#iterator.next();
       let timer: NodeJS.Timeout | undefined;
       const paused = new Promise<undefined>((resolve) => {
-        if (enough?.(this.seen)) timer = setTimeout(() => resolve(undefined), PATIENCE);
+        if (enough?.(this.seen)) timer = setTimeout(() => resolve(undefined), PIPE_WAIT);
       });
       const next = await Promise.race([this.#pending, paused]).finally(() => clearTimeout(timer));
       if (!next) break;

@@ -3,9 +3,9 @@ import type { Row } from "../model/row.js";
 import type { ParsedOptions } from "../options.js";
 
 /** The options that decide which rows a list gives. */
-export type ReadingOptions = Partial<
-  Pick<ParsedOptions, "format" | "urlColumn" | "nameColumn" | "checksumColumn" | "captionColumn" | "idColumn" | "base">
->;
+export type ReadingOptions = Partial<Pick<ParsedOptions, "format" | "base" | (typeof COLUMN_OPTIONS)[number]>>;
+
+export const COLUMN_OPTIONS = ["urlColumn", "nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
 
 /** What a format's reader is told. */
 export interface Context {

@@ -6,7 +6,7 @@ import { hasHost, normalForm } from "../model/urls.js";
 const MAX_URL_BYTES = 64 * 1024;
 
 /** How much of a text is looked at to tell what it is. Any host fits. */
-const GLANCE = 2048;
+const PREFIX_LENGTH = 2048;
 
 /** How much a text looks like a URL, in rising order. */
 export const Likeness = { none: 0, host: 1, hostAndPath: 2, absolute: 3 } as const;
@@ -26,7 +26,7 @@ const IS_FILE_EXTENSION = new RegExp(`^(${FILE_EXTENSION})$`, "i");
 
 export function likeness(text: string): number {
   if (ABSOLUTE.test(text)) return Likeness.absolute;
-  const match = HOST.exec(text.slice(0, GLANCE));
+  const match = HOST.exec(text.slice(0, PREFIX_LENGTH));
   if (!match) return Likeness.none;
   if (match[2]) return Likeness.hostAndPath;
   return IS_FILE_EXTENSION.test(match[1] ?? "") ? Likeness.none : Likeness.host;
@@ -63,5 +63,5 @@ const PATH = new RegExp(String.raw`^[^\s/]*/\S*[a-z]|\.(${FILE_EXTENSION})$`, "i
 
 /** What an entry that is relative to `--base` looks like. */
 export function looksLikePath(text: string): boolean {
-  return PATH.test(text.slice(0, GLANCE));
+  return PATH.test(text.slice(0, PREFIX_LENGTH));
 }

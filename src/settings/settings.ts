@@ -89,6 +89,15 @@ function joined(file: Options, flags: Options): Options {
   };
 }
 
+/** A value that the option's kind refuses is a `UsageError` that names the option. */
+export function parseValue<Value>(name: string, kind: { parse(given: never): Value }, given: unknown): Value {
+  try {
+    return kind.parse(given as never);
+  } catch (error) {
+    throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
+  }
+}
+
 function parse(options: Options): ParsedOptions {
   const names = Object.keys(OPTIONS) as OptionName[];
   for (const name of Object.keys(options)) {
@@ -97,11 +106,7 @@ function parse(options: Options): ParsedOptions {
   const values = names.map((name) => {
     const option = OPTIONS[name] as Option;
     const given = options[name] ?? option.default;
-    try {
-      return [name, given === undefined ? undefined : option.kind.parse(given as never)];
-    } catch (error) {
-      throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
-    }
+    return [name, given === undefined ? undefined : parseValue(name, option.kind, given)];
   });
   return Object.fromEntries(values) as ParsedOptions;
 }

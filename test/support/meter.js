@@ -1,6 +1,6 @@
 import { gaps } from "../../dist/src/commands/bench/politeness-meter.js";
 
-export { arrival, Gauge } from "../../dist/src/commands/bench/politeness-meter.js";
+export { arrival, PeakCounter } from "../../dist/src/commands/bench/politeness-meter.js";
 
 /** The least gap between these requests, in milliseconds, with the benefit of the doubt. */
 export function leastGap(requests) {

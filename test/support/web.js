@@ -5,13 +5,13 @@ import https from "node:https";
 import { isIP, isIPv6 } from "node:net";
 import { echo } from "./answers.js";
 import { startDns } from "./dns.js";
-import { arrival, Gauge } from "./meter.js";
+import { arrival, PeakCounter } from "./meter.js";
 import { lacks } from "./needs.js";
 
 export async function startWeb() {
   const dns = await startDns();
   const sites = [];
-  const gauges = new Map();
+  const counters = new Map();
   let addresses = 0;
 
   const web = {
@@ -29,15 +29,15 @@ export async function startWeb() {
 
     /** The most `requests` and `connections` that an address had at once, over all its sites. */
     peak(ip) {
-      return { requests: gauges.get(ip).requests.peak, connections: gauges.get(ip).connections.peak };
+      return { requests: counters.get(ip).requests.peak, connections: counters.get(ip).connections.peak };
     },
 
     /** Starts a server and gives `host` its address. For `tls`, see `certificateFor`. `site.answer` may be replaced. */
     async site(host, answer = echo, { ip = isIP(host) ? host : web.newAddress(), port = 0, tls = false } = {}) {
       if (!/^(127\.|::1$)/.test(ip)) throw new Error(`${ip} is not a loopback address`);
-      if (!gauges.has(ip)) gauges.set(ip, { requests: new Gauge(), connections: new Gauge() });
+      if (!counters.has(ip)) counters.set(ip, { requests: new PeakCounter(), connections: new PeakCounter() });
       const server = await createServer(web, host, tls);
-      const site = await serve(server, { host, ip, port, tls, answer }, gauges.get(ip), web.requests);
+      const site = await serve(server, { host, ip, port, tls, answer }, counters.get(ip), web.requests);
       if (!isIP(host)) dns.set(host, [ip]);
       sites.push(site);
       return site;
@@ -59,7 +59,7 @@ async function createServer(web, host, tls) {
   return https.createServer({ ...options, ...(await certificateFor(host, tls)) });
 }
 
-async function serve(server, { host, ip, port, tls, answer }, gauges, allRequests) {
+async function serve(server, { host, ip, port, tls, answer }, counters, allRequests) {
   const sockets = new Set();
   server.listen(port, ip);
   await once(server, "listening");
@@ -86,7 +86,7 @@ async function serve(server, { host, ip, port, tls, answer }, gauges, allRequest
   server.on("connection", (socket) => {
     site.connections++;
     sockets.add(socket);
-    const leave = gauges.connections.enter();
+    const leave = counters.connections.enter();
     socket.on("end", leave).on("close", leave);
     socket.on("close", () => sockets.delete(socket));
   });
@@ -95,7 +95,7 @@ async function serve(server, { host, ip, port, tls, answer }, gauges, allRequest
     const seen = { host: headers.host.replace(/:\d+$/, ""), ip, path, headers, ...arrival() };
     site.requests.push(seen);
     allRequests.push(seen);
-    const leave = gauges.requests.enter();
+    const leave = counters.requests.enter();
     response.on("finish", leave).on("close", leave);
     site.answer(request, response);
   });

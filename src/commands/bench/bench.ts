@@ -9,11 +9,11 @@ import { settle } from "../../settings/settings.js";
 import { type PlanOptions, parseAssumptions } from "../plan/options.js";
 import { type Model, modelOf } from "./model.js";
 import { urlsOf } from "./sites.js";
-import { keyOf, parseSweep, type Setting, type Shape, type SweepOptions, settingsToTry } from "./sweep.js";
+import { keyOf, type Parallelism, parseSweep, type Setting, type SweepOptions, settingsToTry } from "./sweep.js";
 import { runTrial } from "./trial.js";
 import { startWeb, type Web } from "./web.js";
 
-export interface BenchOptions extends Omit<PlanOptions, keyof Shape | "lists">, SweepOptions {
+export interface BenchOptions extends Omit<PlanOptions, keyof Parallelism | "lists">, SweepOptions {
   /** The web is shaped like these. */
   lists?: string[] | undefined;
   /** Look their hosts up, to learn which share an address. */

@@ -35,11 +35,11 @@ export async function modelOf(
     return { sites, delays: sites.map(() => delay), scale };
   }
 
-  const census = await countRows(list.lists, settings, list.signal);
+  const counted = await countRows(list.lists, settings, list.signal);
   // The largest hosts, and an even sample of the rest.
-  const step = Math.max((census.hosts.length - TRIAL.hosts / 4) / (TRIAL.hosts * 0.75), 1);
-  const hosts = census.hosts.filter((_, index) => index < TRIAL.hosts / 4 || (index - TRIAL.hosts / 4) % step < 1);
-  if (list.resolve) await resolveHosts({ ...census, hosts }, settings, list.signal);
+  const step = Math.max((counted.hosts.length - TRIAL.hosts / 4) / (TRIAL.hosts * 0.75), 1);
+  const hosts = counted.hosts.filter((_, index) => index < TRIAL.hosts / 4 || (index - TRIAL.hosts / 4) % step < 1);
+  if (list.resolve) await resolveHosts({ ...counted, hosts }, settings, list.signal);
   const delays = hosts.map(({ name }) => Math.min(delayOf(name, settings) * scale, TRIAL.time));
   const rows = hosts.reduce((sum, { fetches }) => sum + fetches, 0);
   const share = Math.min(

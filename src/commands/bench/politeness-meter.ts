@@ -4,10 +4,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 /** A new connection waits for those before it, which are accepted one a turn of the event loop, and is read in the next. */
 const TURNS = 8;
 
-const beats = Array<number>(TURNS).fill(performance.now());
+const ticks = Array<number>(TURNS).fill(performance.now());
 setInterval(() => {
-  beats.shift();
-  beats.push(performance.now());
+  ticks.shift();
+  ticks.push(performance.now());
 }, 1).unref();
 
 export interface Arrival {
@@ -17,7 +17,7 @@ export interface Arrival {
 
 /** What is being handled now arrived between `notBefore` and `at`: had it come sooner, an earlier turn had seen it. */
 export function arrival(): Arrival {
-  return { notBefore: beats[0] as number, at: performance.now() };
+  return { notBefore: ticks[0] as number, at: performance.now() };
 }
 
 /**
@@ -32,7 +32,7 @@ export function gaps(requests: Arrival[]): number[] {
 }
 
 /** Counts what is open at once. A close that the client sent before it opened the next may be seen a little after. */
-export class Gauge {
+export class PeakCounter {
   peak = 0;
   readonly #open = new Set<object>();
 

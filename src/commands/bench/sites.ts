@@ -10,7 +10,7 @@ export interface Site {
   latency: number | null;
 }
 
-export const siteName = (index: number): string => `h${index}.sim.test`;
+const siteName = (index: number): string => `h${index}.sim.test`;
 
 /** One in 10 small hosts shares an address, one in 25 is `slow` times slower, and a share of them is `dead`. */
 export function sitesOf(sizes: number[], web: { latency: number; slow: number; dead: number }): Site[] {

@@ -1,15 +1,15 @@
 /** Which settings a benchmark tries. */
-import { messageOf, UsageError } from "../../model/errors.js";
-import { dashed, OPTIONS } from "../../options.js";
+import { OPTIONS } from "../../options.js";
+import { parseValue } from "../../settings/settings.js";
 
-export const SWEPT = ["channels", "perIp", "threads", "lanes"] as const;
+const SWEPT = ["channels", "perIp", "threads", "lanes"] as const;
 
-export type Shape = Record<(typeof SWEPT)[number], number>;
+export type Parallelism = Record<(typeof SWEPT)[number], number>;
 
 /** Each is one value, several, or text with commas. */
-export type SweepOptions = { [Name in keyof Shape]?: number | number[] | string | undefined };
+export type SweepOptions = { [Name in keyof Parallelism]?: number | number[] | string | undefined };
 
-export interface Setting extends Shape {
+export interface Setting extends Parallelism {
   /**
    * `classic` is one thread and one request a worker. `channels` has the threads and the lanes in all of the first
    * setting, so that it shows what N changes by itself.
@@ -20,35 +20,23 @@ export interface Setting extends Shape {
 /** A classic form with more threads than this is tried only if it is the smallest. */
 const MOST_CLASSIC_THREADS = 64;
 
-export function parseSweep(options: SweepOptions): Partial<Record<keyof Shape, number[]>> {
+export function parseSweep(options: SweepOptions): Partial<Record<keyof Parallelism, number[]>> {
   const given = SWEPT.filter((name) => options[name] !== undefined).map((name) => {
-    try {
-      return [
-        name,
-        [
-          ...new Set(
-            String(options[name])
-              .split(",")
-              .map((value) => OPTIONS[name].kind.parse(value as never)),
-          ),
-        ],
-      ];
-    } catch (error) {
-      throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
-    }
+    const values = String(options[name]).split(",");
+    return [name, [...new Set(values.map((value) => parseValue(name, OPTIONS[name].kind, value)))]];
   });
   return Object.fromEntries(given);
 }
 
 /** Every combination of the given values. If no option has several, the others are varied, one at a time. */
-export function settingsToTry(given: ReturnType<typeof parseSweep>, usual: Shape, cores: number): Setting[] {
+export function settingsToTry(given: ReturnType<typeof parseSweep>, usual: Parallelism, cores: number): Setting[] {
   const shapes = SWEPT.reduce(
     (some, name) =>
       some.flatMap((shape) => (given[name] ?? [usual[name]]).map((value) => ({ ...shape, [name]: value }))),
     [usual],
   );
-  const [first] = shapes as [Shape];
-  const others: Record<keyof Shape, number[]> = {
+  const [first] = shapes as [Parallelism];
+  const others: Record<keyof Parallelism, number[]> = {
     channels: [1, first.channels * 4],
     perIp: [Math.ceil(first.perIp / 2)],
     threads: [cores > 1 ? 1 : 2],
@@ -71,7 +59,7 @@ export function settingsToTry(given: ReturnType<typeof parseSweep>, usual: Shape
     .map(({ channels, perIp }) => ({ channels, perIp, threads: channels * perIp, lanes: 1 }))
     .sort((a, b) => a.threads - b.threads)
     .filter(({ threads }, index) => index === 0 || threads <= MOST_CLASSIC_THREADS);
-  const grouped = (group: Setting["group"], some: Shape[]): Setting[] => {
+  const grouped = (group: Setting["group"], some: Parallelism[]): Setting[] => {
     const settings = some.map((shape) => ({
       ...shape,
       threads: Math.min(shape.threads, shape.channels * shape.perIp),
@@ -89,4 +77,4 @@ export function settingsToTry(given: ReturnType<typeof parseSweep>, usual: Shape
   ];
 }
 
-export const keyOf = (shape: Shape): string => SWEPT.map((name) => shape[name]).join();
+export const keyOf = (shape: Parallelism): string => SWEPT.map((name) => shape[name]).join();

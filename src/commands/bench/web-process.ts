@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { type AddressInfo, createServer } from "node:net";
 import { startNameServer } from "./name-server.js";
-import { type Arrival, arrival, Gauge, gaps } from "./politeness-meter.js";
+import { type Arrival, arrival, gaps, PeakCounter } from "./politeness-meter.js";
 import type { Site } from "./sites.js";
 import type { Observed, WebAddresses, WebPlan } from "./web.js";
 
@@ -15,7 +15,7 @@ const body = Buffer.alloc(fileSize, "polite");
 const byName = new Map(sites.map((site) => [site.name, site]));
 
 let arrivals = new Map<Site, Arrival[]>();
-let gauges = new Map<string, Gauge>();
+let counters = new Map<string, PeakCounter>();
 let span = { first: Infinity, last: 0, answers: 0 };
 
 const web = createHttpServer({ keepAliveTimeout: 60_000 }, (request, response) => {
@@ -23,8 +23,8 @@ const web = createHttpServer({ keepAliveTimeout: 60_000 }, (request, response) =
   if (!site) return void response.writeHead(404).end();
   const seen = arrival();
   const address = request.socket.localAddress as string;
-  const gauge = gauges.get(address) ?? new Gauge();
-  const leave = gauges.set(address, gauge) && gauge.enter();
+  const counter = counters.get(address) ?? new PeakCounter();
+  const leave = counters.set(address, counter) && counter.enter();
   (arrivals.get(site) ?? arrivals.set(site, []).get(site))?.push(seen);
   span.first = Math.min(span.first, seen.at);
   response.on("close", leave);
@@ -58,7 +58,7 @@ process.send?.({ port, dnsServer, addresses: sites.map(addressOf) } satisfies We
 
 process.on("message", ({ delays, cap }: { delays: number[]; cap: number }) => {
   const hostGaps = sites.map((site) => gaps(arrivals.get(site) ?? []));
-  const peaks = [...gauges.values()].map(({ peak }) => peak);
+  const peaks = [...counters.values()].map(({ peak }) => peak);
   const tooSoon = hostGaps.reduce(
     (sum, own, index) => sum + own.filter((gap) => gap < (delays[index] as number)).length,
     0,
@@ -71,5 +71,5 @@ process.on("message", ({ delays, cap }: { delays: number[]; cap: number }) => {
     peak: Math.max(...peaks, 0),
     broken: tooSoon + peaks.filter((peak) => peak > cap).length,
   } satisfies Observed);
-  [arrivals, gauges, span] = [new Map(), new Map(), { first: Infinity, last: 0, answers: 0 }];
+  [arrivals, counters, span] = [new Map(), new Map(), { first: Infinity, last: 0, answers: 0 }];
 });

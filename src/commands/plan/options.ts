@@ -1,7 +1,7 @@
 /** What a plan or a benchmark assumes of the web. */
-import { messageOf, UsageError } from "../../model/errors.js";
-import { dashed, type Options } from "../../options.js";
+import type { Options } from "../../options.js";
 import { aboveZero, duration, size } from "../../settings/kinds.js";
+import { parseValue } from "../../settings/settings.js";
 
 export const ASSUMPTIONS = {
   latency: { kind: aboveZero(duration), default: "100ms", help: "Time that a response takes" },
@@ -25,13 +25,8 @@ export interface Assumptions {
 }
 
 export function parseAssumptions(given: Pick<PlanOptions, keyof Assumptions>): Assumptions {
-  const parse = (name: keyof Assumptions, value: string | number | undefined): number | undefined => {
-    try {
-      return value === undefined ? undefined : ASSUMPTIONS[name].kind.parse(value);
-    } catch (error) {
-      throw new UsageError(`--${dashed(name)} ${messageOf(error)}`);
-    }
-  };
+  const parse = (name: keyof Assumptions, value: string | number | undefined): number | undefined =>
+    value === undefined ? undefined : parseValue(name, ASSUMPTIONS[name].kind, value);
   const latency = parse("latency", given.latency ?? ASSUMPTIONS.latency.default) as number;
   return { latency, fileSize: parse("fileSize", given.fileSize), bandwidth: parse("bandwidth", given.bandwidth) };
 }

@@ -45,11 +45,11 @@ export async function plan({ lists, latency, fileSize, bandwidth, signal, ...opt
   if (!lists?.length) throw new UsageError("name a list to plan for");
   if (assumed.bandwidth && assumed.fileSize === undefined)
     throw new UsageError("--bandwidth needs --file-size, to know how much there is to fetch");
-  const census = await countRows(lists, settings, signal);
-  await resolveHosts(census, settings, signal);
+  const counted = await countRows(lists, settings, signal);
+  await resolveHosts(counted, settings, signal);
 
   const channels = Array<number>(settings.channels).fill(0);
-  const demands = census.hosts.flatMap(({ name, address, fetches }): Demand | [] => {
+  const demands = counted.hosts.flatMap(({ name, address, fetches }): Demand | [] => {
     if (address === undefined) return [];
     const { delay = settings.delay, perIp: cap = settings.perIp } = ruleFor(name, settings.hosts);
     const channel = channelOf(address, settings.channels);
@@ -62,10 +62,10 @@ export async function plan({ lists, latency, fileSize, bandwidth, signal, ...opt
   const slowest = bounds(demands, settings.ipDelay, SLOWEST);
   const onTheLink = transfer * channels.reduce((sum, rows) => sum + rows);
   return {
-    rows: census.rows,
-    invalid: census.invalid,
-    hosts: census.hosts.length,
-    unresolved: census.hosts.length - demands.length,
+    rows: counted.rows,
+    invalid: counted.invalid,
+    hosts: counted.hosts.length,
+    unresolved: counted.hosts.length - demands.length,
     addresses: new Set(demands.map(({ address }) => address)).size,
     seconds: Math.round(time) / 1000,
     limit_seconds: Math.round(slowest[0]?.time ?? 0) / 1000,
@@ -78,7 +78,7 @@ export async function plan({ lists, latency, fileSize, bandwidth, signal, ...opt
       seconds: Math.round(time) / 1000,
     })),
     channels,
-    notes: census.notes,
+    notes: counted.notes,
   };
 }
 

@@ -2,8 +2,8 @@
 
 import type { Row } from "../../model/row.js";
 import { badRow, makeRow } from "../entries.js";
-import { type Lines, MAX_RECORD, tooLong } from "../lines.js";
-import type { Context, Opened } from "../row.js";
+import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
+import type { Context, Opened, Row } from "../row.js";
 
 export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)=(.*)$/s;
 
@@ -15,11 +15,11 @@ interface Entry {
   options: { out?: string; dir?: string; checksum?: string };
 }
 
-export function openAria2(lines: AsyncIterable<Lines>, context: Context): Opened {
+export function openAria2(lines: AsyncIterable<LineBatch>, context: Context): Opened {
   return { description: "aria2 input file", batches: batchesOf(lines, context) };
 }
 
-async function* batchesOf(batches: AsyncIterable<Lines>, context: Context): AsyncGenerator<Row[]> {
+async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): AsyncGenerator<Row[]> {
   const ignored = new Set<string>();
   let entry: Entry | undefined;
   for await (const { first, lines } of batches) {

@@ -2,12 +2,12 @@
 import { UsageError } from "../../model/errors.js";
 import { isUrlName } from "../columns.js";
 import { unwrapped } from "../entries.js";
-import type { Lines } from "../lines.js";
+import type { LineBatch } from "../lines.js";
 import type { Context } from "../row.js";
 import { FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
 import { type Dialect, RecordReader, type TableRecord } from "./records.js";
 
-export interface Shape extends Dialect {
+export interface TableShape extends Dialect {
   header: TableRecord | undefined;
   /** The line that the data starts on. */
   start: number;
@@ -15,7 +15,7 @@ export interface Shape extends Dialect {
   sample: TableRecord[];
 }
 
-interface Candidate extends Shape {
+interface Candidate extends TableShape {
   /** The header names a column that we look for. */
   named: boolean;
   /** The share of the records that have a URL and the usual width. */
@@ -42,7 +42,7 @@ export function isBlank({ cells }: TableRecord): boolean {
 }
 
 /** Undefined for a list that is plain text. With `certain`, the name or `--format` has said that it is a table. */
-export function detectTable(batches: Lines[], context: Context, certain: boolean): Shape | undefined {
+export function detectTable(batches: LineBatch[], context: Context, certain: boolean): TableShape | undefined {
   const lines = batches.flatMap((batch) => batch.lines).slice(0, SAMPLE_LINES);
   const stated = /^"?sep=(.)"?$/i.exec(lines[0] ?? "")?.[1];
   const delimiters = context.options.format === "tsv" ? ["\t"] : stated ? [stated] : ["\t", ",", ";", "|"];

@@ -4,7 +4,7 @@ import { parseJson, parseNumber, sizeOf } from "../../model/json.js";
 import type { Row } from "../../model/row.js";
 import { Columns, type Fields } from "../columns.js";
 import { badRow, makeRow } from "../entries.js";
-import { type Lines, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";
+import { type LineBatch, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";
 import { Lookahead } from "../lookahead.js";
 import type { Context, Opened } from "../row.js";
 
@@ -19,7 +19,7 @@ interface Item {
 const SAMPLE = { items: 200, bytes: 16 << 20 };
 
 /** How a line starts that people put around JSON: a comment, or Markdown's fence. */
-export const REMARK = /#|\/\/ |```/;
+export const COMMENT = /#|\/\/ |```/;
 
 export function openJsonLines(texts: AsyncIterable<string>, context: Context): Promise<Opened> {
   return openItems(itemsOfLines(linesOf(texts, context.label)), "JSON Lines", context);
@@ -77,11 +77,11 @@ async function openItems(source: AsyncIterable<Item[]>, format: string, context:
   };
 }
 
-async function* itemsOfLines(batches: AsyncIterable<Lines>): AsyncGenerator<Item[]> {
+async function* itemsOfLines(batches: AsyncIterable<LineBatch>): AsyncGenerator<Item[]> {
   for await (const { first, lines } of batches) {
     yield lines.flatMap((written, index): Item | [] => {
       const text = written.trim();
-      if (text === "" || (!text.startsWith("{") && text.search(REMARK) === 0)) return [];
+      if (text === "" || (!text.startsWith("{") && text.search(COMMENT) === 0)) return [];
       try {
         return { line: first + index, value: parseJson(text.endsWith(",") ? text.slice(0, -1) : text) };
       } catch {

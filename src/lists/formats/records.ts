@@ -4,7 +4,7 @@
  */
 import { createRequire } from "node:module";
 import type * as Csv from "csv-parse/sync";
-import { type Lines, MAX_RECORD, tooLong } from "../lines.js";
+import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
 
 export interface Dialect {
   /** Empty for a table of one column. */
@@ -58,7 +58,7 @@ export class RecordReader {
     this.#label = label;
   }
 
-  read({ first, lines, ends }: Lines): TableRecord[] {
+  read({ first, lines, ends }: LineBatch): TableRecord[] {
     for (const [index, text] of lines.entries())
       this.#take([{ number: first + index, text, end: ends?.[index] ?? "\n" }]);
     return this.#flush();

@@ -4,10 +4,10 @@ import type { Row } from "../../model/row.js";
 import { Columns, type Fields, setField } from "../columns.js";
 import { asText } from "../decoding.js";
 import { unwrapped } from "../entries.js";
-import type { Lines } from "../lines.js";
-import type { Context, Opened } from "../row.js";
+import type { LineBatch } from "../lines.js";
+import type { Context, Opened, Row } from "../row.js";
 import { Likeness, likeness } from "../urls.js";
-import { headerName, isBlank, type Shape } from "./dialect.js";
+import { headerName, isBlank, type TableShape } from "./dialect.js";
 import { RecordReader, type TableRecord } from "./records.js";
 
 const DELIMITERS: Record<string, string> = {
@@ -21,7 +21,7 @@ const DELIMITERS: Record<string, string> = {
 /** Every row repeats the columns' names. A batch holds about this much of them. */
 const BATCH_TEXT = 4 << 20;
 
-export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Context): Opened {
+export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, context: Context): Opened {
   const { delimiter, header, width } = shape;
   const names = namesOf(header?.cells ?? Array<string>(width).fill(""));
   const titles = header?.cells.map((cell) => cell.trim());
@@ -42,7 +42,7 @@ export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Co
     const rows: Row[] = [];
     for (const record of records) {
       const { cells, line } = record;
-      if (line < shape.start || isBlank(record) || isAside(cells, column, header, titles)) continue;
+      if (line < shape.start || isBlank(record) || isCommentOrHeader(cells, column, header, titles)) continue;
       // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
       if (header && column === width - 1 && cells.slice(width).some(Boolean))
         cells.push(cells.splice(column).join(delimiter));
@@ -63,7 +63,7 @@ export function openTable(lines: AsyncIterable<Lines>, shape: Shape, context: Co
 }
 
 /** A comment, or the header once more where files were joined. */
-function isAside(cells: string[], column: number, header?: TableRecord, titles?: string[]): boolean {
+function isCommentOrHeader(cells: string[], column: number, header?: TableRecord, titles?: string[]): boolean {
   if (cells[0]?.startsWith("#") && likeness(unwrapped(cells[column] ?? "")) === Likeness.none) return true;
   return cells[column] === header?.cells[column] && cells.every((cell, index) => cell.trim() === titles?.[index]);
 }

@@ -2,17 +2,17 @@
 
 import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
-import type { Lines } from "../lines.js";
-import type { Context, Opened } from "../row.js";
+import type { LineBatch } from "../lines.js";
+import type { Context, Opened, Row } from "../row.js";
 
 const BEFORE_ANOTHER_URL = /(?<=\S)\s+(?=["'<“]?[a-z][a-z\d+.-]{0,30}:\/\/)/i;
 const STARTS_WITH_URL = /^["'<“]?[a-z][a-z\d+.-]{0,30}:\/\//i;
 
-export function openText(lines: AsyncIterable<Lines>, context: Context): Opened {
+export function openText(lines: AsyncIterable<LineBatch>, context: Context): Opened {
   return { description: "text, one URL a line", batches: batchesOf(lines, context) };
 }
 
-async function* batchesOf(batches: AsyncIterable<Lines>, context: Context): AsyncGenerator<Row[]> {
+async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): AsyncGenerator<Row[]> {
   for await (const { first, lines } of batches) {
     const rows: Row[] = [];
     lines.forEach((written, index) => {
