@@ -13,7 +13,7 @@ import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
 import { makeRow, type RowRequest } from "./entries.js";
 import { NoRowsError, withoutUrls } from "./errors.js";
-import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions, type Row } from "./row.js";
+import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions } from "./row.js";
 import type { Source } from "./sources.js";
 
 export type { RowRequest } from "./entries.js";

@@ -61,7 +61,7 @@ test("random rows, written in a random dialect, are read back unchanged", async 
   await fc.assert(property, { seed: 11, numRuns: 400 });
 });
 
-test("random bytes give rows or a refusal, and never a crash", async () => {
+test("random bytes give a refusal that names the list, or rows that each have a URL or say where they stand", async () => {
   const pieces = [
     "http://a.test/x",
     "url",
@@ -107,9 +107,32 @@ test("random bytes give rows or a refusal, and never a crash", async () => {
   );
   const property = fc.asyncProperty(content, format, fc.constantFrom("l", "l.csv"), async (bytes, format, name) => {
     const outcome = await read(name, bytes, { format }).catch((error) => error);
-    assert.ok(Array.isArray(outcome) ? outcome.length > 0 : outcome.name === "UsageError", outcome.stack);
+    if (!Array.isArray(outcome)) {
+      assert.equal(outcome.name, "UsageError", outcome.stack);
+      return assert.match(outcome.message, /(^| )l(\.csv)?[ ,:]/);
+    }
+    assert.ok(outcome.some(({ error }) => error !== "invalid_url"));
+    for (const { href, error, message } of outcome) {
+      if (error) assert.match(`${error} ${message}`, /^(invalid_url|unsupported_scheme) l(\.csv)?, \w+ \d+: /);
+      else assert.match(new URL(href).protocol, /^(https?|ftp):$/);
+    }
   });
   await fc.assert(property, { seed: 5, numRuns: 1500 });
+});
+
+test("random bytes between the lines of a text list cost none of its URLs, and add none", async () => {
+  const noise = fc.array(fc.constantFrom(...'\0\t\r\n\x1b "#,;<[{x\x80\xc3\xe9\xf0\xff'), { maxLength: 12 });
+  const property = fc.asyncProperty(fc.array(noise, { minLength: 1, maxLength: 20 }), async (noises) => {
+    const urls = noises.map((_, index) => `http://a.test/${index}`);
+    // The comment is longer than the start by which a file is judged to be binary.
+    const lines = ["#".repeat(1024), ...urls.flatMap((url, index) => [noises[index].join(""), url])];
+    const rows = await read("l", Buffer.from(lines.join("\n"), "latin1"), { format: "text" });
+    assert.deepEqual(
+      rows.flatMap(({ href }) => href ?? []),
+      urls,
+    );
+  });
+  await fc.assert(property, { seed: 7, numRuns: 300 });
 });
 
 test("where the chunks of a list end makes no difference", async () => {

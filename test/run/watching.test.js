@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { progressLines } from "../../dist/src/cli/progress.js";
 import { earlyWarning } from "../../dist/src/run/advice.js";
-import { echo, raw, routes } from "../support/answers.js";
+import { reply } from "../support/answers.js";
 import { lacksProgram } from "../support/needs.js";
 import { MAIN } from "../support/program.js";
 import { scene } from "../support/scene.js";
@@ -102,18 +102,34 @@ test("--quiet says nothing, and a closed pipe does not stop the run", async (t) 
 
 test("the report is one page that shows what was kept, and text stays text in it and on a terminal", async (t) => {
   const s = await scene(t);
-  const site = await s.web.site(
-    "a.test",
-    routes({ "/bad": raw("HTTP/1.1 404 <script>x()</script>\r\nContent-Length: 0\r\n\r\n") }, echo),
-  );
+  const [title, host, etag] = ["\x1b]0;title\x07", 'x&".test', '"<script>x()</script>"'];
+  const [site, missing] = [
+    await s.web.site("a.test", reply(200, { etag }, "x")),
+    await s.web.site("b.test", reply(404)),
+  ];
   s.out = join(s.home, "<img src=x onerror=y>");
-  const { stderr } = await s.get(
-    [site.url("/bad"), site.url("/?token=t0ken"), "\x1b]0;title\x07", "http://'x&\".test/"],
-    ["-v", "--delay", "200ms"],
-  );
-  assert.ok(!(stderr + (await s.run(["status", s.out])).stdout).includes("\x1b"));
+  const list = s.write(`${title}.txt`, [
+    site.url("/"),
+    site.url("/?token=t0ken"),
+    title,
+    `http://${host}/`,
+    missing.url("/"),
+  ]);
+  const { stderr, rows } = await s.get(list, ["-v", "--delay", "200ms"]);
+  assert.deepEqual([rows[0].etag, rows[2].url, rows[2].message.includes(title)], [etag, title, true]);
+
+  // The status names a list that was not read to its end.
+  await s.get(s.write(`${title}.txt`, [...Array(2000).fill(site.url("/")), "x".repeat(17 << 20)]));
+  const { stdout: status } = await s.run(["status", s.out]);
+  assert.ok(status.includes(host), status);
+  for (const shown of [stderr, status])
+    assert.ok(shown.includes("\\u001b]0;title\\u0007") && !shown.includes("\x1b"), shown);
+
   await s.run(["report", s.out, "--out", "page.html"]);
-  assert.doesNotMatch(readFileSync(join(s.home, "page.html"), "utf8"), /<script|<img|t0ken|https?:\/\/|x&"/);
+  const page = readFileSync(join(s.home, "page.html"), "utf8");
+  assert.match(page, /<h1>politeget: &#?\w+;img src=x onerror=y&#?\w+;<\/h1>/);
+  assert.match(page, /x&#?\w+;&#?\w+;\.test/);
+  assert.doesNotMatch(page, /<script|<img|t0ken|https?:\/\/|x&"/);
 
   await t.test("a browser shows it", { skip: lacksProgram("chromium", "--version") }, async () => {
     const offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--no-proxy-server"];

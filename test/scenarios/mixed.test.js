@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { file, noise, raw, redirect, reply } from "../support/answers.js";
+import { leastGap } from "../support/meter.js";
 import { jsonLines } from "../support/program.js";
 import { assertStored, scene, seeded } from "../support/scene.js";
 
@@ -53,7 +54,7 @@ test("among thousands of URLs with every kind of fault, each row gets exactly on
 
   const { rows, stdout } = await s.get(
     plan.map(({ url }) => url),
-    ["--json", "--max-size", "10k", "--max-redirects", 3],
+    ["--json", "--max-size", "10k", "--max-redirects", 3, "--delay", "10ms"],
   );
   assert.deepEqual(
     rows.map(({ url, error }) => ({ url, error })),
@@ -66,5 +67,8 @@ test("among thousands of URLs with every kind of fault, each row gets exactly on
   const stored = rows.filter(({ error }) => !error);
   assertStored(s, stored, bodyFor);
   assert.equal(s.files().length, stored.length);
-  for (const { ip } of sites) assert.ok(s.web.peak(ip).requests <= 4);
+  for (const { ip, requests } of sites) {
+    assert.ok(s.web.peak(ip).requests <= 4);
+    assert.ok(leastGap(requests) >= 10, `a gap of ${leastGap(requests)} ms at ${ip}`);
+  }
 });

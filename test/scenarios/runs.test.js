@@ -211,7 +211,7 @@ test("standard input is worked on as it comes", async (t) => {
   assert.deepEqual([code, jsonLines(stdout)], [0, await s.manifest()]);
 });
 
-test("the folder remembers its settings and a half-read list, and asks for what it cannot store", async (t) => {
+test("the folder remembers its settings, and asks for what it cannot store", async (t) => {
   const s = await scene(t);
   const [big, last] = [await s.web.site("big.test"), await s.web.site("last.test")];
   const lines = [...big.urls(150_000), last.url("/end")];
@@ -221,11 +221,21 @@ test("the folder remembers its settings and a half-read list, and asks for what 
   assert.match((await s.get(null)).stderr, /-H 'X-Key: \.\.\.'/);
   assert.match((await s.get(null, ["--layout", "tree"])).stderr, /has the layout flat/);
   assert.ok(!readFileSync(join(s.out, ".politeget/frontier.db")).includes("s3cret"));
-  if ((await s.status()).unread.length > 0) {
-    rmSync(join(s.home, "list.txt"));
-    assert.match((await s.get(null, ["-H", "X-Key: k"])).stderr, /list\.txt was not read to its end, and is gone/);
-    s.write("list.txt", lines);
-  }
   await s.start(null, ["-H", "X-Key: k"]).until(() => s.files().includes("end"));
   assert.equal(big.requests.length, 1);
+});
+
+test("a half-read list is asked for when it is gone, and read to its end when it is back", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test");
+  // The repeats fill the sample that tells the format. The long line then stops the reading, at any speed.
+  const start = Array(2000).fill(site.url("/first"));
+  assert.equal((await s.get([...start, "x".repeat(17 << 20), site.url("/end")])).code, 2);
+  assert.deepEqual((await s.status()).unread, [join(s.home, "list.txt")]);
+  rmSync(join(s.home, "list.txt"));
+  assert.match((await s.get(null)).stderr, /list\.txt was not read to its end, and is gone/);
+  s.write("list.txt", [...start, site.url("/end")]);
+  const { code, rows } = await s.get(null);
+  assert.deepEqual([code, rows.map(({ url }) => url)], [0, [site.url("/first"), site.url("/end")]]);
+  assert.deepEqual((await s.status()).unread, []);
 });

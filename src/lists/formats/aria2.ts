@@ -3,7 +3,7 @@
 import type { Row } from "../../model/row.js";
 import { badRow, makeRow } from "../entries.js";
 import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)=(.*)$/s;
 

@@ -8,7 +8,7 @@ import { sizeOf } from "../../model/json.js";
 import type { Row } from "../../model/row.js";
 import { Columns, type Fields, isUrlName, setField } from "../columns.js";
 import { withoutUrls } from "../errors.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 const BATCH = { rows: 1024, bytes: 16 << 20 };
 

@@ -5,7 +5,7 @@ import { Columns, type Fields, setField } from "../columns.js";
 import { asText } from "../decoding.js";
 import { unwrapped } from "../entries.js";
 import type { LineBatch } from "../lines.js";
-import type { Context, Opened, Row } from "../row.js";
+import type { Context, Opened } from "../row.js";
 import { Likeness, likeness } from "../urls.js";
 import { headerName, isBlank, type TableShape } from "./dialect.js";
 import { RecordReader, type TableRecord } from "./records.js";
