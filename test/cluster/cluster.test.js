@@ -131,6 +131,27 @@ test("a killed joiner, and a frozen one that wakes, break no delay and lose no r
   await c.assertEndsWell(run, steady, frozen);
 });
 
+test("machines fill archives of their own, and one that is killed costs no row and leaves no gap", {
+  skip,
+}, async (t) => {
+  const c = await cluster(t, 25);
+  const { s } = c;
+  await c.startRedis();
+  const [killed, ...others] = [await c.join(), await c.join(), await c.join()];
+  const run = c.get("--layout", "tar", "--shard-size", 16);
+  await run.until(() => s.web.requests.length > 100);
+  await killed.kill();
+  for (const program of [run, ...others]) assert.equal((await program.ended).code, 0);
+  const archives = s.files().filter((name) => name.endsWith(".tar"));
+  const members = archives.map((name) =>
+    String(spawnSync("tar", ["-tf", `${s.out}/${name}`]).stdout).match(/^\d+\.json$/gm),
+  );
+  assert.equal(archives.at(-1), `${String(archives.length - 1).padStart(5, "0")}.tar`);
+  assert.deepEqual([members.flat().length, new Set(members.flat()).size], [300, 300]);
+  assert.ok(members.filter(({ length }) => length !== 16).length <= 2);
+  assert.equal((await s.run(["verify", s.out])).code, 0);
+});
+
 test("a killed get and a restarted Redis lose nothing, and the joiner carries on", { skip }, async (t) => {
   const c = await cluster(t, 40);
   const redis = await c.startRedis();

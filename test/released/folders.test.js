@@ -43,3 +43,23 @@ for (const layout of LAYOUTS) {
     assert.equal((await s.run(["verify", s.out])).code, 0);
   });
 }
+
+test("a migration that is cut off leaves the folder as it was", async (t) => {
+  const s = await scene(t);
+  execFileSync("tar", ["-xzf", stored("tar.tar.gz"), "--no-same-owner", "-C", s.home]);
+  const before = await s.manifest();
+  const [database, migration] = ["database", "migration"].map(
+    (name) => new URL(`../../dist/src/frontier/db/${name}.js`, import.meta.url),
+  );
+  // It dies with every change made, and none committed.
+  const program = `import { Database } from "${database}"; import { migrate } from "${migration}";
+    const db = new Database("out/.politeget/frontier.db");
+    db.exec("PRAGMA cache_size = 1");
+    migrate({ exec: (sql) => db.exec(sql.slice(0, sql.indexOf("COMMIT"))) });
+    if (db.value("PRAGMA user_version") === 2) process.kill(process.pid, "SIGKILL");`;
+  assert.equal((await s.launch([process.execPath, "--input-type=module", "-e", program]).ended).signal, "SIGKILL");
+  assert.deepEqual(await s.manifest(), before);
+  assert.equal((await s.run(["report", s.out])).code, 0);
+  assert.equal((await s.run(["verify", s.out])).code, 0);
+  assert.deepEqual(await s.manifest(), before);
+});

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { HostStatus } from "../../dist/src/admission/storage.js";
+import { requireRun } from "../../dist/src/frontier/db/folder.js";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { echo, inTurn, redirect, reply, silence, slowly } from "../support/answers.js";
 import { leastGap } from "../support/meter.js";
@@ -99,17 +101,22 @@ test("neither silent servers nor a long run of one host hold up the hosts behind
   assert.deepEqual([big.requests.length, mute.requests.length], [1, 2]);
 });
 
-test("thousands of hosts on one stalled address crowd out nobody", { skip: lacks.addresses }, async (t) => {
+test("thousands of hosts on one stalled address are parked, and crowd out nobody", {
+  skip: lacks.addresses,
+}, async (t) => {
   const s = await scene(t);
   const [blogs, other] = [await s.web.site("blogs.test", silence), await s.web.site("other.test")];
   s.web.dns.set("*", [blogs.ip]);
   const list = Array.from({ length: 5000 }, (_, index) => blogs.urls(2, `b${index}.test`)).flat();
   const run = s.start([...list, other.url()], ["--timeout", "100s"]);
   await run.until(() => other.requests.length === 1);
+  const db = requireRun(s.out);
+  t.after(() => db.close());
+  await run.until(() => db.value("SELECT count(*) FROM hosts WHERE status = ?", HostStatus.parked) > 500);
   assert.equal(blogs.requests.length, 4);
 });
 
-test("more hosts than there are places all finish, parked, asleep or not", async (t) => {
+test("more hosts than there are places all finish, under their delay", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test", reply(204));
   s.web.dns.set("*", [site.ip]);
