@@ -13,11 +13,11 @@ import { HostStatus } from "./storage.js";
 
 export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts"> & {
   /** How many hosts may be in memory. */
-  places: number;
+  capacity: number;
 };
 
 /** Four places for each lane, within these bounds. */
-export function placesFor({ channels, perIp, lanes }: Pick<Settings, "channels" | "perIp" | "lanes">): number {
+export function capacityFor({ channels, perIp, lanes }: Pick<Settings, "channels" | "perIp" | "lanes">): number {
   return Math.min(Math.max(channels * perIp * lanes * 4, 4096), 65_536);
 }
 
@@ -176,12 +176,12 @@ export class ActiveHosts {
   }
 
   get #free(): number {
-    const { places, maxHosts = Infinity } = this.#rules;
-    return Math.min(places, maxHosts - this.#cooling.size) - this.all.size;
+    const { capacity, maxHosts = Infinity } = this.#rules;
+    return Math.min(capacity, maxHosts - this.#cooling.size) - this.all.size;
   }
 
   get #perAddress(): number {
-    const roomy = Math.ceil(this.#rules.places * PER_ADDRESS.share);
+    const roomy = Math.ceil(this.#rules.capacity * PER_ADDRESS.share);
     return this.crowded ? Math.min(PER_ADDRESS.crowded * Math.max(this.#rules.perIp, 4), roomy) : roomy;
   }
 

@@ -8,7 +8,7 @@ import { originOf } from "../model/urls.js";
 import { Heap, Ranked } from "../runtime/heap.js";
 
 /** One worker's lane to an address. The worker makes the requests on it one after the other. */
-export interface Slot {
+export interface Lane {
   /** Requests given and not yet ended. */
   requests: number;
   /** The origin of the last request, to which the worker may still have a connection. */
@@ -19,8 +19,8 @@ export class Address extends Ranked {
   readonly hosts = new Set<Host>();
   /** The hosts that could start a request now, by time left. */
   readonly due = new Heap<Host>();
-  readonly slots: Slot[];
-  /** Slots with a request. */
+  readonly lanes: Lane[];
+  /** Lanes with a request. */
   busy = 0;
   /** Paced requests that are not yet written. */
   unwritten = 0;
@@ -37,7 +37,7 @@ export class Address extends Ranked {
     public latency: number,
   ) {
     super();
-    this.slots = Array.from({ length: cap }, () => ({ requests: 0, origin: "" }));
+    this.lanes = Array.from({ length: cap }, () => ({ requests: 0, origin: "" }));
   }
 
   timeLeft(ipDelay: number): number {
@@ -82,7 +82,7 @@ export class Host extends Ranked {
     return originOf((this.requests[0] as Request).url);
   }
 
-  /** With no pace every slot is in use, so requests of one origin go together: a change of origin costs a connection. */
+  /** With no pace every lane is in use, so requests of one origin go together: a change of origin costs a connection. */
   enqueue(requests: Request[]): void {
     for (const request of this.pace > 0 ? requests : byOrigin(requests)) {
       const ahead = request.options.urgent ? this.requests.findIndex(({ options }) => !options.urgent) : -1;

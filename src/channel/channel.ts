@@ -3,7 +3,7 @@
  * with what to start and when to ask again.
  *
  * What always holds:
- * - An address has a slot on each of the K workers, and a slot makes one request at a time. That is the cap.
+ * - An address has a lane on each of the K workers, and a lane makes one request at a time. That is the cap.
  * - A host with a pace has at most one request not yet written, and its cooldown runs from the writing.
  * - A host that could start stands in its address's `due`, and an address that could start in `ready` or `suspects`.
  *   One that only waits for a moment to come stands in `timers`. `#schedule` restores this after every change.
@@ -17,7 +17,7 @@ import { originOf } from "../model/urls.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
 import { mayRefuse, REFUSALS_BEFORE_PROBE, refusalOf } from "./host-rules.js";
-import { Lanes } from "./lanes.js";
+import { LaneCounts } from "./lanes.js";
 import type { ChannelCommand, HostWork, Report } from "./link.js";
 import type { Rules } from "./running.js";
 import { Running } from "./running.js";
@@ -41,7 +41,7 @@ const SETTLED_HERE: RequeueReason[] = ["unsent", "stale", "malformed", "afresh"]
 
 export class Channel {
   readonly #rules: Rules;
-  readonly #lanes: Lanes;
+  readonly #lanes: LaneCounts;
   readonly #running: Running;
   readonly #hosts = new Map<string, Host>();
   readonly #addresses = new Map<string, Address>();
@@ -55,7 +55,7 @@ export class Channel {
 
   constructor(rules: Rules) {
     this.#rules = rules;
-    this.#lanes = new Lanes(rules);
+    this.#lanes = new LaneCounts(rules);
     this.#running = new Running(rules, this.#lanes);
   }
 
@@ -106,7 +106,7 @@ export class Channel {
   }
 
   #startDue(now: number, most: number): void {
-    // An address is passed over when its free slots are all on workers without a free lane.
+    // An address is passed over when its idle workers have all their lanes in use.
     const passed: Address[] = [];
     while (this.#starts.length < most) {
       const address = this.#next();
@@ -138,10 +138,10 @@ export class Channel {
   #handAhead(host: Host, now: number): void {
     const { address } = host;
     if (host.pace > 0 || this.#rules.ipDelay > 0 || host.streak < AHEAD.streak || address.suspect) return;
-    address.slots.forEach((slot, worker) => {
-      if (slot.requests === 0 || worker >= address.cap) return;
-      while (slot.requests < AHEAD.depth && host.requests.length > address.cap && address.due.first === host) {
-        if (address.busy > address.cap || slot.origin !== host.nextOrigin) return;
+    address.lanes.forEach((lane, worker) => {
+      if (lane.requests === 0 || worker >= address.cap) return;
+      while (lane.requests < AHEAD.depth && host.requests.length > address.cap && address.due.first === host) {
+        if (address.busy > address.cap || lane.origin !== host.nextOrigin) return;
         this.#start(host, worker, now);
       }
     });

@@ -2,7 +2,7 @@
 import type { Address, Host } from "./address.js";
 import type { Rules } from "./running.js";
 
-export class Lanes {
+export class LaneCounts {
   readonly #each: number;
   readonly #busy: number[];
   #free: number;
@@ -29,16 +29,16 @@ export class Lanes {
   /** The worker that has a connection for the host's next request, else the least busy, ties in rotation; -1 if none can. */
   choose(host: Host): number {
     const { nextOrigin } = host;
-    const { slots, cap } = host.address;
+    const { lanes, cap } = host.address;
     let chosen = -1;
     let least = this.#each;
     const { turn } = this.#rotation;
     for (let step = 0; step < cap; step++) {
       const worker = (turn + step) % cap;
-      const slot = slots[worker];
+      const lane = lanes[worker];
       const busy = this.#busy[worker] as number;
-      if (slot?.requests !== 0 || busy >= this.#each) continue;
-      if (slot.origin === nextOrigin) return worker;
+      if (lane?.requests !== 0 || busy >= this.#each) continue;
+      if (lane.origin === nextOrigin) return worker;
       if (busy < least) [chosen, least] = [worker, busy];
     }
     if (chosen >= 0) this.#rotation.turn = chosen + 1;
@@ -54,12 +54,12 @@ export class Lanes {
   }
 
   #count(worker: number, address: Address, suspect: boolean, by: 1 | -1): void {
-    const slot = address.slots[worker];
-    if (!slot) throw new RangeError(`there is no worker ${worker}`);
+    const lane = address.lanes[worker];
+    if (!lane) throw new RangeError(`there is no worker ${worker}`);
     if (suspect) this.#freeForSuspects -= by;
-    slot.requests += by;
+    lane.requests += by;
     // Requests that wait behind another share its lane.
-    if (slot.requests !== (by > 0 ? 1 : 0)) return;
+    if (lane.requests !== (by > 0 ? 1 : 0)) return;
     address.busy += by;
     this.#busy[worker] = (this.#busy[worker] as number) + by;
     this.#free -= by;

@@ -6,9 +6,9 @@ import type { Outcome } from "../model/outcome.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { Host, Slot } from "./address.js";
+import type { Host, Lane } from "./address.js";
 import { learn } from "./host-rules.js";
-import type { Lanes } from "./lanes.js";
+import type { LaneCounts } from "./lanes.js";
 
 export interface Rules {
   /** c, of N. */
@@ -40,12 +40,12 @@ const SMOOTHING = 0.2;
 
 export class Running {
   readonly #rules: Rules;
-  readonly #lanes: Lanes;
+  readonly #lanes: LaneCounts;
   readonly #started = new Map<number, Started>();
   /** The first guess for an address that has not answered yet. */
   latency = 100;
 
-  constructor(rules: Rules, lanes: Lanes) {
+  constructor(rules: Rules, lanes: LaneCounts) {
     this.#rules = rules;
     this.#lanes = lanes;
   }
@@ -80,7 +80,7 @@ export class Running {
     this.#lanes.take(worker, address, address.suspect);
     assert(address.busy <= address.cap, "the cap holds");
     state.peak = Math.max(state.peak, address.busy);
-    (address.slots[worker] as Slot).origin = originOf(request.url);
+    (address.lanes[worker] as Lane).origin = originOf(request.url);
     this.#started.set(request.id, { request, host, at: now, generation, suspect: address.suspect, written: false });
     return request;
   }

@@ -3,7 +3,7 @@
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Piscina } from "piscina";
-import type { Stored } from "../../workers/tasks/hash.js";
+import type { Extent } from "../../workers/tasks/hash.js";
 import type { Database } from "../frontier/db/database.js";
 import { openToChange, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
@@ -84,7 +84,7 @@ async function check(
 
   const work = async (): Promise<void> => {
     for (const batch of batches) {
-      const stored = batch.map((file): Stored => [pathOf(file), file.position, file.bytes]);
+      const stored = batch.map((file): Extent => [pathOf(file), file.position, file.bytes]);
       const hashes = (await pool
         .run(stored, { signal: signal && AbortSignal.any([signal]) })
         .catch((error: unknown) => {

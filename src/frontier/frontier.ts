@@ -3,7 +3,7 @@
  * admission gives. All its changes share one transaction, from one commit to the next.
  */
 
-import { placesFor } from "../admission/active-hosts.js";
+import { capacityFor } from "../admission/active-hosts.js";
 import { Admission } from "../admission/admission.js";
 import type { News } from "../admission/messages.js";
 import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
@@ -42,7 +42,7 @@ const FORECAST_EVERY = 1000;
 /** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
 const HEAD_START = 200;
 
-/** No new row starts while this many files wait for their place. */
+/** Nothing is handed out while this many files wait for their place. */
 const MOST_UNPLACED = 4096;
 
 export class Frontier {
@@ -94,7 +94,7 @@ export class Frontier {
     this.#recorder = new Recorder(tables, this.#stats);
     this.#importer = new Importer(start, tables, this);
     this.#admission = new Admission(
-      { ...settings, places: placesFor(settings) },
+      { ...settings, capacity: capacityFor(settings) },
       { hosts: tables.hosts, queue: tables.queue, states: this.#states, deferred: new Deferred(db) },
       robots && ((fetch, host, at) => robots.check(fetch, host, at)),
     );
@@ -159,7 +159,10 @@ export class Frontier {
       record: (result, place) => this.#recorder.add(result, place),
       refetch: (result) => this.#admission.defer(this.#tables.queue.get(result), "turn"),
       assign: (writer, archive) => this.post({ kind: "archive", writer, archive }),
-      commit: () => this.#attempt(() => this.#commit()),
+      commit: () => {
+        if (this.#broken) throw new Error("the frontier has failed");
+        this.#commit();
+      },
       changed: () => this.change(() => {}),
       fail: (error) => this.#fail(error),
     };

@@ -24,7 +24,7 @@ export type ToFrontier =
   | { kind: "writer"; event: WriterEvent }
   | { kind: "requests"; requests: (string | RowRequest)[] }
   | { kind: "end" }
-  /** No new row starts while the reader of results is far behind. */
+  /** Nothing is handed out while the reader of results is far behind. */
   | { kind: "hold"; hold: boolean }
   | { kind: "stop" };
 

@@ -118,7 +118,7 @@ export class FilePlacer implements Placer {
     const replacing = {
       isOurs: previous && ((found: string) => found === previous.sha256),
       // At no moment may a stored result describe another file than the one at its path.
-      mayGoOn: (): boolean => {
+      beforeReplace: (): boolean => {
         if (!previous?.whole) return true;
         results.forget([row.id]);
         rows.setPrevious(row.id, { sha256: previous.sha256 });

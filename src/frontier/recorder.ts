@@ -1,8 +1,8 @@
 /** Stores results. A fetch leaves the queue in the transaction that stores its result. */
 import { hasFile } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
+import type { SamplePlace } from "../store/store.js";
 import type { RowTables } from "./import/insert-rows.js";
-import type { SamplePlace } from "./tables/results.js";
 import type { Stats } from "./tables/stats.js";
 
 export class Recorder {
@@ -15,10 +15,6 @@ export class Recorder {
   constructor(tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">, stats: Stats) {
     this.#tables = tables;
     this.#stats = stats;
-  }
-
-  get unwritten(): number {
-    return this.#unwritten.length;
   }
 
   add(result: NewResult, place?: SamplePlace): void {

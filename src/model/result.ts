@@ -42,7 +42,7 @@ export interface Result {
   meta: Record<string, unknown> | null;
 }
 
-/** The part of a result that nothing is looked up by. Stored as one JSON text, it costs the frontier a fifth. */
+/** The part of a result that nothing is looked up by. It is one JSON text, since SQLite's cost is by the value. */
 export type Details = [
   httpStatus: number | null,
   contentType: string | null,

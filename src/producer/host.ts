@@ -1,4 +1,4 @@
-/** Where a host's requests go. Behind a proxy its name stands in for its address. */
+/** The producer's record of a host. */
 
 import type { Fetch } from "../model/fetch.js";
 import type { HostState } from "../model/host.js";
@@ -6,6 +6,7 @@ import type { HostRule } from "../settings/hosts.js";
 import type { Scope } from "./addresses.js";
 import type { PinnedAddress } from "./dns/pinned-address.js";
 
+/** Where a host's requests go. Behind a proxy its name stands in for its address. */
 export interface Route {
   address: string;
   channel: number;
@@ -39,7 +40,7 @@ export class RoutedHost {
     readonly pinned: PinnedAddress,
   ) {}
 
-  /** It has enough to go on with while half of what it was last given is here. */
+  /** It needs a refill once half of what it was last given is gone. */
   get isLow(): boolean {
     return this.fetches <= (this.left > 0 ? this.afterRefill / 2 : 0);
   }

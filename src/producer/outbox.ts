@@ -9,7 +9,7 @@ const EVERY = { pressing: 3, relaxed: 50 };
 
 const noNews = (): News => ({ states: [], results: [], returns: [], arrivals: [], blocks: [] });
 
-export class Outbox {
+export class NewsOutbox {
   readonly #send: (news: News) => void;
   readonly #changed = new Set<RoutedHost>();
   #news = noNews();

@@ -24,7 +24,7 @@ import { PinnedAddress } from "./dns/pinned-address.js";
 import type { Route } from "./host.js";
 import { RoutedHost } from "./host.js";
 import { NetworkCheck } from "./network-check.js";
-import { Outbox } from "./outbox.js";
+import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
 import { decide } from "./retry-policy.js";
@@ -49,7 +49,7 @@ export class Producer {
   readonly #listener: ProducerListener;
   readonly #proxies = new Proxies(process.env);
   readonly #dns: Dns;
-  readonly #outbox: Outbox;
+  readonly #outbox: NewsOutbox;
   readonly #hosts = new Map<number, RoutedHost>();
   /** By the id of their request. */
   readonly #inChannels = new Map<number, { fetch: Fetch; host: RoutedHost }>();
@@ -60,7 +60,7 @@ export class Producer {
     this.#listener = listener;
     this.requests = new RequestBuilder(settings, listener.warn);
     this.#dns = new Dns(settings);
-    this.#outbox = new Outbox(listener.toFrontier);
+    this.#outbox = new NewsOutbox(listener.toFrontier);
     this.network = new NetworkCheck(this.#dns, (error) => this.#halt(error));
   }
 
@@ -118,7 +118,7 @@ export class Producer {
     if (host.held.length > 0) this.#dispatch(host);
   }
 
-  /** Stops asking DNS and sends what news it has. Reports that still come are passed on by the next `close`. */
+  /** Stops asking DNS and sends what news it has. */
   close(): void {
     this.#closed = true;
     this.#dns.close();

@@ -155,7 +155,7 @@ export class Run implements AsyncIterable<Result> {
       this.#cleanUps.push(await keepMetrics(settings.metricsFile, () => this.progress(), warn));
     }
 
-    const Place = settings.redis ? (await import("../cluster/coordinator.js")).Coordinator : LocalChannels;
+    const ChannelsClass = settings.redis ? (await import("../cluster/coordinator.js")).Coordinator : LocalChannels;
     const frontier = new FrontierClient(start, (message) => this.#hear(message, producer, settings));
     this.#frontier = frontier;
     this.#cleanUps.push(
@@ -164,7 +164,7 @@ export class Run implements AsyncIterable<Result> {
     );
     for (const message of this.#early.splice(0)) frontier.send(message);
 
-    const channels: Channels = new Place(settings, listener);
+    const channels: Channels = new ChannelsClass(settings, listener);
     this.#channels = channels;
     this.#meter.lanes = channels.lanes;
     this.#cleanUps.push(() => channels.close(!("error" in (this.#ending ?? {}))));

@@ -21,7 +21,7 @@ export interface WholeFile {
   /** The extension that the first bytes tell. */
   extension(): Promise<string | undefined>;
   /** To be asked just before anything is stored. If not, the request has ended some other way. */
-  isCurrent(): boolean;
+  mayGoOn(): boolean;
 }
 
 export interface Store {
@@ -58,14 +58,18 @@ export interface Placer {
   close(): Promise<void>;
 }
 
+/** Where a sample's body starts, in the archive of this number. */
+export type SamplePlace = [archive: number, position: number];
+
 export interface PlacerHooks {
-  /** For a sample, `place` is its archive's number and where its body starts. */
-  record(result: NewResult, place?: [archive: number, position: number]): void;
+  /** A sample has a `place`. */
+  record(result: NewResult, place?: SamplePlace): void;
   /** The result's file is lost. */
   refetch(result: NewResult): void;
   assign(writer: string, archive: OpenArchive): void;
+  /** It throws unless all that was recorded is on disk now. */
   commit(): void;
-  /** It has called the others outside a call from the frontier. */
+  /** Has the frontier take a turn, after work that the placer did in its own time. */
   changed(): void;
   fail(error: unknown): void;
 }

@@ -71,10 +71,10 @@ function memoryStorage(hostList) {
  * Each host is `{ address, rows, delay, meta }`. `answer(fetch)` gives `{ latency }`, and `to` (a host's index) for a
  * redirect or `retry` (a wait) for a temporary error. Returns what was requested, and the most that was in memory.
  */
-export function play({ places, maxHosts }, hostList, answer = () => ({})) {
+export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
   const hosts = new Map(hostList.map(({ delay = 0 }, id) => [`h${id}`, { delay }]));
   const storage = memoryStorage(hostList);
-  const admission = new Admission({ places, maxHosts, perIp: 2, delay: 0, ipDelay: 0, hosts }, storage);
+  const admission = new Admission({ capacity, maxHosts, perIp: 2, delay: 0, ipDelay: 0, hosts }, storage);
   const known = new Map();
   const seen = { requests: [], results: [], statuses: new Set(), mostHosts: 0, mostBytes: 0 };
   let now = START;

@@ -43,7 +43,14 @@ test("a file is never made of two versions", async (t) => {
   const other = noise("v2", 900_000);
   const part = (from, etag) =>
     reply(206, { etag, "content-range": `bytes ${from}-899999/900000` }, other.subarray(from));
-  const second = [reply(200, { etag: '"v2"' }, other), part(200_000, '"v2"'), part(100_000, '"v1"'), reply(416)];
+  const overlong = reply(206, { etag: '"v1"', "content-range": "bytes 200000-899999/900000" }, other);
+  const second = [
+    reply(200, { etag: '"v2"' }, other),
+    part(200_000, '"v2"'),
+    part(100_000, '"v1"'),
+    overlong,
+    reply(416),
+  ];
   const sites = await Promise.all(
     second.map((answer, index) =>
       s.web.site(`h${index}.test`, inTurn(file(BODY, { headers, cutAfter: 200_000 }), answer, file(other))),

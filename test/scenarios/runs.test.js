@@ -178,6 +178,17 @@ test("with an id column, a list of freshly signed URLs goes on where the last on
   );
 });
 
+test("with an id column, rows that shared a URL each get their own new one", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test", routes({ "/gone": reply(404) }));
+  const list = (...paths) =>
+    s.write(`${paths}.csv`, ["id,url", ...paths.map((path, id) => `${id},${site.url(`/${path}`)}`)]);
+  await s.get(list("gone", "gone", "gone"), ["--id-column", "id"]);
+  const { rows } = await s.get(list("y", "z", "y"), ["--id-column", "id"]);
+  assertStored(s, rows);
+  assert.deepEqual([rows.map(({ url }) => url.at(-1)), site.requests.length], [["y", "z", "y"], 3]);
+});
+
 test("mirrors are tried in turn, and a wrong checksum leaves no file", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test", routes({ "/gone": reply(404) }));

@@ -26,7 +26,7 @@ async function wholeFile(temp, id, bytes, path) {
     body,
     sha256: sha256(bytes),
     extension: async () => undefined,
-    isCurrent: () => true,
+    mayGoOn: () => true,
   };
 }
 

@@ -2,7 +2,7 @@
 
 import { isTemporary } from "../../src/model/errors.js";
 import type { Failed, Outcome } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
+import { again, failure } from "../../src/model/outcome.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { forbidsUse } from "../../src/robots/parse.js";
 import { now } from "../../src/runtime/clock.js";
@@ -85,6 +85,8 @@ export class FileReader implements BodyReader {
     const { reply, codings, disposition } = this.#head;
     if (this.size < this.total) return failure("truncated", "the body ended early");
     this.#whole = true;
+    // The server has named one range and sent another.
+    if (this.#partial && this.size > this.total) return again("afresh");
     const refusal = codings.length > 0 ? await this.#unpack() : undefined;
     if (refusal || !owner.mayGoOn()) return refusal;
     this.#checkType();
@@ -116,7 +118,7 @@ export class FileReader implements BodyReader {
       meta,
       suggestedName: settings.contentDisposition && name === undefined ? suggestedName(disposition) : undefined,
       extension: async () => (await sniff(body.head()))?.ext,
-      isCurrent: () => owner.mayGoOn(),
+      mayGoOn: () => owner.mayGoOn(),
     });
   }
 

@@ -4,12 +4,12 @@ import { closeSync, lstatSync, openSync, readSync } from "node:fs";
 import { codeOf } from "../../src/model/errors.js";
 
 /** A whole file, or `bytes` of an archive from `position`. */
-export type Stored = [path: string, position: number | null, bytes: number];
+export type Extent = [path: string, position: number | null, bytes: number];
 
 const buffer = Buffer.allocUnsafe(1 << 20);
 
 /** The SHA-256 of each; null where there is no such file. */
-export default function hashAll(files: Stored[]): (string | null)[] {
+export default function hashAll(files: Extent[]): (string | null)[] {
   return files.map(([path, position, bytes]) => {
     try {
       return lstatSync(path).isFile() ? hash(path, position ?? 0, position === null ? Infinity : bytes) : null;

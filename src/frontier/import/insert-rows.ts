@@ -27,12 +27,15 @@ export class RowInserter {
   readonly #tables: RowTables;
   /** The rows that this batch has added or looked at. */
   readonly #known = new Map<number, StoredRow>();
+  /** The rows of earlier runs. */
+  readonly #earlier: number;
   #added: NewRow[] = [];
   /** Rows whose id column names a stored row, with that row's id. */
   #renamed: NewRow[] = [];
 
   constructor(tables: RowTables) {
     this.#tables = tables;
+    this.#earlier = tables.rows.count;
   }
 
   insert(batch: NewRow[]): void {
@@ -119,19 +122,33 @@ export class RowInserter {
     return this.#known.get(id) ?? this.#tables.rows.get(id);
   }
 
-  /** A list has named a stored row by its id. Unless that is `ok`, or busy in this run, it goes on with the new URL. */
+  /** A list has named a stored row by its id. If that is to be fetched, and is not busy, it takes the new URL. */
   #rename(named: NewRow): void {
-    const { rows, results, requeue, queue, hosts, paths } = this.#tables;
+    const { rows, results, requeue, queue, hosts } = this.#tables;
     const stored = this.#row(named.id);
     const fetch = stored.fetch === null ? stored : this.#row(stored.fetch);
-    const target = named.target ?? named.url;
-    const isNew = target !== (fetch.target ?? fetch.url);
-    if (!requeue.release(fetch.id) && !(isNew && results.forgetEarlierFailure(fetch.id))) return;
+    const isNew = (named.target ?? named.url) !== (fetch.target ?? fetch.url);
+    if (stored !== fetch) {
+      // It shares a fetch only as long as it has that fetch's URL.
+      if (stored.id > this.#earlier || results.wasOkEarlier(stored.id)) return;
+      if (isNew) results.forget([stored.id]);
+    } else if (!requeue.release(stored.id) && !(isNew && results.forgetEarlierFailure(stored.id))) return;
     const host = hosts.named(named.hostName);
-    Object.assign(stored, { url: named.url, target: named.target, meta: named.meta, options: named.options });
-    Object.assign(fetch, { target: target === fetch.url ? null : target, host: host.id });
-    if (named.wanted && fetch.path === null) fetch.path = paths.claim(named.wanted, fetch.id, target, () => false).path;
-    for (const row of new Set([stored, fetch])) rows.update(row);
-    queue.add(host, fetch.id);
+    const hasOwnFetch = stored === fetch || isNew;
+    Object.assign(stored, {
+      url: named.url,
+      target: named.target,
+      meta: named.meta,
+      options: named.options,
+      host: host.id,
+    });
+    if (hasOwnFetch) {
+      stored.fetch = null;
+      if (named.wanted)
+        stored.path ??= this.#tables.paths.claim(named.wanted, stored.id, fetchIdentity(named), () => false).path;
+      queue.add(host, stored.id);
+    }
+    this.#known.set(stored.id, stored);
+    rows.update(stored);
   }
 }

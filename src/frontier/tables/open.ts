@@ -1,4 +1,4 @@
-/** With `withRow`, fetches carry their rows' other columns. */
+/** Opens the tables that rows go into. */
 
 import type { Database } from "../db/database.js";
 import type { RowTables } from "../import/insert-rows.js";
@@ -10,6 +10,7 @@ import { Requeue } from "./requeue.js";
 import { Results } from "./results.js";
 import { Rows } from "./rows.js";
 
+/** With `withRow`, fetches carry their rows' other columns. */
 export function openRowTables(db: Database, withRow: boolean): RowTables {
   const rows = new Rows(db);
   const claims = new Claims(db, rows.count === 0);

@@ -5,6 +5,7 @@ import { isSkip, isTemporary } from "../../model/errors.js";
 import { hasFile } from "../../model/outcome.js";
 import type { Counts, NewResult, Status, Totals } from "../../model/result.js";
 import { DETAIL, detailsOf } from "../../model/result.js";
+import type { SamplePlace } from "../../store/store.js";
 import type { Database, Value } from "../db/database.js";
 import { EACH } from "../db/database.js";
 import type { Rows } from "./rows.js";
@@ -14,9 +15,6 @@ const FIELDS = "status, error, message, temporary, host, http_status, bytes, arc
 const OF_FETCHES = `row IN (SELECT value FROM json_each(?1) UNION ALL SELECT id FROM rows WHERE fetch IN (SELECT value FROM json_each(?1)))`;
 
 const NO_DETAILS = JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }));
-
-/** Where a sample's body starts, in the archive of this number. */
-export type SamplePlace = [archive: number, position: number];
 
 export function readTotals(db: Database): Totals {
   const from = "SELECT status, rows, bytes FROM totals UNION ALL SELECT 'all', coalesce(max(id), 0), 0 FROM rows";
@@ -71,7 +69,7 @@ export class Results {
         bytes += outcome.bytes;
         if (place) samples.push([id, outcome.bytes, details, ...place]);
         else files.push([id, outcome.bytes, details]);
-      }
+      } else throw new Error(`row ${id} cannot end as ${outcome.kind}`);
     }
     this.#db.insert("INSERT INTO results (row, bytes, details)", files);
     this.#db.insert("INSERT INTO results (row, bytes, details, archive, position)", samples);
@@ -121,6 +119,13 @@ export class Results {
   forget(fetches: number[]): void {
     this.#countStored(OF_FETCHES, JSON.stringify(fetches), -1);
     this.#db.run(`DELETE FROM results WHERE ${OF_FETCHES}`, JSON.stringify(fetches));
+  }
+
+  wasOkEarlier(row: number): boolean {
+    return (
+      this.#db.value("SELECT 1 FROM results WHERE row = ? AND status = 'ok' AND seq <= ?", row, this.earlier) !==
+      undefined
+    );
   }
 
   forgetEarlierFailure(fetch: number): boolean {

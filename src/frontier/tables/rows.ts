@@ -85,9 +85,10 @@ export class Rows {
     return this.find([id])[0] as StoredRow;
   }
 
-  update({ id, url, target, host, path, meta, options }: StoredRow): void {
-    const sql = "UPDATE rows SET url = ?, target = ?, host = ?, path = ?, meta = ?, options = ? WHERE id = ?";
-    this.#db.run(sql, url, target, host, path, meta, options, id);
+  update({ id, url, target, host, path, fetch, meta, options }: StoredRow): void {
+    const sql =
+      "UPDATE rows SET url = ?, target = ?, host = ?, path = ?, fetch = ?, meta = ?, options = ? WHERE id = ?";
+    this.#db.run(sql, url, target, host, path, fetch, meta, options, id);
   }
 
   previous(id: number): Previous | undefined {

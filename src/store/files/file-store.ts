@@ -23,13 +23,13 @@ export class FileStore implements Store {
     const temporary = body.toFile(reply.lastModified);
     const details = JSON.stringify(fileDetails(file, this.#perIp));
     const stored: Stored = { kind: "stored", status: reply.status, bytes: body.size, details };
-    if (!file.isCurrent()) return undefined;
+    if (!file.mayGoOn()) return undefined;
     // Only the frontier can claim another path, or withdraw the result of a file that is to be replaced.
     const isForFrontier = previous ? previous.whole && previous.sha256 !== sha256 : suggestedName !== undefined;
     if (!isForFrontier) {
       const isOurs = (found: string): boolean =>
         found === previous?.sha256 || (resume === true && this.#wasNamed(request.fetch, found));
-      const replacing = { isOurs: previous || resume ? isOurs : undefined, mayGoOn: file.isCurrent };
+      const replacing = { isOurs: previous || resume ? isOurs : undefined, beforeReplace: file.mayGoOn };
       const blocked = await this.#publisher.publish(
         temporary,
         request.fetch,

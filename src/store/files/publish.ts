@@ -26,8 +26,8 @@ export const PUBLISHED = -1;
 export interface Replacing {
   /** Whether the file that is there, which has this hash, may go. */
   isOurs?: ((sha256: string) => boolean) | undefined;
-  /** Called just before it does. */
-  mayGoOn(): boolean;
+  /** Called just before it does, and may forbid that. */
+  beforeReplace(): boolean;
 }
 
 export class Publisher {
@@ -54,7 +54,7 @@ export class Publisher {
     fetch: number,
     path: string,
     file: Stored | Unplaced,
-    { isOurs, mayGoOn }: Replacing,
+    { isOurs, beforeReplace }: Replacing,
   ): Promise<number> {
     this.#journal.add(fetch, path, file);
     const target = `${this.#root}/${path}`;
@@ -74,7 +74,7 @@ export class Publisher {
     const there = lstatSync(target);
     const found = there.isFile() && (isOurs || there.size === file.bytes) ? await sha256Of(target) : "";
     const sha256 = (JSON.parse(file.details) as Details)[DETAIL.sha256];
-    if ((found !== sha256 && !isOurs?.(found)) || !mayGoOn()) return path.split("/").length - 1;
+    if ((found !== sha256 && !isOurs?.(found)) || !beforeReplace()) return path.split("/").length - 1;
     renameSync(temporary, target);
     return PUBLISHED;
   }

@@ -9,7 +9,7 @@ export interface OpenArchive extends Pick<Archive, "name" | "file" | "length"> {
 }
 
 export interface SharedArchive extends OpenArchive {
-  /** The places that are reserved, above the blocks that they take. */
+  /** The low 35 bits count the blocks that are reserved, and the high bits the samples. */
   counter: BigInt64Array;
 }
 

@@ -39,7 +39,7 @@ export class TarStore implements Store {
     const { source: target = request.url, listed = target, meta = null, caption } = request.options;
     const details = fileDetails(file, this.#perIp, memberName(request.fetch, await file.extension(), target));
     const row = { row: request.fetch, url: listed, target, status: "ok", error: null, message: null, meta } as const;
-    for (; file.isCurrent(); await this.#nextArchive()) {
+    for (; file.mayGoOn(); await this.#nextArchive()) {
       const archive = this.#archive;
       const descriptor = archive && this.#open(archive, body);
       if (!archive || descriptor === undefined) continue;

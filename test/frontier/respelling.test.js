@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openToChange } from "../../dist/src/frontier/db/folder.js";
+import { RowInserter } from "../../dist/src/frontier/import/insert-rows.js";
+import { prepareRow } from "../../dist/src/frontier/import/prepare.js";
+import { openRowTables } from "../../dist/src/frontier/tables/open.js";
 import { toRow } from "../../dist/src/lists/index.js";
-import { settle } from "../../dist/src/settings/settings.js";
 import { scene } from "../support/scene.js";
 
 const PATHS = ["d", "d/a^b", "d/a^b?q='1", "d/a^b?q='2^", "d/A^b%5E", "d/a^b%5E", "e?'"];
@@ -19,18 +21,18 @@ for (const layout of ["tree", "tar"]) {
       const s = await scene(t);
       const folder = openToChange(s.out);
       t.after(() => folder.close());
-      const tables = openTables(folder.db, settle({ output: s.out, layout }).settings, false);
-      const intake = new Intake(tables, layout);
+      const tables = openRowTables(folder.db, false);
+      const insert = (rows) => new RowInserter(tables).insert(rows.map((row) => prepareRow(row, layout)));
       const spell = (url) => url.replaceAll("'", "%27").replace(/^[^?]*/, (start) => start.replaceAll("^", caret));
       const asStored = (request) => ({
         ...toRow({ ...request, mirrors: request.mirrors?.map(spell) }, {}),
         target: new URL(request.url),
         href: spell(request.url),
       });
-      intake.add(REQUESTS.map(asStored));
-      intake.add(REQUESTS.map((request) => toRow(request, {})));
+      insert(REQUESTS.map(asStored));
+      insert(REQUESTS.map((request) => toRow(request, {})));
       assert.equal(tables.rows.count, REQUESTS.length);
-      intake.add(["'3", "%273", "'3", "%273"].map((query) => toRow(`http://a.test/d/a^b?${query}`, {})));
+      insert(["'3", "%273", "'3", "%273"].map((query) => toRow(`http://a.test/d/a^b?${query}`, {})));
       assert.equal(tables.rows.count, REQUESTS.length + 2);
     });
   }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { download, manifest } from "../../dist/src/index.js";
+import { AddedRows } from "../../dist/src/run/added-rows.js";
 import { scene } from "../support/scene.js";
 
 test("a wrong type rejects its request by name, a deep meta is invalid, and the run goes on", async (t) => {
