@@ -3,7 +3,9 @@
 import { toPlain } from "../src/model/errors.js";
 import type { Outcome } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
+import { ENDED } from "../src/pool/forms.js";
 import type { Ended, FromThread } from "../src/pool/messages.js";
+import { toFlat } from "../src/runtime/flat.js";
 
 export class Outbox {
   /** Bytes since the last stats. */
@@ -38,7 +40,7 @@ export class Outbox {
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
     if (this.#written.length + this.#ended.length === 0) return;
-    this.send({ kind: "news", written: this.#written, ended: this.#ended });
+    this.send({ kind: "news", written: this.#written, ended: toFlat(this.#ended, ENDED) });
     this.#written = [];
     this.#ended = [];
   }

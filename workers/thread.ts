@@ -1,7 +1,9 @@
 /** The one long task of a piscina thread: it serves its workers until it is told to stop. */
 
 import type { MessagePort } from "node:worker_threads";
+import { REQUEST } from "../src/pool/forms.js";
 import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
+import { fromFlat } from "../src/runtime/flat.js";
 import { FileStore } from "../src/store/files/file-store.js";
 import { TempFiles } from "../src/store/temp-files.js";
 import { Handler } from "./handler.js";
@@ -44,7 +46,7 @@ export default async function serve({
   });
   const stopped = new Promise<void>((resolve) => {
     port.on("message", (message: ToThread) => {
-      if (message.kind === "requests") for (const request of message.requests) lanes.take(request);
+      if (message.kind === "requests") for (const request of fromFlat(message.requests, REQUEST)) lanes.take(request);
       else if (message.kind === "archive") archives?.fill(message.archive);
       else if (message.kind === "handBack") lanes.handBack(message.address);
       else if (message.kind === "leases") lanes.renew(message.leases);

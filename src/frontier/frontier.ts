@@ -17,8 +17,10 @@ import type { Placer, PlacerHooks } from "../store/store.js";
 import { ArchivePlacer } from "../store/tar/archive-placer.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
+import { flatSupply, restoreNews } from "./forms.js";
 import { holdsStoredRows, Importer } from "./import/importer.js";
 import type { RowTables } from "./import/insert-rows.js";
+import type { ListReader } from "./import/reader.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 import { FilePlacer } from "./placer.js";
 import { Recorder } from "./recorder.js";
@@ -71,7 +73,7 @@ export class Frontier {
   #forecastAt = 0;
   #finishing: Promise<void> | undefined;
 
-  constructor(db: Database, start: FrontierStart, post: (message: FromFrontier) => void) {
+  constructor(db: Database, start: FrontierStart, reader: ListReader, post: (message: FromFrontier) => void) {
     const { settings, sources, goingOn } = start;
     const { output, delay, perIp, channels, layout } = settings;
     const records = new Lists(db);
@@ -92,7 +94,7 @@ export class Frontier {
     this.#states = new HostStates(db);
     this.#stats = new Stats(db, perIp);
     this.#recorder = new Recorder(tables, this.#stats);
-    this.#importer = new Importer(start, tables, this);
+    this.#importer = new Importer(start, tables, reader, this);
     this.#admission = new Admission(
       { ...settings, capacity: capacityFor(settings) },
       { hosts: tables.hosts, queue: tables.queue, states: this.#states, deferred: new Deferred(db) },
@@ -115,7 +117,7 @@ export class Frontier {
     if (message.kind === "requests") return this.#importer.request(message.requests);
     if (message.kind === "end") this.#importer.flush();
     this.#attempt(() => {
-      if (message.kind === "news") this.#hearNews(message.news);
+      if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);
       else if (message.kind === "hold") this.#held = message.hold;
       else this.#importer.open = false;
@@ -237,7 +239,8 @@ export class Frontier {
         if (fetch.kind === "file" && this.#partials.delete(fetch.id)) fetch.resume = true;
       }
     }
-    if (Object.values(supply).some(({ length }) => length > 0)) this.post({ kind: "supply", supply });
+    if (Object.values(supply).some(({ length }) => length > 0))
+      this.post({ kind: "supply", supply: flatSupply(supply) });
   }
 
   #commit(): void {

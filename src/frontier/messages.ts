@@ -1,13 +1,13 @@
 /** Everything that passes between the frontier's thread and the main thread. */
 
 import type { Forecast } from "../admission/forecast.js";
-import type { News, Supply } from "../admission/messages.js";
 import type { RowRequest } from "../lists/entries.js";
 import type { Source } from "../lists/sources.js";
 import type { PlainError } from "../model/errors.js";
 import type { Totals } from "../model/result.js";
 import type { Remembered, Settings } from "../settings/settings.js";
 import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
+import type { FlatNews, FlatSupply } from "./forms.js";
 
 export interface FrontierStart {
   settings: Settings;
@@ -20,7 +20,7 @@ export interface FrontierStart {
 }
 
 export type ToFrontier =
-  | { kind: "news"; news: News }
+  | { kind: "news"; news: FlatNews }
   | { kind: "writer"; event: WriterEvent }
   | { kind: "requests"; requests: (string | RowRequest)[] }
   | { kind: "end" }
@@ -31,7 +31,7 @@ export type ToFrontier =
 export type FromFrontier =
   /** `lastResult` is the sequence number of the last result that is on disk. */
   | { kind: "opened" | "saved"; totals: Totals; lastResult: number }
-  | { kind: "supply"; supply: Supply }
+  | { kind: "supply"; supply: FlatSupply }
   | { kind: "archive"; writer: string; archive: OpenArchive }
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }

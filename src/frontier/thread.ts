@@ -1,10 +1,11 @@
-/** The thread of the lists and the frontier, so that parsing, SQL and fsync never stretch a delay. */
+/** The frontier's thread, so that SQL and fsync never stretch a delay. */
+
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { checkSources } from "../lists/index.js";
 import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
 import { checkDisk } from "./db/disk.js";
 import { openToChange } from "./db/folder.js";
 import { Frontier } from "./frontier.js";
+import { ListReader } from "./import/reader.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 import { readingOptions } from "./tables/lists.js";
 
@@ -13,14 +14,16 @@ const start = workerData as FrontierStart;
 const { settings } = start;
 const post = (message: FromFrontier): void => port.postMessage(message);
 
+const reader = new ListReader(settings.layout, start.sources);
+
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.
-  await checkSources(start.sources, readingOptions(settings));
+  await reader.check(start.sources, readingOptions(settings));
   const folder = openToChange(settings.output);
   try {
     const refusal = checkDisk(settings.output);
     if (refusal) post({ kind: "warning", text: refusal });
-    const frontier = new Frontier(folder.db, start, post);
+    const frontier = new Frontier(folder.db, start, reader, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));
     });
@@ -33,4 +36,5 @@ async function run(): Promise<void> {
 await run().catch((error: unknown) => {
   post({ kind: "failed", error: toPlain(isDiskFault(error) ? diskHalt(settings.output, error) : error) });
 });
+await reader.close();
 post({ kind: "closed" });

@@ -1,10 +1,11 @@
 /** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
+
 import { messageOf, type Problem } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum, Row, RowOptions } from "../model/row.js";
 import { header } from "../settings/kinds.js";
 import { asText, asUrl } from "./decoding.js";
-import type { Context } from "./row.js";
+import type { Context, ReadingOptions } from "./row.js";
 import { locate } from "./urls.js";
 
 /** A row as a program gives it. */
@@ -125,4 +126,12 @@ function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | unde
   }
   if (Object.keys(rowOptions).length > 0) row.options = rowOptions;
   return meta.problem ?? problem;
+}
+
+export function toRow(request: string | RowRequest, options: ReadingOptions): Row {
+  return makeRow(request, { label: "request()", options }, "");
+}
+
+export function argumentRow(url: string, options: ReadingOptions): Row {
+  return makeRow(url, { label: "the command line", options }, "");
 }

@@ -1,4 +1,5 @@
 /** Bytes to rows. Nothing here prints, and a format's library is loaded only when a list needs it. */
+
 import { createReadStream } from "node:fs";
 import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,7 +12,7 @@ import { encodingOf } from "../runtime/encoding.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
-import { makeRow, type RowRequest } from "./entries.js";
+import { argumentRow } from "./entries.js";
 import { NoRowsError, withoutUrls } from "./errors.js";
 import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions } from "./row.js";
 import type { Source } from "./sources.js";
@@ -35,7 +36,7 @@ export async function* readList(
   listener: Listener,
   stdin: () => Readable,
 ): AsyncGenerator<Row[]> {
-  if (source.kind === "url") return yield [makeRow(source.url, { label: "the command line", options }, "")];
+  if (source.kind === "url") return yield [argumentRow(source.url, options)];
   const label = source.kind === "file" ? source.label : "standard input";
   const closers: (() => unknown)[] = [];
   try {
@@ -83,10 +84,6 @@ function isEmptyPart(source: Source, error: unknown): boolean {
 async function givesRow(batches: AsyncIterable<Row[]>): Promise<boolean> {
   for await (const rows of batches) if (rows.length > 0) return true;
   return false;
-}
-
-export function toRow(request: string | RowRequest, options: ReadingOptions): Row {
-  return makeRow(request, { label: "request()", options }, "");
 }
 
 async function openList(

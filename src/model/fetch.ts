@@ -19,11 +19,11 @@ export interface Fetch {
   ticket: number;
   url: string;
   /** Where the file goes under DIR. A sample of an archive has none. */
-  path?: string;
+  path?: string | undefined;
   options?: RowOptions;
   previous?: Previous;
   /** For a handler or an archive: the row's other columns as JSON, and its URL where the list has another spelling. */
-  meta?: string;
+  meta?: string | undefined;
   listed?: string;
 
   // The rest is what its requests so far have left.

@@ -135,6 +135,7 @@ const iso = (moment: number): string | null => (Number.isNaN(moment) ? null : ne
 
 /** A stored `meta` can be of any depth: an invalid row's, a handler's, or one from version 0.1. */
 export function mergedMeta(own: string | null, added: string | null): Result["meta"] {
+  if (!own && !added) return null;
   const [first, second] = [own, added].map((json) => (json ? (parseJson(withinDepth(json)) as Result["meta"]) : null));
   return second ? { ...first, ...second } : (first ?? null);
 }

@@ -4,6 +4,7 @@ import type { PlainError } from "../model/errors.js";
 import type { Outcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import type { Layout } from "../options.js";
+import type { Flat } from "../runtime/flat.js";
 import type { SharedArchive } from "../store/tar/reservations.js";
 
 /** What every worker of a run needs to know. Times are in milliseconds. */
@@ -32,7 +33,7 @@ export interface WorkerSettings {
 export type Lease = [worker: number, lease: number, until: number];
 
 export type ToThread =
-  | { kind: "requests"; requests: Request[] }
+  | { kind: "requests"; requests: Flat<Request> }
   | { kind: "archive"; archive: SharedArchive }
   /** Requests for this address that wait behind another go back unsent. */
   | { kind: "handBack"; address: string }
@@ -64,7 +65,7 @@ export type FromThread =
   | { kind: "ready" }
   /** It has taken a message about leases in, and acts on no lost one. */
   | { kind: "leased" }
-  | { kind: "news"; written: [request: number, at: number][]; ended: Ended[] }
+  | { kind: "news"; written: [request: number, at: number][]; ended: Flat<Ended> }
   | { kind: "handling"; requests: number[] }
   /** It cannot add to this archive, or has none. */
   | { kind: "needsArchive"; file: string | undefined }

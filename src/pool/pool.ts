@@ -8,10 +8,12 @@ import type { Outcome } from "../model/outcome.js";
 import { again } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { now } from "../runtime/clock.js";
+import { fromFlat, toFlat } from "../runtime/flat.js";
 import { threadArguments } from "../runtime/threads.js";
 import type { Archive } from "../store/tar/archive.js";
 import type { OpenArchive, SharedArchive } from "../store/tar/reservations.js";
 import { reservedLength, shareArchive } from "../store/tar/reservations.js";
+import { ENDED, REQUEST } from "./forms.js";
 import type { FromThread, Lease, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
 import { RateLimit } from "./rate-limit.js";
 
@@ -179,7 +181,7 @@ export class Pool {
 
   #sendRequests(thread: Thread): void {
     if (thread.unsent.length === 0 || !thread.ready) return;
-    thread.port.postMessage({ kind: "requests", requests: thread.unsent } satisfies ToThread);
+    thread.port.postMessage({ kind: "requests", requests: toFlat(thread.unsent, REQUEST) } satisfies ToThread);
     thread.unsent = [];
   }
 
@@ -195,7 +197,7 @@ export class Pool {
         for (const [id, at] of message.written) {
           if (!thread.disowned.has(id)) listener.written(thread.requests.get(id) as Request, at);
         }
-        for (const [id, writtenAt, outcome] of message.ended) {
+        for (const [id, writtenAt, outcome] of fromFlat(message.ended, ENDED)) {
           if (thread.disowned.delete(id)) continue;
           const request = thread.requests.get(id) as Request;
           const asksForPause = outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome;

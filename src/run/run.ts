@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Forecast } from "../admission/forecast.js";
 import { FrontierClient } from "../frontier/client.js";
+import { flatNews, restoreSupply } from "../frontier/forms.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
 import { findSources } from "../lists/sources.js";
@@ -132,7 +133,7 @@ export class Run implements AsyncIterable<Result> {
     const warn = (text: string): void => this.#observers.tell("warning", text);
     const producer = new Producer(settings, {
       toChannel: (channel, command) => this.#channels?.send(channel, command),
-      toFrontier: (news) => this.#send({ kind: "news", news }),
+      toFrontier: (news) => this.#send({ kind: "news", news: flatNews(news) }),
       request: (event, worker, url, outcome) => this.#noteRequest(settings, event, worker, url, outcome),
       warn,
       halt,
@@ -184,7 +185,7 @@ export class Run implements AsyncIterable<Result> {
   #hear(message: FromFrontier, producer: Producer, settings: Settings): void {
     switch (message.kind) {
       case "supply":
-        return this.#ending ? undefined : producer.take(message.supply);
+        return this.#ending ? undefined : producer.take(restoreSupply(message.supply));
       case "archive":
         return this.#channels?.assign(message.writer, message.archive);
       case "opened":

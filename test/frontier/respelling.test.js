@@ -4,7 +4,7 @@ import { openToChange } from "../../dist/src/frontier/db/folder.js";
 import { RowInserter } from "../../dist/src/frontier/import/insert-rows.js";
 import { prepareRow } from "../../dist/src/frontier/import/prepare.js";
 import { openRowTables } from "../../dist/src/frontier/tables/open.js";
-import { toRow } from "../../dist/src/lists/index.js";
+import { toRow } from "../../dist/src/lists/entries.js";
 import { scene } from "../support/scene.js";
 
 const PATHS = ["d", "d/a^b", "d/a^b?q='1", "d/a^b?q='2^", "d/A^b%5E", "d/a^b%5E", "e?'"];

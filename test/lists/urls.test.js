@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { toRow } from "../../dist/src/lists/index.js";
+import { toRow } from "../../dist/src/lists/entries.js";
 import { hostOf, normalUrl } from "../../dist/src/model/urls.js";
 import { hrefs } from "./read.js";
 

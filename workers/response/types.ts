@@ -17,6 +17,13 @@ const BINARY = new Set(
 const PAGE =
   /^(<\?xml[^>]*>\s*)?(<!--(?:(?!-->)[\s\S])*-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
 
+/** Most samples are these, and the library takes longer to tell them than the rest of a sample takes. */
+const USUAL = [
+  { start: [0xff, 0xd8, 0xff, 0xe0], ext: "jpg", mime: "image/jpeg" },
+  { start: [0xff, 0xd8, 0xff, 0xe1], ext: "jpg", mime: "image/jpeg" },
+  { start: [0xff, 0xd8, 0xff, 0xdb], ext: "jpg", mime: "image/jpeg" },
+];
+
 let fileType: Promise<typeof import("file-type/core")> | undefined;
 
 const textOf = (head: Buffer): string => head.toString("latin1", 0, 1024).replace(/^(\xef\xbb\xbf)?\s*/, "");
@@ -25,6 +32,8 @@ const declaredType = (contentType = ""): string => (contentType.split(";")[0] as
 
 /** What the first bytes tell, if they do. */
 export async function sniff(head: Buffer): Promise<{ ext: string; mime: string } | undefined> {
+  const usual = USUAL.find(({ start }) => start.every((byte, index) => head[index] === byte));
+  if (usual) return usual;
   const text = textOf(head);
   if (PAGE.test(text)) return { ext: "html", mime: "text/html" };
   if (text.startsWith("<") && /<svg[\s>]/.test(text)) return { ext: "svg", mime: "image/svg+xml" };

@@ -2,7 +2,7 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RowRequest } from "../../lists/entries.js";
-import { readList, toRow } from "../../lists/index.js";
+import { toRow } from "../../lists/entries.js";
 import type { Row } from "../../model/row.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
 import type { List, Lists } from "../tables/lists.js";
@@ -12,6 +12,7 @@ import type { RowTables } from "./insert-rows.js";
 import { RowInserter } from "./insert-rows.js";
 import type { NewRow } from "./prepare.js";
 import { prepareRow } from "./prepare.js";
+import type { ListReader } from "./reader.js";
 
 export interface ImportHooks {
   /** Makes a change to the tables, unless the run is over, and then takes a turn. */
@@ -35,12 +36,14 @@ export class Importer {
   readonly #tables: RowTables;
   readonly #hooks: ImportHooks;
   readonly #inserter: RowInserter;
+  readonly #reader: ListReader;
   readonly #requests: Batcher;
   /** Requests that came before earlier runs' rows were queued again. */
   #early: Row[] | undefined = [];
   #detected = "";
 
-  constructor(start: FrontierStart, tables: RowTables, hooks: ImportHooks) {
+  constructor(start: FrontierStart, tables: RowTables, reader: ListReader, hooks: ImportHooks) {
+    this.#reader = reader;
     this.#start = start;
     this.#tables = tables;
     this.#hooks = hooks;
@@ -65,6 +68,7 @@ export class Importer {
       if (!holding) await this.#inSteps(requeue.drain(hosts, queue));
     }
     for (const list of lists) await this.#readList(list, records);
+    await this.#reader.close();
     await this.#inSteps(requeue.drain(hosts, queue));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
@@ -96,33 +100,26 @@ export class Importer {
     const hooks = this.#hooks;
     if (list.firstHost) hooks.firstHost(list.firstHost);
     if (list.ended || hooks.over) return;
-    let known = list.rows;
-    const batcher = new Batcher((rows) =>
-      hooks.change(() => {
-        const first = this.#insert(rows.map((row) => prepareRow(row, this.#start.settings.layout)));
-        records.save(Object.assign(list, { rows: list.rows + rows.length, firstHost: list.firstHost ?? first }));
-      }),
-    );
-    const listener = {
-      detected: (label: string, description: string) => {
-        // A folder's thousand parts need one line.
-        if (description !== this.#detected) hooks.post({ kind: "note", text: `${label}: ${description}` });
-        this.#detected = description;
-      },
-      warn: (text: string) => hooks.post({ kind: "warning", text }),
-    };
     // A list's record does not say whether it was a part of a folder.
     const source = this.#start.goingOn ? { ...list.source, folder: "" } : list.source;
-    try {
-      for await (const rows of readList(source, list.options, listener, () => process.stdin)) {
-        if (hooks.over) return;
-        batcher.push(known > 0 ? rows.slice(known) : rows);
-        known -= rows.length;
+    for await (const event of this.#reader.read(source, list.options, list.rows)) {
+      if (hooks.over) return;
+      if (event.kind === "warning") hooks.post(event);
+      else if (event.kind === "detected") {
+        // A folder's thousand parts need one line.
+        if (event.description !== this.#detected)
+          hooks.post({ kind: "note", text: `${event.label}: ${event.description}` });
+        this.#detected = event.description;
+      } else {
+        hooks.change(() => {
+          const first = this.#insert(event.rows);
+          records.save(
+            Object.assign(list, { rows: list.rows + event.rows.length, firstHost: list.firstHost ?? first }),
+          );
+        });
         // Results and refills go before further reading.
         await nextTurn();
       }
-    } finally {
-      batcher.flush();
     }
     hooks.change(() => records.save(Object.assign(list, { ended: true })));
   }

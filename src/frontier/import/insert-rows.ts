@@ -47,7 +47,7 @@ export class RowInserter {
     for (const row of batch) this.#admit(row);
 
     const added = this.#added;
-    hosts.prefetch(added.map(({ hostName }) => hostName));
+    hosts.prefetch(added.filter(({ problem }) => !problem).map(({ hostName }) => hostName));
     for (const row of added) {
       if (row.problem) continue;
       const host = hosts.named(row.hostName);

@@ -35,7 +35,7 @@ export class Hosts implements HostStorage {
 
   /** Makes `named` quick for these, and makes records for the new ones. The caller must `put` those. */
   prefetch(names: string[]): void {
-    const missing = [...new Set(names.filter((name) => name && !this.#byName.has(name)))];
+    const missing = [...new Set(names.filter((name) => !this.#byName.has(name)))];
     if (missing.length === 0) return;
     this.#load(`SELECT * FROM hosts WHERE name IN ${EACH}`, JSON.stringify(missing));
     for (const name of missing) {

@@ -65,7 +65,7 @@ export class ArchivePlacer implements Placer {
     this.#storage = storage;
     this.#hooks = hooks;
     const filename = new URL("../../../workers/tasks/seal.js", import.meta.url).href;
-    const threads = { minThreads: 1, maxThreads: this.#sealers, idleTimeout: Infinity };
+    const threads = { minThreads: 1, maxThreads: this.#sealers, idleTimeout: Infinity, atomics: "disabled" } as const;
     this.#pool = import("piscina").then(({ Piscina }) => new Piscina({ filename, ...threads, ...threadArguments() }));
   }
 

@@ -10,7 +10,7 @@ export const keyOf = (row: number): string => String(row - 1).padStart(9, "0");
 /** `sniffed` is the extension that the file's first bytes tell. */
 export function memberName(row: number, sniffed: string | undefined, url: string): string {
   const extension =
-    [sniffed, extensionOf(url)].find((name) => /^[a-z\d]{1,10}(\.[a-z\d]+)?$/.test(name ?? "")) ?? "bin";
+    [sniffed, extensionOf(url)].find((name) => /^[a-z\d]{1,10}(\.[a-z\d]{1,10})?$/.test(name ?? "")) ?? "bin";
   return `${keyOf(row)}.${extension === "json" || extension === "txt" ? "body." : ""}${extension}`;
 }
 
@@ -25,6 +25,32 @@ export function ownColumns(meta: Result["meta"], fields: Record<string, unknown>
 }
 
 /** What `KEY.json` and the archive's Parquet file hold. */
-export function flatten({ meta, ...result }: Result, caption: string | undefined): Record<string, unknown> {
-  return ownColumns(meta, { key: keyOf(result.row), caption: caption ?? null, ...result, status: "success" });
+export function flatten(result: Result, caption: string | undefined): Record<string, unknown> {
+  // Spelled out, since a spread here would cost more than the rest of a sample.
+  const { row, url, error, message, http_status, content_type, final_url, ip, etag, last_modified, fetched_at } =
+    result;
+  const { path, bytes, sha256, member, attempts, worker, meta } = result;
+  const fields = {
+    key: keyOf(row),
+    caption: caption ?? null,
+    row,
+    url,
+    status: "success",
+    error,
+    message,
+    http_status,
+    content_type,
+    final_url,
+    ip,
+    etag,
+    last_modified,
+    fetched_at,
+    path,
+    bytes,
+    sha256,
+    member,
+    attempts,
+    worker,
+  } satisfies Record<Exclude<keyof Result, "meta"> | "key" | "caption", unknown>;
+  return meta ? ownColumns(meta, fields) : fields;
 }

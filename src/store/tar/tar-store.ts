@@ -1,7 +1,9 @@
 /** The layout `tar`, on a worker's thread. A small body goes from memory straight into its place in the archive. */
+
 import { closeSync, constants, openSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
+import type { RowFacts } from "../../model/result.js";
 import { toResult } from "../../model/result.js";
 import type { Body } from "../body.js";
 import type { Store, WholeFile } from "../store.js";
@@ -38,13 +40,25 @@ export class TarStore implements Store {
     const { request, reply, body } = file;
     const { source: target = request.url, listed = target, meta = null, caption } = request.options;
     const details = fileDetails(file, this.#perIp, memberName(request.fetch, await file.extension(), target));
-    const row = { row: request.fetch, url: listed, target, status: "ok", error: null, message: null, meta } as const;
+    const facts: RowFacts = {
+      row: request.fetch,
+      url: listed,
+      target,
+      status: "ok",
+      error: null,
+      message: null,
+      path: null,
+      bytes: body.size,
+      meta,
+    };
+    const result = toResult(facts, details);
     for (; file.mayGoOn(); await this.#nextArchive()) {
       const archive = this.#archive;
       const descriptor = archive && this.#open(archive, body);
       if (!archive || descriptor === undefined) continue;
       try {
-        const framing = frameSample(toResult({ ...row, path: archive.name, bytes: body.size }, details), caption);
+        result.path = archive.name;
+        const framing = frameSample(result, caption);
         const position = reserve(archive, framing.length);
         if (position === undefined) continue;
         await writeSample(descriptor, position, framing, body.chunks());

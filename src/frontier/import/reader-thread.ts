@@ -1,0 +1,58 @@
+/** The thread that parses lists, and names and hashes their rows. */
+
+import type { MessagePort } from "node:worker_threads";
+import { parentPort, workerData } from "node:worker_threads";
+import type { Listener } from "../../lists/index.js";
+import { checkSources, readList } from "../../lists/index.js";
+import { toPlain } from "../../model/errors.js";
+import type { Layout } from "../../options.js";
+import { toFlat } from "../../runtime/flat.js";
+import { Batcher } from "./batcher.js";
+import { NEW_ROW, prepareRow } from "./prepare.js";
+import type { FromReader, ToReader } from "./reader.js";
+
+/** Batches that may wait for the frontier. */
+const AHEAD = 2;
+
+const port = parentPort as MessagePort;
+const post = (message: FromReader): void => port.postMessage(message);
+let untaken = 0;
+let onTaken = (): void => {};
+
+async function read({ source, options, skip }: ToReader & { kind: "read" }): Promise<void> {
+  const batcher = new Batcher((rows) => {
+    untaken++;
+    post({
+      kind: "rows",
+      rows: toFlat(
+        rows.map((row) => prepareRow(row, workerData as Layout)),
+        NEW_ROW,
+      ),
+    });
+  });
+  const listener: Listener = {
+    detected: (label, description) => post({ kind: "detected", label, description }),
+    warn: (text) => post({ kind: "warning", text }),
+  };
+  let known = skip;
+  try {
+    for await (const rows of readList(source, options, listener, () => process.stdin)) {
+      batcher.push(known > 0 ? rows.slice(known) : rows);
+      known -= rows.length;
+      while (untaken >= AHEAD) await new Promise<void>((resolve) => (onTaken = resolve));
+    }
+  } finally {
+    batcher.flush();
+  }
+}
+
+port.on("message", (message: ToReader) => {
+  if (message.kind === "taken") {
+    untaken--;
+    return onTaken();
+  }
+  (message.kind === "check" ? checkSources(message.sources, message.options) : read(message)).then(
+    () => post({ kind: "done" }),
+    (error: unknown) => post({ kind: "failed", error: toPlain(error) }),
+  );
+});

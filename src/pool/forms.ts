@@ -1,0 +1,68 @@
+/** The flat forms of what nearly every URL sends between a channel and its worker. */
+
+import type { Outcome } from "../model/outcome.js";
+import type { Request, RequestOptions } from "../model/request.js";
+import { NO_OPTIONS } from "../model/request.js";
+import type { FlatForm } from "../runtime/flat.js";
+import type { Ended } from "./messages.js";
+
+type Optional = string | undefined;
+
+export const REQUEST: FlatForm<
+  Request,
+  [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean]
+> = {
+  width: 9,
+  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, lenient, last }) =>
+    kind === "file" && !lenient
+      ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, last]
+      : undefined,
+  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, last) => ({
+    id,
+    kind: "file",
+    fetch,
+    url,
+    path,
+    options,
+    worker,
+    address,
+    paced,
+    lenient: false,
+    last,
+  }),
+};
+
+/** The archive's file is undefined for a file of its own. */
+export type StoredValues = [
+  status: number | undefined,
+  bytes: number,
+  details: string,
+  file: Optional,
+  position: number,
+  length: number,
+];
+
+export const STORED: FlatForm<Outcome, StoredValues> = {
+  width: 6,
+  flatten(outcome) {
+    if (outcome.kind !== "stored" || outcome.spentJournal) return undefined;
+    const { status, bytes, details, sample } = outcome;
+    return [status, bytes, details, sample?.file, sample?.position ?? 0, sample?.length ?? 0];
+  },
+  restore: (status, bytes, details, file, position, length) => ({
+    kind: "stored",
+    status,
+    bytes,
+    details,
+    sample: file === undefined ? undefined : { file, position, length },
+  }),
+};
+
+export const ENDED: FlatForm<Ended, [number, number, ...StoredValues]> = {
+  width: 8,
+  flatten([request, writtenAt, outcome]) {
+    const stored = STORED.flatten(outcome);
+    return stored && [request, writtenAt, ...stored];
+  },
+  restore: (request, writtenAt, ...stored) => [request, writtenAt, STORED.restore(...stored)],
+};
