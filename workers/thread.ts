@@ -51,6 +51,7 @@ export default async function serve({
       else if (message.kind === "handBack") lanes.handBack(message.address);
       else if (message.kind === "leases") lanes.renew(message.leases);
       else if (message.kind === "paid") throttle?.paid();
+      else if (message.kind === "ping") outbox.post({ kind: "pong" });
       else resolve();
     });
   });

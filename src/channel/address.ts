@@ -15,6 +15,9 @@ export interface Lane {
   origin: string;
 }
 
+/** Signed targets expire. */
+const MOST_WAITING_HOPS = 8;
+
 export class Address extends Ranked {
   readonly hosts = new Set<Host>();
   /** The hosts that could start a request now, by time left. */
@@ -35,6 +38,8 @@ export class Address extends Ranked {
     public cap: number,
     /** A running mean of the time that a request takes. */
     public latency: number,
+    /** Its channel's count of rows left. */
+    readonly total: { rows: number },
   ) {
     super();
     this.lanes = Array.from({ length: cap }, () => ({ requests: 0, origin: "" }));
@@ -91,8 +96,24 @@ export class Host extends Ranked {
     }
   }
 
+  /**
+   * Where each row redirects to the host's other origin, as from http to https, an idle lane would have to connect anew
+   * for each hop. So while a busy lane has the hop's origin and few hops wait, the idle one goes on with its own.
+   */
+  keepOrigins(): void {
+    if (this.pace > 0 || !this.requests[0]?.options.urgent) return;
+    const { lanes } = this.address;
+    const { nextOrigin } = this;
+    const own = lanes.filter(({ origin }) => origin === nextOrigin);
+    if (own.length === 0 || own.some(({ requests }) => requests === 0)) return;
+    const idle = lanes.filter(({ requests }) => requests === 0).map(({ origin }) => origin);
+    const index = this.requests.slice(0, MOST_WAITING_HOPS).findIndex(({ url }) => idle.includes(originOf(url)));
+    if (index > 0) this.requests.unshift(...this.requests.splice(index, 1));
+  }
+
   setRows(rows: number): void {
     this.address.rows += rows - this.rows;
+    this.address.total.rows += rows - this.rows;
     this.rows = rows;
   }
 }

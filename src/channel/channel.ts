@@ -16,19 +16,15 @@ import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
+import type { Backlog } from "./backlog.js";
+import { BacklogMeter } from "./backlog.js";
+import type { Decisions, Limits } from "./decisions.js";
+import { NO_LIMITS } from "./decisions.js";
 import { mayRefuse, REFUSALS_BEFORE_PROBE, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import type { ChannelCommand, HostWork, Report } from "./link.js";
 import type { Rules } from "./running.js";
 import { Running } from "./running.js";
-
-export interface Decisions {
-  /** The requests to hand to their workers. */
-  starts: Request[];
-  reports: Report[];
-  /** When to call `advance` again, if nothing happens before. */
-  wakeAt: number;
-}
 
 /** Ranks a hop before any amount of time left, since signed targets expire. */
 const URGENT = Number.MAX_SAFE_INTEGER;
@@ -50,8 +46,9 @@ export class Channel {
   readonly #suspects = new Heap<Address>();
   /** Hosts whose workers may have room for requests ahead of time. */
   readonly #quick = new Set<Host>();
-  #starts: Request[] = [];
-  #reports: Report[] = [];
+  readonly #meter = new BacklogMeter();
+  readonly #starts: Request[] = [];
+  readonly #reports: Report[] = [];
 
   constructor(rules: Rules) {
     this.#rules = rules;
@@ -62,6 +59,10 @@ export class Channel {
   /** Whether it remembers no host and no address. */
   get empty(): boolean {
     return this.#hosts.size + this.#addresses.size + this.#timers.size === 0;
+  }
+
+  get backlog(): Backlog {
+    return this.#meter.read(this.#running.latency);
   }
 
   obey(command: ChannelCommand, now: number): void {
@@ -92,39 +93,44 @@ export class Channel {
     this.#schedule(host, now);
   }
 
-  /** It starts at most `most` requests that need a lane. */
-  advance(now: number, most = Infinity): Decisions {
+  advance(now: number, limits = NO_LIMITS): Decisions {
     for (let due = this.#timers.take(now); due; due = this.#timers.take(now)) {
       if (due instanceof Host) this.#schedule(due, now);
       else this.#scheduleAddress(due, now);
     }
-    if (most > 0) this.#startDue(now, most);
-    const decisions = { starts: this.#starts, reports: this.#reports, wakeAt: this.#timers.first?.rank ?? Infinity };
-    this.#starts = [];
-    this.#reports = [];
-    return decisions;
+    const { spare, held } = this.#startDue(now, limits);
+    const wakeAt = this.#timers.first?.rank ?? Infinity;
+    return { starts: this.#starts.splice(0), reports: this.#reports.splice(0), wakeAt, spare, held };
   }
 
-  #startDue(now: number, most: number): void {
+  #startDue(now: number, limits: Limits): Pick<Decisions, "spare" | "held"> {
     // An address is passed over when its idle workers have all their lanes in use.
     const passed: Address[] = [];
-    while (this.#starts.length < most) {
-      const address = this.#next();
-      if (!address) break;
+    let [spare, held] = [0, false];
+    for (let heap = this.#nextHeap(); heap?.first; heap = this.#nextHeap()) {
+      const hasTime = -heap.first.rank < limits.critical;
+      held = this.#starts.length >= limits.most || (hasTime && spare >= limits.spare);
+      if (held) break;
+      const address = heap.take() as Address;
       const host = address.due.first as Host;
+      host.keepOrigins();
       const worker = this.#lanes.choose(host);
       if (worker < 0) passed.push(address);
       else this.#start(host, worker, now);
+      if (worker >= 0 && hasTime) spare++;
     }
     for (const address of passed) this.#scheduleAddress(address, now);
-    if (this.#ready.size === 0) for (const host of this.#quick) this.#handAhead(host, now);
+    const mayHandAhead = this.#ready.size === 0 && limits.most > 0 && limits.spare > spare;
+    if (mayHandAhead) for (const host of this.#quick) this.#handAhead(host, now);
     this.#quick.clear();
+    return { spare, held };
   }
 
-  #next(): Address | undefined {
+  /** Where the address that goes next stands. */
+  #nextHeap(): Heap<Address> | undefined {
     if (!this.#lanes.free) return undefined;
     const suspect = this.#lanes.freeForSuspects ? this.#suspects.first : undefined;
-    return (suspect && suspect.rank < (this.#ready.first?.rank ?? Infinity) ? this.#suspects : this.#ready).take();
+    return suspect && suspect.rank < (this.#ready.first?.rank ?? Infinity) ? this.#suspects : this.#ready;
   }
 
   #start(host: Host, worker: number, now: number): void {
@@ -148,7 +154,8 @@ export class Channel {
   }
 
   #admit({ host: name, address: where, state }: HostWork): Host {
-    const address = this.#addresses.get(where) ?? new Address(where, this.#rules.workers, this.#running.latency);
+    const address =
+      this.#addresses.get(where) ?? new Address(where, this.#rules.workers, this.#running.latency, this.#meter);
     const host = new Host(name, address, state);
     if (address.hosts.size === 0) address.suspect ||= state.silent;
     address.hosts.add(host);
@@ -249,6 +256,7 @@ export class Channel {
   #schedule(host: Host, now: number): void {
     const next = host.requests[0];
     const at = dueAt(host.state, host.delay);
+    this.#meter.compare(host);
     // A probe waits for the requests under way, so that every 403 before it is counted.
     const held = host.probing && (next?.kind !== "probe" || host.running > 0);
     if (!next || held || host.unwritten > 0) host.leave();

@@ -3,7 +3,9 @@
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { Channel } from "../channel/channel.js";
+import type { Decisions } from "../channel/decisions.js";
 import type { ChannelCommand } from "../channel/link.js";
+import { SpareRate } from "../channel/spare-rate.js";
 import { UsageError } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
@@ -42,6 +44,7 @@ export class LocalChannels implements Channels {
   readonly #wakeAt = new Map<number, number>();
   readonly #alarm = new Alarm(() => this.#wake());
   readonly #rotation = { turn: 0 };
+  readonly #spareRate = new SpareRate();
   readonly #paused = new Set<number>();
   readonly #changed = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
@@ -156,29 +159,32 @@ export class LocalChannels implements Channels {
     if (!this.#open) return;
     const changed = [...this.#changed];
     this.#changed.clear();
-    const { rateLimit } = this.pool;
-    // Those that the rate limit holds back come first the next time.
-    const served: number[] = [];
-    const decided = changed.flatMap((index) => {
-      const isStarting = !this.#closing && !this.#paused.has(index);
-      const most = isStarting ? rateLimit.allowance(now()) : 0;
-      const decisions = this.#channels.get(index)?.advance(now(), most);
-      if (!decisions) return [];
-      if (decisions.starts.length > 0) rateLimit.started(Math.min(decisions.starts.length, most), now());
-      if (isStarting && decisions.starts.length >= most) {
-        if (most > 0) served.push(index);
-        else this.#changed.add(index);
-        this.#alarm.set(rateLimit.opensAt);
-      }
-      return [{ index, ...decisions }];
-    });
-    for (const index of served) this.#changed.add(index);
+    this.#spareRate.setBacklogs(Array.from(this.#channels.values(), ({ backlog }) => backlog));
+    const decided = changed.flatMap((index) => this.#decide(index) ?? []);
+    // Of the channels that a limit holds back, those that have started nothing come first the next time.
+    const held = decided.filter(({ held }) => held).sort((a, b) => a.starts.length - b.starts.length);
+    for (const { index } of held) this.#changed.add(index);
+    if (held.length > 0) this.#alarm.set(Math.max(this.pool.rateLimit.opensAt, this.#spareRate.opensAt));
     this.pool.give(decided.flatMap(({ starts }) => starts));
     for (const { index, reports, wakeAt } of decided) {
       this.#wakeAt.set(index, wakeAt);
       if (!this.#closing) this.#alarm.set(wakeAt);
       for (const report of reports) this.#listener.report(report, index);
     }
+  }
+
+  #decide(index: number): (Decisions & { index: number }) | undefined {
+    const [at, { rateLimit }, spareRate] = [now(), this.pool, this.#spareRate];
+    const isStarting = !this.#closing && !this.#paused.has(index);
+    const most = isStarting ? rateLimit.allowance(at) : 0;
+    const limits = { most, spare: spareRate.allowance(at), critical: spareRate.critical };
+    const decisions = this.#channels.get(index)?.advance(at, limits);
+    if (!decisions) return undefined;
+    const { starts, spare } = decisions;
+    if (starts.length > 0) rateLimit.started(Math.min(starts.length, most), at);
+    if (spare > 0) spareRate.started(spare, at);
+    if (decisions.held && starts.length < most) this.pool.lag.measure((lag) => spareRate.heard(lag));
+    return { ...decisions, index, held: decisions.held && isStarting };
   }
 }
 

@@ -39,6 +39,7 @@ export type ToThread =
   | { kind: "handBack"; address: string }
   | { kind: "leases"; leases: Lease[] }
   | { kind: "paid" }
+  | { kind: "ping" }
   | { kind: "stop" };
 
 /** A file on its way. `total` is 0 where the server did not say. */
@@ -63,6 +64,7 @@ export type Ended = [request: number, writtenAt: number, outcome: Outcome];
 
 export type FromThread =
   | { kind: "ready" }
+  | { kind: "pong" }
   /** It has taken a message about leases in, and acts on no lost one. */
   | { kind: "leased" }
   | { kind: "news"; written: [request: number, at: number][]; ended: Flat<Ended> }

@@ -14,6 +14,7 @@ import type { Archive } from "../store/tar/archive.js";
 import type { OpenArchive, SharedArchive } from "../store/tar/reservations.js";
 import { reservedLength, shareArchive } from "../store/tar/reservations.js";
 import { ENDED, REQUEST } from "./forms.js";
+import { Lag } from "./lag.js";
 import type { FromThread, Lease, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
 import { RateLimit } from "./rate-limit.js";
 
@@ -54,6 +55,7 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
 
 export class Pool {
   readonly rateLimit = new RateLimit();
+  readonly lag: Lag;
   /** Settles once every thread can work, its handler loaded. */
   readonly ready: Promise<void>;
   readonly #piscina: Piscina;
@@ -72,6 +74,7 @@ export class Pool {
   constructor(threads: number, settings: WorkerSettings, listener: PoolListener) {
     this.#settings = settings;
     this.#listener = listener;
+    this.lag = new Lag(threads, () => this.#tellAll({ kind: "ping" }));
     this.#piscina = new Piscina({
       filename: new URL("../../workers/thread.js", import.meta.url).href,
       minThreads: threads,
@@ -191,7 +194,7 @@ export class Pool {
 
   #hear(index: number, thread: Thread, message: FromThread): void {
     const listener = this.#listener;
-    if (message.kind !== "leased") thread.heardAt = now();
+    if (message.kind !== "leased" && message.kind !== "pong") thread.heardAt = now();
     switch (message.kind) {
       case "news":
         for (const [id, at] of message.written) {
@@ -212,6 +215,8 @@ export class Pool {
         this.#sendRequests(thread);
         if (this.#threads.every(({ ready }) => ready)) this.#onReady();
         return;
+      case "pong":
+        return this.lag.answered(index);
       case "leased":
         thread.unheard--;
         return;
@@ -254,6 +259,7 @@ export class Pool {
       return this.#listener.halt(handler ? new UsageError(`--handler ${handler}: ${failure}`) : new HaltError(failure));
     }
     this.#threads[index] = this.#start(index);
+    this.lag.answered(index);
     for (const request of dead.requests.values())
       this.#listener.ended(request, 0, blame(request, dead.handling, cause));
   }

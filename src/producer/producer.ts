@@ -15,6 +15,7 @@ import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { workerName } from "../model/request.js";
 import { detailsOf, newResult } from "../model/result.js";
+import { hostOf } from "../model/urls.js";
 import { now } from "../runtime/clock.js";
 import { ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
@@ -237,7 +238,7 @@ export class Producer {
     const url = nextUrlOf(fetch);
     const next = decide(fetch, outcome, this.#settings, tried);
     this.#arrive(fetch);
-    if ("wait" in next) return this.#return(host, fetch, next.wait && now() + next.wait);
+    if ("wait" in next) return this.#goOn(host, fetch, next.wait);
     const details = hasFile(next) ? next.details : this.#detailsOf(fetch, url, worker, next, route);
     host.fetches--;
     this.#outbox.news(host.isLow).results.push(newResult(fetch, host.id, worker, next, details));
@@ -254,6 +255,13 @@ export class Producer {
       worker: worker < 0 ? undefined : workerName(worker, this.#settings.perIp),
     });
     return JSON.stringify(details);
+  }
+
+  /** A hop within the host needs no trip through the frontier, unless robots.txt must allow it there. */
+  #goOn(host: RoutedHost, fetch: Fetch, wait: number): void {
+    const staysHere = fetch.hop && !this.#settings.robots && hostOf(new URL(fetch.hop)) === host.name;
+    if (staysHere) host.held.unshift(fetch);
+    else this.#return(host, fetch, wait && now() + wait);
   }
 
   #return(host: RoutedHost, fetch: Fetch, due: number): void {

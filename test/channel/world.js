@@ -113,7 +113,7 @@ export function play(rules, hostList, answer) {
 
   /** A host that is due, on an address in good state, must be waiting for a slot or a lane. */
   function checkNobodyIdles() {
-    const busy = [...lanes].filter(([, slot]) => slot.length > 0).map(([key]) => key.split(" ").map(Number));
+    const busy = [...slots].filter(([, slot]) => slot.length > 0).map(([key]) => key.split(" ").map(Number));
     for (let worker = 0; worker < workers; worker++)
       assert.ok(busy.filter(([w]) => w === worker).length <= lanes, "too many lanes");
     for (const host of hosts.filter(({ queued, unwritten }) => queued > 0 && unwritten === 0)) {

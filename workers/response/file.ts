@@ -24,7 +24,7 @@ export interface FileTools {
 }
 
 /** A file that is large, or slow and not tiny, is made resumable at once, so that it outlasts a kill. */
-const WORTH_KEEPING = { large: 4 << 20, slow: 150, least: 16 * 1024 };
+const WORTH_KEEPING = { large: 4 << 20, slow: 500, least: 16 * 1024 };
 
 export class FileReader implements BodyReader {
   readonly #owner: ReaderOwner;

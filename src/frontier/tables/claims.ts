@@ -23,24 +23,36 @@ const LOOK_UP = ["claims", "new_claims"]
   .map((table) => `SELECT hash, row FROM json_each(?1) CROSS JOIN ${table} ON hash = value`)
   .join(" UNION ALL ");
 
+const IN_RANGE = ["claims", "new_claims"]
+  .map((table) => `SELECT hash FROM ${table} WHERE hash >= ?1 AND hash < ?2`)
+  .join(" UNION ALL ");
+
+const HASHES = 2 ** 53;
+
+/** Earlier runs' claims enter the filter by about this many for each batch with a new row. */
+const FILLED_AT_ONCE = 8192;
+
 export class Claims {
   readonly #db: Database;
-  /** It knows every stored claim only if there were none before this run. */
-  readonly #filter: BloomFilter | undefined;
+  readonly #filter = new BloomFilter();
+  /** The filter has all claims of this run, and of earlier runs those below this hash. It moves by `#step`. */
+  #filledTo: number;
+  readonly #step: number;
   readonly #unsaved = new Map<number, number>();
   /** What has been looked up since the last `settle`. */
   readonly #stored = new Map<number, number | undefined>();
   #unmerged = 0;
   #slice = Math.floor(Math.random() * MERGE.slices);
 
-  constructor(db: Database, isEmpty: boolean) {
+  constructor(db: Database, rows: number) {
     this.#db = db;
-    this.#filter = isEmpty ? new BloomFilter() : undefined;
+    this.#filledTo = rows === 0 ? HASHES : 0;
+    this.#step = Math.ceil(HASHES * Math.min(FILLED_AT_ONCE / rows, 1));
   }
 
   /** Looks many up in one pass, and returns their owners. */
   prefetch(hashes: number[]): number[] {
-    const doubtful = hashes.filter((hash) => this.#filter?.mayHave(hash) ?? true);
+    const doubtful = hashes.filter((hash) => this.#mayHave(hash));
     const unknown = doubtful.filter(
       (hash) => !this.#unsaved.has(hash) && !this.#stored.has(hash) && this.#stored.set(hash, undefined),
     );
@@ -53,18 +65,19 @@ export class Claims {
   }
 
   ownerOf(hash: number): number | undefined {
-    if (this.#filter?.mayHave(hash) === false) return undefined;
+    if (!this.#mayHave(hash)) return undefined;
     return this.#unsaved.get(hash) ?? (this.#stored.has(hash) ? this.#stored.get(hash) : this.prefetch([hash])[0]);
   }
 
   add(hash: number, row: number): void {
-    this.#filter?.add(hash);
+    this.#filter.add(hash);
     this.#unsaved.set(hash, row);
   }
 
   /** Ends a batch. */
   settle(): void {
     this.#stored.clear();
+    if (this.#filledTo < HASHES && this.#unsaved.size > 0) this.#fillFilter();
     if (this.#unsaved.size >= MERGE.every) this.save();
   }
 
@@ -81,10 +94,20 @@ export class Claims {
     this.#unsaved.clear();
     this.#stored.clear();
     for (this.#unmerged += hashes.length; this.#unmerged >= MERGE.every; this.#unmerged -= MERGE.every) {
-      const width = 2 ** 53 / MERGE.slices;
+      const width = HASHES / MERGE.slices;
       const from = (this.#slice++ % MERGE.slices) * width;
       this.#db.run("INSERT INTO claims SELECT * FROM new_claims WHERE hash BETWEEN ? AND ?", from, from + width - 1);
       this.#db.run("DELETE FROM new_claims WHERE hash BETWEEN ? AND ?", from, from + width - 1);
     }
+  }
+
+  #mayHave(hash: number): boolean {
+    return hash >= this.#filledTo || this.#filter.mayHave(hash);
+  }
+
+  #fillFilter(): void {
+    const to = Math.min(this.#filledTo + this.#step, HASHES);
+    for (const [hash] of this.#db.select<[number]>("hash", IN_RANGE, this.#filledTo, to)) this.#filter.add(hash);
+    this.#filledTo = to;
   }
 }

@@ -13,7 +13,7 @@ import { Rows } from "./rows.js";
 /** With `withRow`, fetches carry their rows' other columns. */
 export function openRowTables(db: Database, withRow: boolean): RowTables {
   const rows = new Rows(db);
-  const claims = new Claims(db, rows.count === 0);
+  const claims = new Claims(db, rows.count);
   const results = new Results(db, rows);
   const [hosts, queue] = [new Hosts(db), new Queue(db, withRow)];
   return { rows, claims, paths: new Paths(claims), hosts, queue, requeue: new Requeue(db, results), results };

@@ -1,0 +1,24 @@
+/** What a channel is allowed each time that it is asked, and what it answers. */
+
+import type { Request } from "../model/request.js";
+import type { Report } from "./link.js";
+
+export interface Decisions {
+  /** The requests to hand to their workers. */
+  starts: Request[];
+  reports: Report[];
+  /** When to call `advance` again, if nothing happens before. */
+  wakeAt: number;
+  /** How many of the starts are of hosts with time to spare, and whether a limit has held a request back. */
+  spare: number;
+  held: boolean;
+}
+
+/** Of the requests that need a lane, `most` may start. Only `spare` may be of hosts with less time left than `critical`. */
+export interface Limits {
+  most: number;
+  spare: number;
+  critical: number;
+}
+
+export const NO_LIMITS: Limits = { most: Infinity, spare: Infinity, critical: 0 };
