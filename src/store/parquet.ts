@@ -8,6 +8,9 @@ export type ColumnType = "INT64" | "DOUBLE" | "BOOLEAN" | "STRING";
 /** A row group ends with the record that takes it past this. */
 const ROW_GROUP_BYTES = 16 << 20;
 
+/** Looking for repeats in these would only take time. */
+const UNIQUE = ["key", "caption", "row", "url", "final_url", "etag", "fetched_at", "bytes", "sha256", "member"];
+
 /** Gathers records into row groups of at most `rows`. */
 export async function* rowGroups<Item>(
   pages: AsyncIterable<Item[]> | Iterable<Item[]>,
@@ -73,6 +76,7 @@ export class ParquetEncoder {
     const columnData = this.#columns.map(([name, type]) => ({
       name,
       offsetIndex: false,
+      ...(UNIQUE.includes(name) && { encoding: "PLAIN" as const }),
       data: records.map((record) => cell(valueIn(record, name), type)),
     }));
     if (records.length > 0) this.#writer.write({ columnData, rowGroupSize: records.length });

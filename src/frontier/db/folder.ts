@@ -21,6 +21,8 @@ interface Facts {
   running: boolean;
   killedBy: number;
   firstHost: string;
+  /** No row is large. */
+  smallRows: boolean;
   /** The limits that the last run kept, for the report. */
   limits: { delay: number; perIp: number; channels: number };
 }

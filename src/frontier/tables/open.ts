@@ -15,6 +15,6 @@ export function openRowTables(db: Database, withRow: boolean): RowTables {
   const rows = new Rows(db);
   const claims = new Claims(db, rows.count);
   const results = new Results(db, rows);
-  const [hosts, queue] = [new Hosts(db), new Queue(db, withRow)];
+  const [hosts, queue] = [new Hosts(db), new Queue(db, rows, withRow)];
   return { rows, claims, paths: new Paths(claims), hosts, queue, requeue: new Requeue(db, results), results };
 }

@@ -2,11 +2,13 @@
  * Each host's fetches, in order. Handing one out only moves the host's cursor, so a kill has nothing to undo. A fetch
  * enters with the commit of its row, so no file is ever made for a row that a kill could lose.
  */
+
 import type { HostRecord, QueueStorage } from "../../admission/storage.js";
 import type { Fetch, Previous } from "../../model/fetch.js";
 import type { RowOptions } from "../../model/row.js";
 import type { Database, Value } from "../db/database.js";
 import { EACH, sizeColumn } from "../db/database.js";
+import type { Rows } from "./rows.js";
 
 /** Fetches in one entry. */
 const ENTRY = 32;
@@ -36,6 +38,7 @@ export class Queue implements QueueStorage {
   size: number;
   unsaved = 0;
   readonly #db: Database;
+  readonly #rows: Pick<Rows, "anyLarge">;
   readonly #withRow: boolean;
   readonly #take: string;
   #tickets: number;
@@ -44,12 +47,13 @@ export class Queue implements QueueStorage {
   readonly #removed = new Map<number, [host: number, bits: number]>();
 
   /** With `withRow`, fetches have what a handler or an archive needs of their rows. */
-  constructor(db: Database, withRow: boolean) {
+  constructor(db: Database, rows: Pick<Rows, "anyLarge">, withRow: boolean) {
     const [totals] = db.all<[number, number]>("SELECT coalesce(sum(pending), 0), coalesce(max(last), 0) FROM hosts");
     const [size, last] = totals as [number, number];
     this.size = size;
     this.#tickets = last - (last % ENTRY);
     this.#db = db;
+    this.#rows = rows;
     this.#withRow = withRow;
     this.#take = `${selectFetch("queue.ticket + each.key", withRow)}
       FROM queue CROSS JOIN json_each(queue.rows) AS each CROSS JOIN rows ON rows.id = each.value
@@ -70,7 +74,7 @@ export class Queue implements QueueStorage {
     const first = eraOf(host.cursor);
     const eras = Array.from({ length: eraOf(host.last) - first + 1 }, (_, index) => first + index);
     const values = [JSON.stringify(eras), host.id, host.cursor];
-    const fitting = this.#withRow ? this.#db.fitting(this.#take, ...values, limit) : limit;
+    const fitting = this.#rows.anyLarge ? this.#db.fitting(this.#take, ...values, limit) : limit;
     const tuples = this.#db.select<Tuple>(NAMES, this.#take, ...values, fitting);
     host.cursor = tuples.at(-1)?.[0] ?? host.last;
     return tuples.map((tuple) => toFetch(host.id, tuple));

@@ -3,6 +3,7 @@
 import type { Previous } from "../../model/fetch.js";
 import type { Value } from "../db/database.js";
 import { type Database, sizeColumn } from "../db/database.js";
+import { readFact, writeFact } from "../db/folder.js";
 
 /** As the schema has it. */
 export interface StoredRow {
@@ -37,17 +38,26 @@ type Tuple = [
   string | null,
 ];
 
+const LARGE = 8192;
+
+const isLarge = ({ url, key, meta, options }: StoredRow): boolean =>
+  url.length + (key?.length ?? 0) + (meta?.length ?? 0) + (options?.length ?? 0) > LARGE;
+
 export class Rows {
   readonly #db: Database;
   /** Rows are numbered from 1 without gaps. */
   count: number;
   /** Whether any row shares another's fetch. */
   anyShared: boolean;
+  /** Whether any row may be so large that rows must be measured before many are read at once. */
+  anyLarge: boolean;
 
   constructor(db: Database) {
     this.#db = db;
     this.count = db.value<number>("SELECT max(id) FROM rows") ?? 0;
     this.anyShared = db.value("SELECT 1 FROM rows WHERE fetch IS NOT NULL LIMIT 1") !== undefined;
+    if (this.count === 0) writeFact(db, "smallRows", true);
+    this.anyLarge = !readFact(db, "smallRows");
   }
 
   /** Their ids must be the next ones, in order. */
@@ -61,13 +71,15 @@ export class Rows {
     });
     this.#db.insert(`INSERT INTO rows (${["url", ...columns]})`, tuples);
     this.anyShared ||= rows.some(({ fetch }) => fetch !== null);
+    this.#noteSizes(rows);
   }
 
   /** As many of them as fit in a page, and always the first. */
   find(ids: number[]): StoredRow[] {
     if (ids.length === 0) return [];
     const json = JSON.stringify(ids);
-    const tuples = this.#db.select<Tuple>(COLUMNS, BY_IDS, json, this.#db.fitting(BY_IDS, json, ids.length));
+    const limit = this.anyLarge ? this.#db.fitting(BY_IDS, json, ids.length) : ids.length;
+    const tuples = this.#db.select<Tuple>(COLUMNS, BY_IDS, json, limit);
     return tuples.map(([id, url, target, host, path, fetch, key, meta, options]) => ({
       id,
       url,
@@ -85,7 +97,9 @@ export class Rows {
     return this.find([id])[0] as StoredRow;
   }
 
-  update({ id, url, target, host, path, fetch, meta, options }: StoredRow): void {
+  update(row: StoredRow): void {
+    const { id, url, target, host, path, fetch, meta, options } = row;
+    this.#noteSizes([row]);
     const sql =
       "UPDATE rows SET url = ?, target = ?, host = ?, path = ?, fetch = ?, meta = ?, options = ? WHERE id = ?";
     this.#db.run(sql, url, target, host, path, fetch, meta, options, id);
@@ -98,5 +112,11 @@ export class Rows {
 
   setPrevious(id: number, previous: Previous | undefined): void {
     this.#db.run("UPDATE rows SET previous = ? WHERE id = ?", previous ? JSON.stringify(previous) : null, id);
+  }
+
+  #noteSizes(rows: StoredRow[]): void {
+    if (this.anyLarge || !rows.some(isLarge)) return;
+    this.anyLarge = true;
+    writeFact(this.#db, "smallRows", false);
   }
 }

@@ -21,6 +21,14 @@ const TLS_CAUSES: [RegExp, string][] = [
   [/^ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG)$/, "the server does not speak TLS on this port"],
 ];
 
+/**
+ * A handshake opens with a key of the first group. Left alone, Node 20 ends up with P-384, which takes three times the CPU
+ * of X25519. From OpenSSL 3.5 the default is quick, and has a post-quantum group that this list lacks.
+ */
+const KEY_GROUPS = process.versions.openssl.startsWith("3.0.")
+  ? "X25519:P-256:X448:P-521:P-384:ffdhe2048:ffdhe3072"
+  : "auto";
+
 /** Building one for each connection is slow. */
 let secureContext: tls.SecureContext | undefined;
 
@@ -29,7 +37,7 @@ const portOf = (url: URL): number => Number(url.port) || (url.protocol === "http
 
 function tlsOptions(peer: URL, insecure: boolean): tls.ConnectionOptions {
   const name = bare(peer);
-  secureContext ??= tls.createSecureContext();
+  secureContext ??= tls.createSecureContext({ ecdhCurve: KEY_GROUPS });
   return {
     secureContext,
     rejectUnauthorized: !insecure,
