@@ -7,7 +7,7 @@ import type { Plan } from "./commands/plan/plan.js";
 import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
-export type { Benchmark, BenchOptions, Measurement } from "./commands/bench/bench.js";
+export type { Benchmark, BenchOptions, BenchProgress, Measurement } from "./commands/bench/bench.js";
 export type { JoinOptions } from "./commands/join.js";
 export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest.js";
 export type { PlanOptions } from "./commands/plan/options.js";

@@ -7,6 +7,8 @@ import { quoted } from "../../runtime/units.js";
 import { count } from "../../settings/kinds.js";
 import { settle } from "../../settings/settings.js";
 import { type PlanOptions, parseAssumptions } from "../plan/options.js";
+import { threadsFed } from "./capacity.js";
+import { type Candidate, median, recommend, spread, trialsToRun } from "./decisions.js";
 import { type Model, modelOf } from "./model.js";
 import { urlsOf } from "./sites.js";
 import { keyOf, type Parallelism, parseSweep, type Setting, type SweepOptions, settingsToTry } from "./sweep.js";
@@ -18,9 +20,20 @@ export interface BenchOptions extends Omit<PlanOptions, keyof Parallelism | "lis
   lists?: string[] | undefined;
   /** Look their hosts up, to learn which share an address. */
   resolve?: boolean | undefined;
-  /** Trials of each setting. The median counts. */
+  /** The least trials of each setting; close calls get more. The median counts. */
   repeat?: number | undefined;
+  /** Before each trial. `all` grows when a close call is found. */
   onTrial?: ((done: number, all: number) => void) | undefined;
+  /** After each trial. */
+  onProgress?: ((progress: BenchProgress) => void) | undefined;
+}
+
+export interface BenchProgress {
+  /** The trial that has just ended, by itself. */
+  trial: Measurement;
+  /** What the result would be if this trial were the last. */
+  soFar: Benchmark;
+  secondsLeft: number;
 }
 
 export interface Measurement {
@@ -40,6 +53,11 @@ export interface Measurement {
   peak_mb: number;
   /** Requests that came too soon, and addresses that had too many at once, as the servers counted them. */
   broken: number;
+  /** The CPU time of the busiest thread: no number of cores makes the run shorter. Null except on Linux. */
+  busiest_thread_seconds: number | null;
+  trials: number;
+  /** The slowest trial's `seconds` less the fastest's. */
+  spread_seconds: number;
 }
 
 export interface Benchmark {
@@ -48,12 +66,30 @@ export interface Benchmark {
   /** Null if every setting broke a promise. */
   recommended: Measurement | null;
   command: string | null;
+  /** What the others had to beat: the default, or the first setting of a sweep that leaves the default out. */
+  baseline: Measurement | null;
+  /** Settings that there was no time for. */
+  untried: number;
+  machine: {
+    cores: number;
+    /** Worker threads that one run can keep busy with no delay, given the cores. Null if it was not measured. */
+    threads_fed: number | null;
+    /** The lesser of the two. */
+    usable_threads: number | null;
+  };
+}
+
+interface Entry extends Candidate {
+  setting: Setting;
+  trials: Measurement[];
+  /** Seconds that its last trial took, with the start of its process. */
+  took?: number;
 }
 
 const FILE_SIZE = 32 * 1024;
 
-/** Settings within this much of the fastest count as equal, and the first of them is recommended. */
-const NOISE = 1.03;
+/** In seconds. A sweep that the user did not spell out starts no trial after `sweep`, and gives one up after `overdue`. */
+const TIME = { sweep: 50, overdue: 65, capacity: 6, capacityOverdue: 20 };
 
 const round = (value: number, digits: number): number => Number(value.toFixed(digits));
 
@@ -63,6 +99,7 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
     resolve = false,
     repeat = 1,
     onTrial,
+    onProgress,
     signal,
     latency,
     fileSize,
@@ -86,7 +123,14 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
     lanes: settings.lanes,
   };
   const tried = settingsToTry(given, usual, availableParallelism());
-  const distinct = [...new Map(tried.map((setting) => [keyOf(setting), setting])).values()];
+  const isUsual = (setting: Setting): boolean => keyOf(setting) === keyOf(usual);
+  const entries = new Map<string, Entry>();
+  for (const setting of [...tried.filter(isUsual), ...tried]) {
+    const entry = { setting, isExtra: setting.group !== "sweep", seconds: [], isBroken: false, trials: [] };
+    if (!entries.has(keyOf(setting))) entries.set(keyOf(setting), entry);
+  }
+  const candidates = [...entries.values()];
+  const isTimed = repeats === 1 && Object.values(given).every((values) => values.length === 1);
   const delay = settings.delay * scale;
   const common: Options = {
     delay: `${delay}ms`,
@@ -101,41 +145,88 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
   };
 
   const web = await startWeb({ sites, fileSize: assumed.fileSize ?? FILE_SIZE });
-  const trials = new Map(distinct.map((setting) => [keyOf(setting), [] as Omit<Measurement, "group">[]]));
+  const shape = {
+    urls: sites.reduce((sum, { rows }) => sum + rows, 0),
+    hosts: sites.length,
+    addresses: new Set(web.addresses).size,
+    slow: sites.filter((site) => (site.latency ?? 0) > assumed.latency).length,
+    dead: sites.filter((site) => site.latency === null).length,
+    delay_seconds: delay / 1000,
+  };
+  const found = (fed: number | null): Benchmark => {
+    const recommended = summed(recommend(candidates));
+    const cores = availableParallelism();
+    return {
+      web: shape,
+      results: tried.flatMap((setting) => {
+        const result = summed(entries.get(keyOf(setting)));
+        return result ? { ...result, group: setting.group } : [];
+      }),
+      recommended,
+      command: recommended && commandFor(recommended, lists, rest),
+      baseline: summed(candidates[0]),
+      untried: candidates.filter(({ trials }) => trials.length === 0).length,
+      machine: { cores, threads_fed: fed, usable_threads: fed && Math.min(fed, cores) },
+    };
+  };
+
+  const start = performance.now();
+  const elapsed = (): number => (performance.now() - start) / 1000;
+  const toRun = (): Entry[] => (isTimed && elapsed() > TIME.sweep ? [] : trialsToRun(candidates, repeats));
   try {
-    for (let done = 0; done < repeats * distinct.length; done++) {
-      const setting = distinct[done % distinct.length] as Setting;
-      onTrial?.(done, repeats * distinct.length);
-      trials.get(keyOf(setting))?.push(await measure(setting, common, web, model, settings.ipDelay * scale, signal));
+    for (let done = 0, left = toRun(); left[0]; done++) {
+      const [entry] = left;
+      onTrial?.(done, done + left.length);
+      const before = elapsed();
+      const run = (stop?: AbortSignal): Promise<Measurement> =>
+        measure(entry.setting, common, web, model, settings.ipDelay * scale, stop);
+      const trial = await (isTimed && done > 0 ? within(TIME.overdue - before, run, signal) : run(signal));
+      if (!trial) break;
+      entry.trials.push(trial);
+      entry.seconds.push(trial.seconds);
+      entry.isBroken ||= trial.broken > 0;
+      entry.took = elapsed() - before;
+
+      left = toRun();
+      const usually = median(candidates.flatMap(({ took }) => took ?? []));
+      const needed = left.reduce((sum, { took = usually }) => sum + took, 0);
+      const allowed = isTimed ? Math.max(TIME.sweep + usually - elapsed(), 0) : Infinity;
+      onProgress?.({ trial, soFar: found(null), secondsLeft: Math.min(needed, allowed) + TIME.capacity });
     }
   } finally {
     await web.close();
   }
+  return found(await within(TIME.capacityOverdue, (stop) => threadsFed(settings.layout, stop), signal));
+}
 
-  const results = tried.map(({ group, ...shape }): Measurement => {
-    const runs = (trials.get(keyOf(shape)) ?? []).toSorted((a, b) => a.seconds - b.seconds);
-    return {
-      group,
-      ...(runs[runs.length >> 1] as (typeof runs)[number]),
-      broken: runs.reduce((sum, { broken }) => sum + broken, 0),
-    };
-  });
-  const polite = results.filter(({ broken, per_ip }) => broken === 0 && per_ip <= settings.perIp);
-  const best = Math.min(...polite.map(({ seconds }) => seconds));
-  const recommended = polite.find(({ seconds }) => seconds <= best * NOISE) ?? null;
-  const sizes = {
-    urls: sites.reduce((sum, { rows }) => sum + rows, 0),
-    hosts: sites.length,
-    addresses: new Set(web.addresses).size,
-  };
-  const slow = sites.filter((site) => (site.latency ?? 0) > assumed.latency).length;
-  const dead = sites.filter((site) => site.latency === null).length;
+/** The median trial, with what all of them broke. */
+function summed(entry: Entry | undefined): Measurement | null {
+  const middle = entry?.trials.find(({ seconds }) => seconds === median(entry.seconds));
+  if (!entry || !middle) return null;
   return {
-    web: { ...sizes, slow, dead, delay_seconds: delay / 1000 },
-    results,
-    recommended,
-    command: recommended && commandFor(recommended, lists, rest),
+    ...middle,
+    broken: entry.trials.reduce((sum, { broken }) => sum + broken, 0),
+    trials: entry.trials.length,
+    spread_seconds: round(spread(entry.seconds), 3),
   };
+}
+
+/** Null if the work was given up for taking longer. */
+async function within<Result>(
+  seconds: number,
+  work: (stop: AbortSignal) => Promise<Result>,
+  signal?: AbortSignal,
+): Promise<Result | null> {
+  const overdue = new AbortController();
+  const timer = setTimeout(() => overdue.abort(), seconds * 1000);
+  try {
+    return await work(AbortSignal.any(signal ? [signal, overdue.signal] : [overdue.signal]));
+  } catch (error) {
+    if (overdue.signal.aborted && error === overdue.signal.reason) return null;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 function parseRepeat(repeat: number): number {
@@ -147,13 +238,13 @@ function parseRepeat(repeat: number): number {
 }
 
 async function measure(
-  { group: _, ...shape }: Setting,
+  { group, ...shape }: Setting,
   common: Options,
   web: Web,
   { sites, delays }: Model,
   ipDelay: number,
   signal?: AbortSignal,
-): Promise<Omit<Measurement, "group">> {
+): Promise<Measurement> {
   const trial = await runTrial(
     urlsOf(sites, web.port, "shuffled"),
     { ...common, ...shape, dnsServer: web.dnsServer },
@@ -167,6 +258,7 @@ async function measure(
   }
   const seconds = span / 1000;
   return {
+    group,
     channels: shape.channels,
     per_ip: shape.perIp,
     threads: shape.threads,
@@ -178,6 +270,9 @@ async function measure(
     balance: round((Math.max(...rows) * shape.channels) / rows.reduce((sum, some) => sum + some), 2),
     peak_mb: Math.round(trial.peakBytes / 2 ** 20),
     broken,
+    busiest_thread_seconds: trial.threadSeconds[0] ?? null,
+    trials: 1,
+    spread_seconds: 0,
   };
 }
 

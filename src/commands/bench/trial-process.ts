@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { toPlain } from "../../model/errors.js";
 import { type DownloadOptions, Run } from "../../run/run.js";
 import { keepHeapsSmall } from "../../runtime/memory.js";
-import type { Trial } from "./trial.js";
+import type { OwnFigures } from "./trial.js";
 
 keepHeapsSmall();
 process.on("SIGINT", () => {});
@@ -17,7 +17,7 @@ const sample = (): number => (peakBytes = Math.max(peakBytes, process.memoryUsag
 setInterval(sample, 50).unref();
 
 const answer = await new Run({ ...options, signal: stop.signal }).finished.then(
-  (summary): Trial => {
+  (summary): OwnFigures => {
     const { userCPUTime, systemCPUTime } = process.resourceUsage();
     return { ...summary, peakBytes: sample(), cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
   },

@@ -1,6 +1,7 @@
 /** The process of the simulated web. It listens on loopback only, and ends with its parent. */
 import { once } from "node:events";
-import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttpServer, type RequestListener } from "node:http";
+import { createServer as createHttpsServer } from "node:https";
 import { type AddressInfo, createServer } from "node:net";
 import { startNameServer } from "./name-server.js";
 import { type Arrival, arrival, gaps, PeakCounter } from "./politeness-meter.js";
@@ -10,7 +11,7 @@ import type { Observed, WebAddresses, WebPlan } from "./web.js";
 process.on("disconnect", () => process.exit());
 // A terminal's Ctrl-C reaches us too, and the parent is the one to act on it.
 process.on("SIGINT", () => {});
-const [{ sites, fileSize, oneAddress }] = (await once(process, "message")) as [WebPlan];
+const [{ sites, fileSize, oneAddress, tls, pause }] = (await once(process, "message")) as [WebPlan];
 const body = Buffer.alloc(fileSize, "polite");
 const byName = new Map(sites.map((site) => [site.name, site]));
 
@@ -18,7 +19,7 @@ let arrivals = new Map<Site, Arrival[]>();
 let counters = new Map<string, PeakCounter>();
 let span = { first: Infinity, last: 0, answers: 0 };
 
-const web = createHttpServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+const answer: RequestListener = (request, response) => {
   const site = byName.get(request.headers.host?.replace(/:\d+$/, "") ?? "");
   if (!site) return void response.writeHead(404).end();
   const seen = arrival();
@@ -29,13 +30,21 @@ const web = createHttpServer({ keepAliveTimeout: 60_000 }, (request, response) =
   span.first = Math.min(span.first, seen.at);
   response.on("close", leave);
   if (site.latency === null) return;
-  setTimeout(() => {
+  const finish = (rest: Buffer): void => {
     leave();
     span.last = performance.now();
     span.answers++;
-    response.end(body);
+    response.end(rest);
+  };
+  setTimeout(() => {
+    if (pause === undefined) return finish(body);
+    response.writeHead(200, { "content-length": fileSize, "accept-ranges": "bytes", etag: '"polite"' });
+    response.write(body.subarray(0, fileSize >> 1));
+    setTimeout(finish, pause, body.subarray(fileSize >> 1));
   }, site.latency);
-});
+};
+const web = tls ? createHttpsServer(tls, answer) : createHttpServer(answer);
+web.keepAliveTimeout = 60_000;
 
 async function listen(address: string, port: number): Promise<number> {
   const server = createServer({ noDelay: true }, (socket) => web.emit("connection", socket));

@@ -8,6 +8,10 @@ export interface WebPlan {
   fileSize: number;
   /** Put every site on 127.0.0.1, as happens anyway where that is the only loopback address. */
   oneAddress?: boolean;
+  /** Speak HTTPS, with these in PEM. */
+  tls?: { key: string; cert: string };
+  /** Milliseconds between the two halves of each body, which can then be resumed. */
+  pause?: number;
 }
 
 export interface WebAddresses {
