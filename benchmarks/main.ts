@@ -1,31 +1,57 @@
-/** `npm run bench [-- NAME...]`. All traffic stays on loopback. */
+/** `npm run bench [-- NAME... --scale 0.1]`. `peers` stands for every `peers:` name. All traffic stays on loopback. */
 import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { busyStart } from "./busy-start.js";
 import { cluster } from "./cluster.js";
+import { cores, redirects } from "./cores.js";
 import { peers } from "./peers.js";
 import { polite } from "./polite.js";
 import { cleanUp, versionOf } from "./programs.js";
-import { reading, startup } from "./reading.js";
+import { reading } from "./reading.js";
 import { mainThread, manyHosts, manyRows } from "./scale.js";
+import { slowAnswers } from "./slow-answers.js";
+import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
 
-const BENCHMARKS: Record<string, [run: () => Promise<string[]>, needs?: string]> = {
+/** `scale` multiplies the size of the work. `startup`, `polite`, `sweep` and `cluster` have one size. */
+const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...needs: string[]]> = {
   startup: [startup],
   polite: [polite],
-  peers: [peers, "nginx"],
+  "busy-start:plain": [(scale) => busyStart(false, scale)],
+  "busy-start:handler": [(scale) => busyStart(true, scale)],
+  "peers:http": [(scale) => peers("http", scale), "nginx"],
+  "peers:https": [(scale) => peers("https", scale), "nginx"],
+  "peers:hosts": [(scale) => peers("hosts", scale), "nginx"],
+  "peers:large": [(scale) => peers("large", scale), "nginx"],
+  "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
+  "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],
+  redirects: [redirects, "nginx"],
+  "slow-answers": [slowAnswers],
   "main-thread": [mainThread, "nginx"],
   sweep: [sweep],
   cluster: [cluster, "redis-server"],
   reading: [reading],
-  hosts: [manyHosts, "nginx"],
-  rows: [manyRows, "nginx"],
+  restart: [restart],
+  "memory:hosts": [manyHosts, "nginx"],
+  "memory:rows": [manyRows, "nginx"],
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
-const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
-if (unknown) {
-  console.error(`${unknown} is not one of ${Object.keys(BENCHMARKS).join(", ")}`);
+function refuse(message: string): never {
+  console.error(message);
   process.exit(2);
 }
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { scale: { type: "string", default: "1" } },
+});
+const scale = Number(values.scale);
+if (!(scale > 0 && scale < Infinity)) refuse(`--scale must be a number above 0, not ${values.scale}`);
+const all = Object.keys(BENCHMARKS);
+const names = (positionals.length > 0 ? positionals : all).flatMap((word) => {
+  const meant = all.filter((name) => name === word || name.startsWith(`${word}:`));
+  return meant.length > 0 ? meant : refuse(`${word} is not one of ${all.join(", ")}`);
+});
 
 // Debian keeps nginx where only root's PATH looks.
 process.env.PATH += ":/usr/sbin";
@@ -34,10 +60,11 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 
 console.log(`Node ${process.versions.node} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 for (const name of names) {
-  const [run, needs] = BENCHMARKS[name] as (typeof BENCHMARKS)[string];
+  const [run, ...needs] = BENCHMARKS[name] as (typeof BENCHMARKS)[string];
   console.log(`\n== ${name}`);
   try {
-    console.log(needs && !versionOf(needs, "-v") ? `skipped: ${needs} is missing` : (await run()).join("\n"));
+    const missing = needs.find((program) => !versionOf(program, program === "nginx" ? "-v" : "--version"));
+    console.log(missing ? `skipped: ${missing} is missing` : (await run(scale)).join("\n"));
   } catch (error) {
     console.error(error);
     process.exitCode = 1;

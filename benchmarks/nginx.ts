@@ -1,4 +1,7 @@
-/** An nginx on loopback addresses. `/NAME/anything` is the file NAME. */
+/**
+ * An nginx on loopback addresses. `/NAME/anything` is the file NAME.
+ * `/moved/PATH` redirects to `/PATH`, and `/secure/PATH` to the same over HTTPS.
+ */
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -11,15 +14,20 @@ export interface Nginx {
   stop(): Promise<unknown>;
 }
 
+/** Writes key.pem and cert.pem, which nobody has signed. */
+export function writeCertificate(folder: string): void {
+  const words =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=bench -keyout key.pem -out cert.pem";
+  execFileSync("openssl", words.split(" "), { cwd: folder, stdio: "ignore" });
+}
+
 export async function startNginx(servers: number, files: Record<string, Buffer>): Promise<Nginx> {
   const folder = scratchFolder(1 << 30);
   const ports = { http: await freePort(), https: await freePort() };
   chmodSync(folder, 0o755);
   mkdirSync(join(folder, "files"));
   for (const [name, bytes] of Object.entries(files)) writeFileSync(join(folder, "files", name), bytes);
-  const certificate =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=bench -keyout key.pem -out cert.pem";
-  execFileSync("openssl", certificate.split(" "), { cwd: folder, stdio: "ignore" });
+  writeCertificate(folder);
   const listens = Array.from(
     { length: servers },
     (_, server) => `listen ${addressOf(server)}:${ports.http}; listen ${addressOf(server)}:${ports.https} ssl;`,
@@ -34,7 +42,12 @@ export async function startNginx(servers: number, files: Record<string, Buffer>)
     http {
       access_log off; sendfile on; keepalive_requests 1000000; open_file_cache max=16; ${temporaries.join(" ")}
       ssl_certificate ${folder}/cert.pem; ssl_certificate_key ${folder}/key.pem; ssl_protocols TLSv1.2 TLSv1.3;
-      server { ${listens.join("\n")} location ~ ^/([a-z]+)/ { alias ${folder}/files/$1; } }
+      server {
+        ${listens.join("\n")}
+        location ~ ^/moved(/.*) { return 302 $1; }
+        location ~ ^/secure(/.*) { return 301 https://$host:${ports.https}$1; }
+        location ~ ^/([a-z]+)/ { alias ${folder}/files/$1; }
+      }
     }`,
   );
   const nginx = new Program(["nginx", "-e", "stderr", "-c", join(folder, "nginx.conf")]);

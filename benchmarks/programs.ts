@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { directEnvironment } from "../src/commands/bench/child.js";
+import { cpuSecondsIn } from "../src/commands/bench/thread-times.js";
 
 export const MAIN = fileURLToPath(new URL("../src/cli/main.js", import.meta.url));
 
@@ -66,6 +67,10 @@ export class Program {
       .finally(() => running.delete(child) && clearInterval(sampling));
   }
 
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
   stop(signal: NodeJS.Signals = "SIGTERM"): Promise<unknown> {
     this.#sample();
     this.#child.kill(signal);
@@ -84,11 +89,7 @@ export class Program {
   #sample(): void {
     try {
       const read = (name: string): string => readFileSync(`/proc/${this.#child.pid}/${name}`, "utf8");
-      const [user, system] = read("stat").replace(/.*\) /s, "").split(" ").slice(11, 13).map(Number) as [
-        number,
-        number,
-      ];
-      this.cpuSeconds = (user + system) / 100;
+      this.cpuSeconds = cpuSecondsIn(read("stat"));
       this.peakMb = Number(/VmHWM:\s*(\d+)/.exec(read("status"))?.[1]) / 1024 || this.peakMb;
     } catch {
       // It has just ended.
@@ -104,4 +105,4 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
+export const scaled = (count: number, scale: number): number => Math.max(Math.round(count * scale), 1);

@@ -6,7 +6,7 @@ import { status } from "../src/index.js";
 import { showCount, showTable } from "../src/runtime/units.js";
 import { SERVERS, skewed, startNames, writeList } from "./lists.js";
 import { startNginx } from "./nginx.js";
-import { MAIN, Program, scratchFolder } from "./programs.js";
+import { MAIN, Program, scaled, scratchFolder } from "./programs.js";
 
 async function withWeb<Result>(
   work: (folder: string, port: number, dnsServer: string) => Promise<Result>,
@@ -31,7 +31,7 @@ async function manifestPeak(out: string, format: string): Promise<number> {
 function grow(most: number, hostOf: (row: number) => number, ...options: string[]): Promise<string[]> {
   return withWeb(async (folder, port, dnsServer) => {
     const runs = [];
-    for (const rows of [most / 10, most]) {
+    for (const rows of [scaled(most, 0.1), most]) {
       const out = join(folder, String(rows));
       const list = writeList(join(folder, "list.txt"), rows, port, hostOf);
       const run = new Program([
@@ -62,16 +62,17 @@ function grow(most: number, hostOf: (row: number) => number, ...options: string[
   });
 }
 
-export const manyRows = (): Promise<string[]> => grow(10_000_000, skewed(1000));
+export const manyRows = (scale: number): Promise<string[]> => grow(scaled(10_000_000, scale), skewed(1000));
 
 /** A tree would have four folders for each file, and this would measure the file system. */
-export const manyHosts = (): Promise<string[]> => grow(1_000_000, (row) => row, "--layout", "flat");
+export const manyHosts = (scale: number): Promise<string[]> =>
+  grow(scaled(1_000_000, scale), (row) => row, "--layout", "flat");
 
-/** The main thread serves every channel, so its time for a URL bounds the speed on any number of cores. */
-export function mainThread(): Promise<string[]> {
+/** The main thread serves every channel, so its time for a URL is one bound on the speed. */
+export function mainThread(scale: number): Promise<string[]> {
   return withWeb(async (folder, port, dnsServer) => {
     const urls = readFileSync(
-      writeList(join(folder, "list.txt"), 200_000, port, (row) => row % 50),
+      writeList(join(folder, "list.txt"), scaled(200_000, scale), port, (row) => row % 50),
       "utf8",
     )
       .trim()
