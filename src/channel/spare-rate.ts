@@ -69,6 +69,6 @@ export class SpareRate {
   }
 
   get #allowed(): number {
-    return Math.max(this.#rate, this.#backlog.rows / this.critical);
+    return Math.max(this.#rate, this.#backlog.rows / this.#backlog.time);
   }
 }

@@ -1,7 +1,7 @@
 /** The bytes of one download and their hashes: in memory while they are few, else in a temporary file. */
 
 import { createHash, type Hash, hash } from "node:crypto";
-import { closeSync, createReadStream, futimesSync, openSync, readSync, utimesSync } from "node:fs";
+import { closeSync, createReadStream, futimesSync, openSync, readFileSync, readSync, utimesSync } from "node:fs";
 import { parseDate } from "../model/dates.js";
 import type { Checksum } from "../model/row.js";
 import { FileWriter } from "./file-writer.js";
@@ -9,6 +9,9 @@ import type { TempFiles } from "./temp-files.js";
 
 /** What file-type needs to tell most formats. */
 export const HEAD_BYTES = 4100;
+
+/** A stream takes this much memory for each read, however small the file. */
+const CHUNK = 1 << 20;
 
 const NOTHING = Buffer.alloc(0);
 
@@ -104,7 +107,9 @@ export class Body {
 
   chunks(): AsyncIterable<Buffer> | Buffer[] {
     const { bytes } = this;
-    return bytes ? [bytes] : createReadStream(this.#temp.absolute(this.flush()), { highWaterMark: 1 << 20 });
+    if (bytes) return [bytes];
+    const path = this.#temp.absolute(this.flush());
+    return this.size <= CHUNK ? [readFileSync(path)] : createReadStream(path, { highWaterMark: CHUNK });
   }
 
   /** Nothing may be written after this. */
