@@ -8,6 +8,7 @@ import { peers } from "./peers.js";
 import { polite } from "./polite.js";
 import { cleanUp, versionOf } from "./programs.js";
 import { reading } from "./reading.js";
+import { resize } from "./resize.js";
 import { mainThread, manyHosts, manyRows } from "./scale.js";
 import { slowAnswers } from "./slow-answers.js";
 import { restart, startup } from "./startup.js";
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "peers:large": [(scale) => peers("large", scale), "nginx"],
   "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
   "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],
+  resize: [resize, "nginx"],
   redirects: [redirects, "nginx"],
   "slow-answers": [slowAnswers],
   "main-thread": [mainThread, "nginx"],

@@ -11,11 +11,11 @@ function run(command) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const { bin, dependencies, devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-const installed = Object.keys({ ...dependencies, ...devDependencies }).every((name) =>
+const { bin, dependencies, devDependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const installed = Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies }).every((name) =>
   existsSync(`node_modules/${name}`),
 );
-if (!installed) run("npm ci --ignore-scripts --include=dev --global=false");
+if (!installed) run("npm ci --ignore-scripts --include=dev --include=optional --global=false");
 rmSync("dist", { recursive: true, force: true });
 run("node node_modules/typescript/bin/tsc");
 if (existsSync(bin.politeget)) chmodSync(bin.politeget, 0o755);

@@ -4,6 +4,7 @@ import type { Benchmark, BenchOptions } from "./commands/bench/bench.js";
 import type { JoinOptions } from "./commands/join.js";
 import type { PlanOptions } from "./commands/plan/options.js";
 import type { Plan } from "./commands/plan/plan.js";
+import type { Repacking, RepackOptions } from "./commands/repack/options.js";
 import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
@@ -12,6 +13,7 @@ export type { JoinOptions } from "./commands/join.js";
 export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest.js";
 export type { PlanOptions } from "./commands/plan/options.js";
 export type { Plan } from "./commands/plan/plan.js";
+export type { Repacking, RepackOptions } from "./commands/repack/options.js";
 export { type FolderStatus, status } from "./commands/status.js";
 export type { Verification, VerifyOptions } from "./commands/verify.js";
 export type { ErrorCount, HostCount } from "./frontier/queries/status.js";
@@ -35,6 +37,11 @@ export function download(options: DownloadOptions = {}): Run {
 /** Hashes what an output folder holds. The rows of damaged or missing files become pending. */
 export async function verify(output: string, options?: VerifyOptions): Promise<Verification> {
   return (await import("./commands/verify.js")).verify(output, options);
+}
+
+/** Writes an output folder's `ok` rows as new archives in another folder. */
+export async function repack(folder: string, options: RepackOptions): Promise<Repacking> {
+  return (await import("./commands/repack/repack.js")).repack(folder, options);
 }
 
 /** One self-contained HTML page about an output folder's runs. */

@@ -1,10 +1,12 @@
 /** Each option of a download, once. The command line, the library's types and the reference page read this table. */
 
+import { RESIZE_MODES } from "./model/images.js";
 import { VERSION } from "./runtime/version.js";
 import type { Kind } from "./settings/kinds.js";
 import * as kinds from "./settings/kinds.js";
 
-export type Group = "Output" | "Politeness" | "Speed" | "Failures" | "Lists" | "Requests" | "Watching" | "Machines";
+export type Group =
+  "Output" | "Politeness" | "Speed" | "Failures" | "Lists" | "Images" | "Requests" | "Watching" | "Machines";
 
 export interface Option<Given = never, Parsed = unknown> {
   kind: Kind<Given, Parsed>;
@@ -120,6 +122,21 @@ export const GROUPS = {
       help: "Entries without a scheme are relative to this URL",
     },
   },
+  Images: {
+    resize: {
+      kind: choice(...RESIZE_MODES),
+      shown: "off",
+      help: "Store each download as an image of one size and format; the modes are img2dataset's",
+    },
+    imageSize: { kind: count(1, 16383), shown: "256", help: "The side that --resize aims at, in pixels" },
+    onlyIfBigger: { kind: flag, help: "Do not enlarge, pad or crop a smaller image" },
+    imageFormat: { kind: choice("jpg", "png", "webp"), shown: "jpg", help: "The format of the stored images" },
+    imageQuality: { kind: count(1, 100), shown: "95", help: "For jpg and webp" },
+    minImageSize: { kind: count(0), help: "Skip an image whose shorter side has fewer pixels" },
+    maxImageArea: { kind: count(1), help: "Skip an image that has more pixels" },
+    maxAspectRatio: { kind: kinds.ratio, help: "Skip an image whose longer side is over this many times its shorter" },
+    blurColumn: { kind: column, help: "Column of boxes to blur, each [x_min, y_min, x_max, y_max] from 0 to 1" },
+  },
   Requests: {
     header: {
       kind: repeated(kinds.header),
@@ -174,6 +191,7 @@ export const OPTIONS = {
   ...GROUPS.Speed,
   ...GROUPS.Failures,
   ...GROUPS.Lists,
+  ...GROUPS.Images,
   ...GROUPS.Requests,
   ...GROUPS.Watching,
   ...GROUPS.Machines,

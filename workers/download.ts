@@ -21,6 +21,8 @@ export interface DownloadTools {
   throttle: Throttle | undefined;
   outbox: Outbox;
   temp: TempFiles;
+  /** Calls `send` once the thread has room for what the request will bring. */
+  admit(request: Request, send: () => void): void;
   /** Makes the reader for a body. */
   read(download: Download, head: Head, partial: PartialFile | undefined): BodyReader;
 }

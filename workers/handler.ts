@@ -1,12 +1,14 @@
 /** The user's `--handler`, run so that it can cost only the row that it was called for. */
+
 import { existsSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { messageOf, UsageError } from "../src/model/errors.js";
 import type { FileHandler } from "../src/model/handler.js";
-import { parseJson, stringifyJson } from "../src/model/json.js";
+import { stringifyJson } from "../src/model/json.js";
 import type { Failed, Reply } from "../src/model/outcome.js";
 import { failure } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
+import { mergedMeta } from "../src/model/result.js";
 import { now } from "../src/runtime/clock.js";
 import type { Body } from "../src/store/body.js";
 
@@ -42,12 +44,13 @@ export class Handler {
     return new Handler(module.default as FileHandler, timeout, announce);
   }
 
-  /** Gives what the handler adds to the row, as JSON. It may have changed the body. */
+  /** Gives what the handler adds to the row, as JSON, on top of what was added `before`. It may have changed the body. */
   async run(
     { id, url, options }: Request,
     body: Body,
     { contentType, lastModified }: Reply,
-  ): Promise<{ meta?: string } | Failed> {
+    before: string | undefined,
+  ): Promise<{ meta?: string | undefined } | Failed> {
     const file = body.toFile(lastModified);
     while (this.#alone || this.#running.size >= (options.alone ? 1 : MOST_AT_ONCE)) {
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
@@ -55,15 +58,15 @@ export class Handler {
     this.#alone = options.alone ?? false;
     this.announce([...this.#running.add(id)]);
     try {
-      const meta = parseJson(options.meta ?? "{}") as Record<string, unknown>;
+      const meta = mergedMeta(options.meta ?? null, before ?? null) ?? {};
       const given = { file, url: options.source ?? url, contentType: contentType ?? null, meta };
       const added: unknown = (await within(this.timeout, Promise.resolve(this.call(given))))?.meta;
       if (!existsSync(file)) return failure("handler_failed", "the handler removed the file");
       body.changed(statSync(file).size);
-      if (added === undefined || added === null) return {};
+      if (added === undefined || added === null) return { meta: before };
       const json = stringifyJson(added);
       if (!json?.startsWith("{")) throw new Error("the meta that it returned is not an object");
-      return { meta: json };
+      return { meta: before ? stringifyJson(mergedMeta(before, json)) : json };
     } catch (error) {
       return failure("handler_failed", `the handler failed: ${messageOf(error).slice(0, 1000)}`);
     } finally {

@@ -54,7 +54,8 @@ export class ThreadLanes {
     this.#idle.delete(key);
     this.#unneeded.delete(lane);
     this.#busy.set(key, lane);
-    this.#start(lane, request);
+    lane.waiting.push(request);
+    this.#startNext(lane, request);
   }
 
   handBack(address: string): void {
@@ -78,6 +79,17 @@ export class ThreadLanes {
     for (const download of this.#monitor.downloads) download.end(again("lost"));
     this.#closeIdle(Infinity);
     this.#monitor.stop();
+  }
+
+  /** `last` is the lane's latest request. Those that wait may be handed back until the moment that one starts. */
+  #startNext(lane: Lane, last: Request): void {
+    const start = (): void => {
+      const request = lane.waiting.shift();
+      if (request) this.#start(lane, request);
+      else this.#rest(lane, last);
+    };
+    if (lane.waiting[0]) this.#tools.admit(lane.waiting[0], start);
+    else start();
   }
 
   #start(lane: Lane, request: Request): void {
@@ -110,8 +122,10 @@ export class ThreadLanes {
     if (outcome.kind === "again" && outcome.reason === "local") this.#closeIdle(Infinity);
     // The channel must judge any other answer before the next request is made.
     if (!hasFile(outcome)) this.#handBack(lane);
-    const next = lane.waiting.shift();
-    if (next) return this.#start(lane, next);
+    this.#startNext(lane, request);
+  }
+
+  #rest(lane: Lane, request: Request): void {
     this.#busy.delete(lane.key);
     if (!lane.transport?.reusable) return lane.transport?.close();
     lane.keepUntil = now() + (request.last ? KEEP.last : KEEP.usual);

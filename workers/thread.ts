@@ -4,9 +4,11 @@ import type { MessagePort } from "node:worker_threads";
 import { REQUEST } from "../src/pool/forms.js";
 import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
 import { fromFlat } from "../src/runtime/flat.js";
+import { Buffers } from "../src/store/buffers.js";
 import { FileStore } from "../src/store/files/file-store.js";
 import { TempFiles } from "../src/store/temp-files.js";
 import { Handler } from "./handler.js";
+import { Resizer } from "./images/resizer.js";
 import { ThreadLanes } from "./lanes.js";
 import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
@@ -14,6 +16,9 @@ import type { FileTools } from "./response/file.js";
 import { FileReader } from "./response/file.js";
 import { RobotsReader } from "./response/robots.js";
 import { Throttle } from "./throttle.js";
+
+/** A picture goes from the socket to sharp with no file between. */
+const FOR_PICTURES = { largest: 4 << 20, inUse: 48 << 20 };
 
 export default async function serve({
   port,
@@ -24,7 +29,7 @@ export default async function serve({
 }): Promise<void> {
   const { output, perIp } = settings;
   const outbox = new Outbox((message) => port.postMessage(message));
-  const temp = new TempFiles(output);
+  const temp = new TempFiles(output, new Buffers(settings.images && FOR_PICTURES));
   const throttle = settings.throttled ? new Throttle((bytes) => outbox.post({ kind: "spent", bytes })) : undefined;
   const archives =
     settings.layout === "tar"
@@ -32,13 +37,20 @@ export default async function serve({
           outbox.post({ kind: "needsArchive", file }),
         )
       : undefined;
-  const files: FileTools = { settings, temp, store: archives ?? new FileStore(output, perIp), handler: undefined };
+  const files: FileTools = {
+    settings,
+    temp,
+    store: archives ?? new FileStore(output, perIp),
+    handler: undefined,
+    resizer: undefined,
+  };
   const lanes = new ThreadLanes({
     settings,
     outbox,
     temp,
     throttle,
     leases: new WorkerLeases(settings.leased),
+    admit: (request, send) => (files.resizer ? files.resizer.admit(request, send) : send()),
     read: (download, head, partial) =>
       download.request.kind === "robots"
         ? new RobotsReader(download, head, settings.userAgent)
@@ -59,6 +71,7 @@ export default async function serve({
     // What has ended must be known before code runs that may kill the thread, or as it does.
     const announce = (requests: number[]): void => outbox.post({ kind: "handling", requests });
     if (settings.handler) files.handler = await Handler.load(settings.handler, settings.timeout, announce);
+    if (settings.images) files.resizer = await Resizer.load(settings.images);
     process.on("exit", () => outbox.flush());
     outbox.post({ kind: "ready" });
   };

@@ -116,7 +116,7 @@ export class Channel {
       host.keepOrigins();
       const worker = this.#lanes.choose(host);
       if (worker < 0) passed.push(address);
-      else this.#start(host, worker, now);
+      else this.#start(host, worker, now).critical = limits.critical > 0 && !hasTime;
       if (worker >= 0 && hasTime) spare++;
     }
     for (const address of passed) this.#scheduleAddress(address, now);
@@ -133,11 +133,12 @@ export class Channel {
     return suspect && suspect.rank < (this.#ready.first?.rank ?? Infinity) ? this.#suspects : this.#ready;
   }
 
-  #start(host: Host, worker: number, now: number): void {
+  #start(host: Host, worker: number, now: number): Request {
     const request = this.#running.start(host, worker, now);
     this.#starts.push(request);
     if (request.kind !== "probe") this.#reports.push({ kind: "started", id: request.id, worker: request.worker });
     this.#schedule(host, now);
+    return request;
   }
 
   /** The last requests are kept back, so that none waits behind a large file while a worker is idle. */

@@ -6,6 +6,7 @@ import { dashed } from "../options.js";
 import { suggestion } from "../settings/spelling.js";
 import type { OptionTable } from "./command.js";
 import { COMMANDS, type CommandName } from "./commands.js";
+import { adviceFor } from "./img2dataset.js";
 
 export interface Invocation {
   name: CommandName;
@@ -50,6 +51,8 @@ export function parseArguments(words: string[]): Invocation {
 
   const options = Object.entries(typed).map(([flag, value]) => {
     const option = known.get(flag);
+    const advice = option ? undefined : adviceFor(flag);
+    if (advice && name === "get") throw new UsageError(advice);
     if (!option)
       throw new UsageError(
         `${flag.length > 1 ? "--" : "-"}${flag} is not an option of ${name}${suggestion(flag, [...known.keys(), "help", "version"], "--")}`,

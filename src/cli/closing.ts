@@ -18,12 +18,15 @@ export function showFolder(output: string): string {
 
 /** `again` is the command that goes on with this folder. */
 export async function closingLines(
-  { output, counts, bytes, seconds, success }: Summary,
+  { output, layout, counts, bytes, seconds, success }: Summary,
   again: string,
 ): Promise<string[]> {
   const folder = showFolder(output);
   const head = `Done: ${showCounts(counts)}. Fetched ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${folder}`;
-  if (counts.failed + counts.invalid === 0) return [head, `To list the results: politeget manifest ${folder}`];
+  const repack = `politeget repack ${folder} -o ${showFolder(`${output}-mixed`)} --shuffle`;
+  const mixing = layout === "tar" && counts.ok > 1 ? [`The last archives hold few hosts. To mix them: ${repack}`] : [];
+  if (counts.failed + counts.invalid === 0)
+    return [head, `To list the results: politeget manifest ${folder}`, ...mixing];
   const { errors, failures } = await status(output);
   const bad = (["failed", "invalid"] as const).filter((name) => counts[name] > 0);
   return [
@@ -35,6 +38,7 @@ export async function closingLines(
     ...(failures.lasting && !failures.temporary
       ? [`To try the failures again all the same: ${again} --retry-failed`]
       : []),
+    ...mixing,
   ];
 }
 

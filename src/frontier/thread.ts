@@ -14,7 +14,7 @@ const start = workerData as FrontierStart;
 const { settings } = start;
 const post = (message: FromFrontier): void => port.postMessage(message);
 
-const reader = new ListReader(settings.layout, start.sources);
+const reader = new ListReader(settings, start.sources);
 
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.

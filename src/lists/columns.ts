@@ -10,7 +10,7 @@ import { Likeness, likeness, locate, looksLikePath } from "./urls.js";
 /** By column. Without a header the columns are `1`, `2` and so on. */
 export type Fields = Record<string, unknown>;
 
-const ROLES = ["nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
+const ROLES = ["nameColumn", "checksumColumn", "captionColumn", "idColumn", "blurColumn"] as const;
 
 /** Columns that only our own manifests have together. */
 const MANIFEST = ["row", "url", "status", "final_url", "sha256", "meta"];
@@ -63,7 +63,7 @@ export class Columns {
     if (!own) for (const name in record) if (name !== urlName) setField(meta, name, record[name]);
     const value = urlName === undefined ? undefined : record[urlName];
     const urls = this.#urlsIn(own && typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);
-    const { nameColumn, checksumColumn, captionColumn, idColumn } = this.#roles;
+    const { nameColumn, checksumColumn, captionColumn, idColumn, blurColumn } = this.#roles;
     const cellOf = (column: string | undefined): unknown => (column ? fields[column] : undefined);
     const names = paired(cellOf(nameColumn), urls.length);
     const checksums = paired(cellOf(checksumColumn), urls.length);
@@ -72,7 +72,13 @@ export class Columns {
     const id = textOf(cellOf(idColumn)).trim();
     const encoded = encodeMeta(meta);
     for (const [index, url] of urls.entries()) {
-      const entry: RowRequest = { url, name: names[index], checksum: checksums[index], caption };
+      const entry: RowRequest = {
+        url,
+        name: names[index],
+        checksum: checksums[index],
+        caption,
+        boxes: cellOf(blurColumn),
+      };
       // One checksum cannot be right for several files.
       if (checksum && urls.length > 1 && entry.checksum === checksum) entry.checksum = ";";
       if (id) entry.id = index > 0 ? `${id};${index + 1}` : id;

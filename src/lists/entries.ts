@@ -4,6 +4,7 @@ import { messageOf, type Problem } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum, Row, RowOptions } from "../model/row.js";
 import { header } from "../settings/kinds.js";
+import { readBoxes } from "./boxes.js";
 import { asText, asUrl } from "./decoding.js";
 import type { Context, ReadingOptions } from "./row.js";
 import { locate } from "./urls.js";
@@ -22,6 +23,8 @@ export interface RowRequest {
   id?: string | number | undefined;
   /** Stored as `KEY.txt` in an archive. */
   caption?: string | undefined;
+  /** With `resize`, the boxes to blur: each `[x_min, y_min, x_max, y_max]`, from 0 to 1. */
+  boxes?: unknown;
   meta?: Record<string, unknown> | undefined;
 }
 
@@ -113,6 +116,10 @@ function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | unde
         message: "the checksum is not an MD5, SHA-1, SHA-256 or SHA-512 in hex or base64",
       };
   }
+  const boxes = readBoxes(entry.boxes);
+  if (boxes?.length) rowOptions.boxes = boxes;
+  if (!boxes)
+    problem = { error: "invalid_box", message: "the boxes are not a list of [x_min, y_min, x_max, y_max] from 0 to 1" };
   const others = mirrors
     ?.map((mirror) => locate(asUrl(String(mirror)), base))
     .filter(({ target }) => target instanceof URL);
@@ -129,7 +136,10 @@ function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | unde
 }
 
 export function toRow(request: string | RowRequest, options: ReadingOptions): Row {
-  return makeRow(request, { label: "request()", options }, "");
+  const { blurColumn } = options;
+  const entry =
+    typeof request === "string" || !blurColumn ? request : { boxes: request.meta?.[blurColumn], ...request };
+  return makeRow(entry, { label: "request()", options }, "");
 }
 
 export function argumentRow(url: string, options: ReadingOptions): Row {

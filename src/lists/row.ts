@@ -5,7 +5,14 @@ import type { ParsedOptions } from "../options.js";
 /** The options that decide which rows a list gives. */
 export type ReadingOptions = Partial<Pick<ParsedOptions, "format" | "base" | (typeof COLUMN_OPTIONS)[number]>>;
 
-export const COLUMN_OPTIONS = ["urlColumn", "nameColumn", "checksumColumn", "captionColumn", "idColumn"] as const;
+export const COLUMN_OPTIONS = [
+  "urlColumn",
+  "nameColumn",
+  "checksumColumn",
+  "captionColumn",
+  "idColumn",
+  "blurColumn",
+] as const;
 
 /** What a format's reader is told. */
 export interface Context {

@@ -22,7 +22,10 @@ const TEMPORARY = {
   robots: false,
   write_failed: false,
   handler_failed: false,
+  bad_image: false,
+  image_filtered: false,
   invalid_url: false,
+  invalid_box: false,
   invalid_checksum: false,
   unsupported_scheme: false,
 } as const;
@@ -48,7 +51,7 @@ export function isTemporary(error: ErrorCode, status = 0): boolean {
 }
 
 /** The row was left out on purpose, and is `skipped` rather than `failed`. */
-export const isSkip = (error: ErrorCode): boolean => error === "robots";
+export const isSkip = (error: ErrorCode): boolean => error === "robots" || error === "image_filtered";
 
 /** A wrong option, or a list or folder that cannot be used. The command line exits with 2. */
 export class UsageError extends Error {

@@ -1,5 +1,7 @@
 /** A request: what one worker sends to one address, once. */
+
 import type { Fetch } from "./fetch.js";
+import type { Box } from "./images.js";
 import type { Checksum } from "./row.js";
 
 /** What few requests have. */
@@ -10,6 +12,7 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
   name?: string;
   checksum?: Checksum;
   caption?: string;
+  boxes?: Box[];
   /** Lower-case names. */
   headers?: Record<string, string>;
   /** From netrc, percent-encoded. It stays out of the URL, which is stored and shown. */
@@ -44,6 +47,8 @@ export interface Request {
   lenient: boolean;
   /** The host has no more work, so its connection is not worth keeping for long. */
   last: boolean;
+  /** Its host sets the finishing time, so it waits behind no other work. */
+  critical: boolean;
 }
 
 export const NO_OPTIONS: RequestOptions = Object.freeze({});
@@ -54,7 +59,20 @@ export function newRequest(
   url: string,
   options = NO_OPTIONS,
 ): Request {
-  return { id, kind, fetch, url, path, options, worker: -1, address: "", paced: false, lenient: false, last: false };
+  return {
+    id,
+    kind,
+    fetch,
+    url,
+    path,
+    options,
+    worker: -1,
+    address: "",
+    paced: false,
+    lenient: false,
+    last: false,
+    critical: false,
+  };
 }
 
 /** `c-k`, from `c·K + k`. */

@@ -1,5 +1,7 @@
-/** A row: one entry of a list. Rows with the same URL, name, checksum and headers share a fetch. */
+/** A row: one entry of a list. Rows with the same URL, name, checksum, headers and boxes share a fetch. */
+
 import type { Problem } from "./errors.js";
+import type { Box } from "./images.js";
 
 export interface Checksum {
   algorithm: "md5" | "sha1" | "sha256" | "sha512";
@@ -16,6 +18,8 @@ export interface RowOptions {
   /** Other absolute URLs of the same file, tried in turn. */
   mirrors?: string[];
   caption?: string;
+  /** To be blurred. */
+  boxes?: Box[];
 }
 
 export interface Row {

@@ -15,6 +15,8 @@ const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)/
 /** Most paths need no change, and one test for that is much quicker than looking at each segment. */
 const PLAIN = /^(?:(?!(?:con|prn|aux|nul|com\d|lpt\d)\b)[\w~+=,@-][\w.~+=,@-]*(?<!\.)(?:\/(?!$)|$))+$/i;
 
+const IMAGE_EXTENSION = /(?<=.)\.(jpe?g|jfif|a?png|gif|webp|avif|tiff?|svg|bmp|html?|php|as[hp]x|jsp)$/i;
+
 export function shortHash(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 8);
 }
@@ -33,6 +35,12 @@ export function naturalPath(url: URL, layout: "tree" | "flat", name?: string): s
   }
   const given = name.split(/[/\\]/).map((segment) => (/^\.{0,2}$/.test(segment) ? "" : segment));
   return safePath([...given.slice(0, -1), given.at(-1) || own]);
+}
+
+/** `path` for the file as an image of another format. An ending that is no image's stays, as in `photo.v2.jpg`. */
+export function withExtension(path: string, extension: string): string {
+  const name = path.slice(path.lastIndexOf("/") + 1).replace(IMAGE_EXTENSION, "");
+  return renamed(path, `${name}.${extension}`);
 }
 
 /** Whether a path stays inside DIR and out of its state. */

@@ -10,14 +10,14 @@ type Optional = string | undefined;
 
 export const REQUEST: FlatForm<
   Request,
-  [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean]
+  [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean, boolean]
 > = {
-  width: 9,
-  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, lenient, last }) =>
+  width: 10,
+  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, lenient, last, critical }) =>
     kind === "file" && !lenient
-      ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, last]
+      ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, last, critical]
       : undefined,
-  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, last) => ({
+  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, last, critical) => ({
     id,
     kind: "file",
     fetch,
@@ -29,6 +29,7 @@ export const REQUEST: FlatForm<
     paced,
     lenient: false,
     last,
+    critical,
   }),
 };
 

@@ -26,6 +26,7 @@ const SHARED = [
   "acceptType",
   "contentDisposition",
   "robots",
+  "images",
   "userAgent",
 ] as const;
 
@@ -83,6 +84,10 @@ export class LocalChannels implements Channels {
     if (threads < settings.threads) cuts.push(`--threads is ${threads} and not ${settings.threads}`);
     if (lanes < settings.lanes) cuts.push(`each worker has ${lanes} lanes and not ${settings.lanes}`);
     if (cuts.length > 0) listener.warn(`few files may be open at once, so ${cuts.join(", and ")}: raise ulimit -n`);
+    if (settings.images && threads > Number(process.env.UV_THREADPOOL_SIZE ?? 4))
+      listener.warn(
+        `pictures are resized on fewer than ${threads} cores: start Node with UV_THREADPOOL_SIZE=${threads}`,
+      );
     this.pool.rateLimit.rate = limitRate ?? Infinity;
     // Nothing is sent before it is known that every thread's handler loads.
     this.pool.ready.then(() => {

@@ -1,6 +1,7 @@
 /** Everything that passes between a channel and its workers. All of it is plain data. */
 
 import type { PlainError } from "../model/errors.js";
+import type { ImageSettings } from "../model/images.js";
 import type { Outcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import type { Layout } from "../options.js";
@@ -18,6 +19,7 @@ export interface WorkerSettings {
   acceptType: string[];
   contentDisposition: boolean;
   robots: boolean;
+  images: ImageSettings | undefined;
   userAgent: string;
   /** The URL of the module. */
   handler: string | undefined;

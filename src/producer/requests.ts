@@ -47,6 +47,7 @@ export class RequestBuilder {
       name: fetch.options?.name,
       checksum: fetch.options?.checksum,
       caption: fetch.options?.caption,
+      boxes: fetch.options?.boxes,
       headers: this.#headersFor(fetch, url, host, rule),
       login: this.#loginFor(url, host),
       insecure: (rule.insecure ?? this.#settings.insecure) || undefined,

@@ -43,12 +43,13 @@ export function parseRobots(text: string, userAgent: string): RobotsRules {
   return named ? ours : anyones;
 }
 
-/** A field may begin with the name of the one robot that it is for. */
-export function forbidsUse(fields: string[], userAgent: string): boolean {
+/** A field may begin with the name of the one robot that it is for. For an image set `noindex` counts too. */
+export function forbidsUse(fields: string[], userAgent: string, isImageSet = false): boolean {
+  const forbidding = isImageSet ? /(^|[\s,])no(image)?(ai|index)($|[\s,])/ : /(^|[\s,])no(image)?ai($|[\s,])/;
   return fields.some((field) => {
     const [, agent, directives = ""] = /^(?:\s*([\w-]+)\s*:)?(.*)$/s.exec(field.toLowerCase()) ?? [];
     const isDirective = /^(max-|unavailable_after)/.test(agent ?? "");
     const applies = !agent || isDirective || agent === tokenOf(userAgent);
-    return applies && /(^|[\s,])no(image)?ai($|[\s,])/.test(directives);
+    return applies && forbidding.test(directives);
   });
 }

@@ -18,6 +18,7 @@ const FIELDS: Record<Field, [expected: string, fits: (value: unknown) => boolean
   caption: ["a string", isText],
   headers: ["an object of names and values", (value) => isNothing(value) || isRecord(value)],
   mirrors: ["an array of strings", (value) => value === null || (Array.isArray(value) && value.every(isText))],
+  boxes: ["an array of boxes, or that as JSON", (value) => !value || typeof value === "string" || Array.isArray(value)],
   meta: ["an object", (value) => !value || (typeof value === "object" && !Array.isArray(value))],
 };
 

@@ -1,9 +1,11 @@
 import type { Counts, Totals } from "../model/result.js";
+import type { Layout } from "../options.js";
 import type { Settings } from "../settings/settings.js";
 
 export interface Summary {
   /** The output folder, as an absolute path. */
   output: string;
+  layout: Layout;
   /** Of all rows in the folder. */
   counts: Counts;
   /** Every row is `ok` or `skipped`, or the rest are within `allowFailures`. */
@@ -19,11 +21,17 @@ export interface Summary {
 export function summarise(
   settings: Settings,
   totals: Totals,
-  effort: Omit<Summary, "output" | "counts" | "success">,
+  effort: Omit<Summary, "output" | "layout" | "counts" | "success">,
 ): Summary {
   const { bytes: _, ...counts } = totals;
   const rows = Object.values(counts).reduce((sum, count) => sum + count);
   const allowance = settings.allowFailures;
   const allowed = "rows" in allowance ? allowance.rows : (allowance.percent * rows) / 100;
-  return { output: settings.output, counts, success: counts.failed + counts.invalid <= allowed, ...effort };
+  return {
+    output: settings.output,
+    layout: settings.layout,
+    counts,
+    success: counts.failed + counts.invalid <= allowed,
+    ...effort,
+  };
 }

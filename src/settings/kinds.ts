@@ -29,12 +29,24 @@ export function text(shape: string): Kind<string, string> {
   return { shape, parse: (given) => (typeof given === "string" && given ? given : refuse(given, `a ${shape}`)) };
 }
 
-export function choice<const Name extends string>(...names: Name[]): Kind<Name, Name> {
+/** A `-` may stand for a `_`. */
+export function choice<const Name extends string>(...names: Name[]): Kind<Name | Dashed<Name>, Name> {
   return {
     shape: names.join("|"),
-    parse: (given) => (names.includes(given) ? given : refuse(given, `one of ${names.join(", ")}`)),
+    parse: (given) =>
+      names.find((name) => name === String(given).replaceAll("-", "_")) ?? refuse(given, `one of ${names.join(", ")}`),
   };
 }
+
+type Dashed<Name> = Name extends `${infer Start}_${infer Rest}` ? `${Start}-${Dashed<Rest>}` : Name;
+
+export const ratio: Kind<number, number> = {
+  shape: "RATIO",
+  parse(given) {
+    const value = measure(given, { "": 1 }, "a number from 1 up");
+    return value >= 1 ? value : refuse(given, "a number from 1 up");
+  },
+};
 
 export function count(least: number, most = Number.MAX_SAFE_INTEGER): Kind<number, number> {
   const wanted = `a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : " up"}`;

@@ -1,11 +1,14 @@
 /** From the options that were given, the config file and the last run's options to the settings of a run. */
+
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../model/errors.js";
+import type { ImageSettings } from "../model/images.js";
 import type { ParsedOptions } from "../options.js";
 import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
+import { settleImages } from "./images.js";
 import { suggestion } from "./spelling.js";
 
 /** Plain data, so that it can cross threads. */
@@ -14,12 +17,14 @@ export interface Settings extends ParsedOptions {
   threads: number;
   layout: Layout;
   hosts: HostRules;
+  images: ImageSettings | undefined;
 }
 
 /** What a folder remembers of its last run. */
 export interface Remembered {
   layout: Layout;
   shardDigits: number;
+  images?: ImageSettings | undefined;
   /** As they were given, without those that apply to one run. */
   options: Options;
   /** The names of the `-H` headers. Their values are never stored. */
@@ -74,6 +79,7 @@ export function settle(
   const remember: Remembered = {
     layout: settings.layout,
     shardDigits: settings.shardDigits,
+    images: settings.images,
     options: Object.fromEntries(lasting),
     headers: settings.header.map(([name]) => name),
     handler: settings.handler,
@@ -133,7 +139,9 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
 
   const cores = availableParallelism();
   const channels = parsed.channels ?? Math.max(4, Math.ceil(cores / perIp));
-  return { ...parsed, layout, hosts, channels, threads: Math.min(parsed.threads ?? cores, channels * perIp) };
+  const threads = Math.min(parsed.threads ?? cores, channels * perIp);
+  const images = settleImages(parsed, last);
+  return { ...parsed, layout, hosts, channels, threads, images, blurColumn: images?.blurColumn };
 }
 
 function requireAgain(settings: Settings, last: Remembered): void {

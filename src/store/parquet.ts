@@ -1,9 +1,12 @@
 /** Writes records as Parquet, a row group at a time. */
-import { ByteWriter, ParquetWriter, schemaFromColumnData } from "hyparquet-writer";
+
+import { ByteWriter, ParquetWriter } from "hyparquet-writer";
 import { sizeOf, stringifyJson } from "../model/json.js";
 import { FIELDS } from "../model/result.js";
+import type { ColumnType, Schema } from "./column-types.js";
+import { itemType } from "./column-types.js";
 
-export type ColumnType = "INT64" | "DOUBLE" | "BOOLEAN" | "STRING";
+type SchemaElement = ConstructorParameters<typeof ParquetWriter>[0]["schema"][number];
 
 /** A row group ends with the record that takes it past this. */
 const ROW_GROUP_BYTES = 16 << 20;
@@ -30,29 +33,33 @@ export async function* rowGroups<Item>(
 }
 
 /** The columns of a manifest. `meta` is JSON text. */
-export function resultColumns(): Map<string, ColumnType> {
+export function resultColumns(): Schema {
   return new Map(Object.entries(FIELDS).map(([name, type]) => [name, type === "integer" ? "INT64" : "STRING"]));
-}
-
-/** The type that holds both what a column has had and this value. */
-export function widened(type: ColumnType | undefined, value: unknown): ColumnType | undefined {
-  if (value === null || value === undefined) return type;
-  const isInteger = Number.isSafeInteger(value) || (typeof value === "bigint" && BigInt.asIntN(64, value) === value);
-  const own = isInteger
-    ? "INT64"
-    : typeof value === "number"
-      ? "DOUBLE"
-      : typeof value === "boolean"
-        ? "BOOLEAN"
-        : "STRING";
-  if (!type || type === own) return own;
-  return [type, own].every((each) => each === "INT64" || each === "DOUBLE") ? "DOUBLE" : "STRING";
 }
 
 function cell(value: unknown, type: ColumnType): unknown {
   if (value === null || value === undefined) return null;
   if (type === "STRING") return typeof value === "string" ? value : stringifyJson(value);
-  return type === "INT64" ? BigInt(value as number) : type === "DOUBLE" ? Number(value) : value;
+  if (type === "INT64") return BigInt(value as number);
+  const items = itemType(type);
+  if (items) return (value as unknown[]).map((item) => cell(item, items));
+  return type === "DOUBLE" ? Number(value) : value;
+}
+
+/** A list has the three levels that the format prescribes. A column that never had a value is text. */
+function describe(name: string, type: ColumnType): SchemaElement[] {
+  const field = { name, repetition_type: "OPTIONAL" } as const;
+  const items = itemType(type);
+  if (items) {
+    return [
+      { ...field, converted_type: "LIST", num_children: 1 },
+      { name: "list", repetition_type: "REPEATED", num_children: 1 },
+      ...describe("element", items),
+    ];
+  }
+  if (type === "INT64" || type === "DOUBLE" || type === "BOOLEAN")
+    return [{ ...field, type: type as SchemaElement["type"] & string }];
+  return [{ ...field, type: "BYTE_ARRAY", converted_type: "UTF8" }];
 }
 
 export class ParquetEncoder {
@@ -60,11 +67,10 @@ export class ParquetEncoder {
   readonly #bytes = new ByteWriter();
   readonly #writer: ParquetWriter;
 
-  constructor(columns: Map<string, ColumnType>) {
+  constructor(columns: Schema) {
     this.#columns = [...columns];
-    const schema = schemaFromColumnData({
-      columnData: this.#columns.map(([name, type]) => ({ name, type, nullable: true, data: [] })),
-    });
+    const root = { name: "root", num_children: columns.size };
+    const schema = [root, ...this.#columns.flatMap(([name, type]) => describe(name, type))];
     // Statistics would keep the ends of every row group's text in memory until the file ends.
     this.#writer = new ParquetWriter({ writer: this.#bytes, schema, statistics: false });
   }

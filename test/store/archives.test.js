@@ -1,29 +1,16 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parquetReadObjects } from "hyparquet";
 import { bodyOf, echo, inTurn, noise, reply, routes, slowly } from "../support/answers.js";
+import { statsSums, table, unpack as unpackFolder } from "../support/archives.js";
 import { scene, seeded } from "../support/scene.js";
 
 const TAR = ["--layout", "tar"];
 const archivesOf = (s) => s.files().filter((name) => name.endsWith(".tar"));
 
-/** Every member as `archive/name`, in order, read by the system's tar. */
-function unpack(s) {
-  const members = new Map();
-  for (const archive of archivesOf(s)) {
-    const folder = mkdtempSync(join(s.home, "unpacked-"));
-    const tar = (...words) => execFileSync("tar", [...words, join(s.out, archive)], { cwd: folder, encoding: "utf8" });
-    tar("-xf");
-    for (const name of tar("-tf").trim().split("\n")) {
-      assert.ok(!members.has(`${archive}/${name}`));
-      members.set(`${archive}/${name}`, readFileSync(join(folder, name)));
-    }
-  }
-  return members;
-}
+const unpack = (s) => unpackFolder(s.out);
 
 function assertWhole(s, rows, bodyFor) {
   const members = unpack(s);
@@ -76,7 +63,7 @@ test("an archive is WebDataset, with a Parquet and a stats file beside it", asyn
     [0.5, 1, 1.5].map((score) => [9007199254740993n, score]),
   );
   const { count, successes, status_dict } = JSON.parse(readFileSync(join(s.out, "00000000_stats.json")));
-  assert.deepEqual([count, successes, status_dict], [3, 3, { success: 3 }]);
+  assert.deepEqual([count, successes, status_dict], [4, 3, { success: 3, "http_status 404": 1 }]);
 });
 
 test("failed rows go into later archives, and an archive of the user's is left alone", async (t) => {
@@ -125,4 +112,46 @@ test("verify repacks a damaged archive, and each row ends in exactly one", async
   assert.deepEqual([code, damaged, missing, repacked, existsSync(join(s.out, "00001.parquet"))], [1, 4, 4, 3, false]);
   assertWhole(s, (await s.get(null)).rows, bodyOf);
   assert.deepEqual([site.requests.length, (await s.run(["verify", s.out])).code], [24, 0]);
+});
+
+test("the Parquet files have one schema, though later rows bring wider types, and lists stay lists", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test");
+  const columns = [
+    { score: 1, boxes: [], note: null },
+    { score: 2, boxes: null, note: null },
+    { score: 2.5, boxes: [[0, 0.5, 1, 1]], note: 7 },
+    { score: null, boxes: [[], null], tags: ["a", "b"] },
+  ];
+  const lines = columns.map((own, index) => JSON.stringify({ url: site.url(`/${index}`), ...own }));
+  for (const rows of [2, 4])
+    await s.get(s.write("l.jsonl", lines.slice(0, rows)), [...TAR, "--shard-size", 1, "-k", 1]);
+  assert.deepEqual(
+    (await table(s.out)).map(({ score, boxes, note, tags }) => [score, boxes ?? null, note, tags ?? null]),
+    [
+      [1, [], null, null],
+      [2, null, null, null],
+      [2.5, [[0, 0.5, 1, 1]], 7n, null],
+      [null, [[], null], null, ["a", "b"]],
+    ],
+  );
+});
+
+test("the stats add up to the status, also after failed rows have succeeded", async (t) => {
+  const s = await scene(t);
+  let isBroken = true;
+  const site = await s.web.site("a.test", (request, response) => {
+    const status = request.url.includes("gone") ? 404 : isBroken && request.url.includes("flaky") ? 500 : 200;
+    reply(status, {}, "x")(request, response);
+  });
+  const list = [
+    "no url",
+    ...Array.from({ length: 12 }, (_, n) => site.url(`/${["good", "flaky", "gone"][n % 3]}${n}`)),
+  ];
+  const options = [...TAR, "--shard-size", 2, "--retries", 0, "--retry-wait", "1ms", "-k", 1];
+  await s.get(list, options);
+  assert.deepEqual(statsSums(s.out), [13, 4, 9, 0]);
+  isBroken = false;
+  await s.get(list, options);
+  assert.deepEqual(statsSums(s.out), [13, 8, 5, 0]);
 });

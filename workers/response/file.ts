@@ -1,8 +1,10 @@
 /** Reads the body of a file: it keeps a part that could be resumed, checks the whole, and gives that to the store. */
 
 import { isTemporary } from "../../src/model/errors.js";
+import { IMAGE_FORMATS } from "../../src/model/images.js";
 import type { Failed, Outcome } from "../../src/model/outcome.js";
 import { again, failure } from "../../src/model/outcome.js";
+import { withExtension } from "../../src/naming/names.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { forbidsUse } from "../../src/robots/parse.js";
 import { now } from "../../src/runtime/clock.js";
@@ -10,6 +12,7 @@ import { Body, HEAD_BYTES } from "../../src/store/body.js";
 import type { Store } from "../../src/store/store.js";
 import type { PartialFile, TempFiles } from "../../src/store/temp-files.js";
 import type { Handler } from "../handler.js";
+import type { Resizer } from "../images/resizer.js";
 import type { Head } from "../transports/transport.js";
 import { suggestedName } from "./disposition.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
@@ -20,6 +23,7 @@ export interface FileTools {
   settings: WorkerSettings;
   temp: TempFiles;
   store: Store;
+  resizer: Resizer | undefined;
   handler: Handler | undefined;
 }
 
@@ -56,10 +60,15 @@ export class FileReader implements BodyReader {
   }
 
   open(): void {
-    const { maxSize = Infinity, robots, userAgent } = this.#tools.settings;
+    const { maxSize = Infinity, robots, userAgent, images } = this.#tools.settings;
     if (this.#partial) this.#keep();
-    if (robots && forbidsUse(this.#head.robotsTags ?? [], userAgent)) {
-      this.#owner.end(failure("robots", "the server's X-Robots-Tag says noai or noimageai"));
+    if (robots && forbidsUse(this.#head.robotsTags ?? [], userAgent, !!images)) {
+      this.#owner.end(
+        failure(
+          "robots",
+          `the server's X-Robots-Tag says ${images ? "noai, noindex or the like" : "noai or noimageai"}`,
+        ),
+      );
     } else if (this.total > maxSize)
       this.#owner.end(failure("too_large", `the file has ${this.total} bytes (--max-size)`));
   }
@@ -80,9 +89,8 @@ export class FileReader implements BodyReader {
   async finish(): Promise<Outcome | undefined> {
     const owner = this.#owner;
     const { request } = owner;
-    const { checksum, resume, name } = request.options;
-    const { temp, store, handler, settings } = this.#tools;
-    const { reply, codings, disposition } = this.#head;
+    const { checksum, resume } = request.options;
+    const { codings } = this.#head;
     if (this.size < this.total) return failure("truncated", "the body ended early");
     this.#whole = true;
     // The server has named one range and sent another.
@@ -93,8 +101,7 @@ export class FileReader implements BodyReader {
     if (this.#typeCheck !== "done") await this.#typeCheck;
     if (!owner.mayGoOn()) return undefined;
 
-    const body = this.#body;
-    let sums = await body.sums();
+    const sums = await this.#body.sums();
     if (checksum && sums.checksum !== checksum.hex) {
       return failure(
         "checksum_mismatch",
@@ -102,24 +109,8 @@ export class FileReader implements BodyReader {
       );
     }
     if (!owner.mayGoOn()) return undefined;
-    if (this.#kept || resume) temp.removePartial(request.fetch, body.file);
-    let meta: string | undefined;
-    if (handler) {
-      const handled = await handler.run(request, body, reply);
-      if ("error" in handled) return handled;
-      if (!owner.mayGoOn()) return undefined;
-      [meta, sums] = [handled.meta, await body.sums()];
-    }
-    return store.put({
-      request,
-      reply,
-      body,
-      sha256: sums.sha256,
-      meta,
-      suggestedName: settings.contentDisposition && name === undefined ? suggestedName(disposition) : undefined,
-      extension: async () => (await sniff(body.head()))?.ext,
-      mayGoOn: () => owner.mayGoOn(),
-    });
+    if (this.#kept || resume) this.#tools.temp.removePartial(request.fetch, this.#body.file);
+    return this.#store();
   }
 
   /** Keeps what has come if a later attempt can go on from it, and says so in the outcome. */
@@ -142,6 +133,47 @@ export class FileReader implements BodyReader {
     } finally {
       body.close();
     }
+  }
+
+  /** The checked file goes through `--resize` and the handler, each of which may change it and add to its row. */
+  async #store(): Promise<Outcome | undefined> {
+    const owner = this.#owner;
+    const { request } = owner;
+    const { store, resizer, handler, settings } = this.#tools;
+    const { reply, disposition } = this.#head;
+    const format = settings.images?.imageFormat;
+    const resized = resizer ? await this.#resize(resizer) : {};
+    if ("error" in resized) return resized;
+    if (!owner.mayGoOn()) return undefined;
+    const body = this.#body;
+    const seen = format ? { ...reply, contentType: IMAGE_FORMATS[format] } : reply;
+    const handled = handler ? await handler.run(request, body, seen, resized.meta) : resized;
+    if ("error" in handled) return handled;
+    if (!owner.mayGoOn()) return undefined;
+    const name = settings.contentDisposition && request.options.name === undefined && suggestedName(disposition);
+    return store.put({
+      request,
+      reply,
+      body,
+      sha256: (await body.sums()).sha256,
+      meta: handled.meta,
+      suggestedName: name ? (format ? withExtension(name, format) : name) : undefined,
+      extension: async () => (await sniff(body.head()))?.ext,
+      mayGoOn: () => owner.mayGoOn(),
+    });
+  }
+
+  async #resize(resizer: Resizer): Promise<{ meta?: string } | Failed> {
+    const { sha256 } = await this.#body.sums();
+    const picture = await resizer.resize(this.#owner.request, this.#body);
+    if ("error" in picture) return picture;
+    if (!this.#owner.mayGoOn()) return {};
+    const { bytes, size, original } = picture;
+    this.#body.discard();
+    this.#body = new Body(this.#tools.temp, { expected: bytes.length });
+    this.#body.write(bytes);
+    const originals = { original_width: original.width, original_height: original.height, original_sha256: sha256 };
+    return { meta: JSON.stringify({ width: size.width, height: size.height, ...originals }) };
   }
 
   #keep(): void {

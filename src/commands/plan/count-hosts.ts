@@ -60,7 +60,7 @@ export async function countRows(
     let failure: unknown;
     const batcher = new Batcher((rows) => {
       try {
-        inserter.insert(rows.map((row) => prepareRow(row, settings.layout)));
+        inserter.insert(rows.map((row) => prepareRow(row, settings)));
         if (++batches % 32 === 0) save();
       } catch (error) {
         failure ??= error;

@@ -105,7 +105,7 @@ export function openToChange(output: string): { db: Database; close(): void } {
   });
 }
 
-function takeLock(output: string): Database {
+export function takeLock(output: string): Database {
   const lock = tryLock(join(output, LOCK));
   if (lock) return lock;
   // SQLite says "busy" too where the file system has no locks. A file that nobody else knows tells the two apart.

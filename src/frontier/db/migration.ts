@@ -38,6 +38,7 @@ export function migrate(db: Database): void {
 
     ALTER TABLE rows RENAME COLUMN wishes TO options;
     ALTER TABLE archives ADD COLUMN file TEXT;
+    ALTER TABLE archives ADD COLUMN description TEXT;
     UPDATE archives SET file = name;
     PRAGMA user_version = 2; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
 }
@@ -48,5 +49,5 @@ export function viewAsMigrated(db: Database): void {
     CREATE TEMP VIEW results AS ${RESULTS_OF_1("main.results")};
     CREATE TEMP VIEW host_states AS ${STATES_OF_1};
     CREATE TEMP VIEW rows AS SELECT *, wishes AS options FROM main.rows;
-    CREATE TEMP VIEW archives AS SELECT *, name AS file FROM main.archives`);
+    CREATE TEMP VIEW archives AS SELECT *, name AS file, NULL AS description FROM main.archives`);
 }

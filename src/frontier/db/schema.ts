@@ -67,8 +67,10 @@ CREATE TABLE totals (status TEXT PRIMARY KEY, rows INTEGER NOT NULL, bytes INTEG
 INSERT INTO totals VALUES ('ok', 0, 0), ('failed', 0, 0), ('skipped', 0, 0), ('invalid', 0, 0);
 
 -- An unfinished archive is "file" in .politeget/, and its results cover "length" of that. Times are in milliseconds.
+-- "description" is JSON.
 CREATE TABLE archives (
-  number INTEGER PRIMARY KEY, name TEXT NOT NULL, finished INTEGER, length INTEGER, samples INTEGER, began INTEGER, file TEXT
+  number INTEGER PRIMARY KEY, name TEXT NOT NULL, finished INTEGER, length INTEGER, samples INTEGER, began INTEGER, file TEXT,
+  description TEXT
 );
 
 -- For the report.

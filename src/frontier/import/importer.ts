@@ -51,7 +51,7 @@ export class Importer {
     this.#inserter = new RowInserter(tables);
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
-        this.#insert(rows.map((row) => prepareRow(row, start.settings.layout)));
+        this.#insert(rows.map((row) => prepareRow(row, start.settings)));
         hooks.post({ kind: "taken", requests: rows.length });
       }),
     );

@@ -3,9 +3,9 @@
 import type { Problem } from "../../model/errors.js";
 import type { Row, RowOptions } from "../../model/row.js";
 import { hostOf, masked } from "../../model/urls.js";
-import { naturalPath } from "../../naming/names.js";
-import type { Layout } from "../../options.js";
+import { naturalPath, withExtension } from "../../naming/names.js";
 import type { FlatForm } from "../../runtime/flat.js";
+import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
 import type { WantedPath } from "../tables/paths.js";
 import { wantedPath } from "../tables/paths.js";
@@ -29,8 +29,9 @@ const NO_FORMER: Former[] = [];
 /** Rows with the same fetch identity are fetched once. */
 export function fetchIdentity({ url, target, options }: StoredRow): string {
   if (!options) return target ?? url;
-  const { name, checksum, headers } = JSON.parse(options) as RowOptions;
-  return (target ?? url) + (name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "");
+  const { name, checksum, headers, boxes } = JSON.parse(options) as RowOptions;
+  const own = name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "";
+  return (target ?? url) + own + (boxes ? JSON.stringify(boxes) : "");
 }
 
 /** It starts with NUL, so that it cannot be taken for a path. */
@@ -38,7 +39,16 @@ export function rowIdentity({ key, url, target, meta, options }: StoredRow): str
   return `\0${key ?? JSON.stringify([url, target, meta, options])}`;
 }
 
-export function prepareRow(given: Row, layout: Layout): NewRow {
+/** The settings that decide a row's path. */
+export type Naming = Pick<Settings, "layout" | "images">;
+
+function pathOf(url: URL, name: string | undefined, { layout, images }: Naming): WantedPath | undefined {
+  if (layout === "tar") return undefined;
+  const path = naturalPath(url, layout, name);
+  return wantedPath(images ? withExtension(path, images.imageFormat) : path);
+}
+
+export function prepareRow(given: Row, naming: Naming): NewRow {
   const { target, href, id, meta, options } = given;
   const valid = target instanceof URL ? target : undefined;
   const url = masked(given.url);
@@ -54,11 +64,11 @@ export function prepareRow(given: Row, layout: Layout): NewRow {
     options: options ? JSON.stringify(options) : null,
     hostName: valid ? hostOf(valid) : "",
     problem: valid ? undefined : (target as Problem),
-    wanted: valid && layout !== "tar" ? wantedPath(naturalPath(valid, layout, options?.name)) : undefined,
+    wanted: valid && pathOf(valid, options?.name, naming),
     identity: undefined,
     former: NO_FORMER,
   };
-  row.former = formerSpellings(given, row, layout);
+  row.former = formerSpellings(given, row, naming.layout);
   if (!row.wanted || row.key) row.identity = hashOf(rowIdentity(row));
   return row;
 }

@@ -5,9 +5,9 @@ import { parentPort, workerData } from "node:worker_threads";
 import type { Listener } from "../../lists/index.js";
 import { checkSources, readList } from "../../lists/index.js";
 import { toPlain } from "../../model/errors.js";
-import type { Layout } from "../../options.js";
 import { toFlat } from "../../runtime/flat.js";
 import { Batcher } from "./batcher.js";
+import type { Naming } from "./prepare.js";
 import { NEW_ROW, prepareRow } from "./prepare.js";
 import type { FromReader, ToReader } from "./reader.js";
 
@@ -25,7 +25,7 @@ async function read({ source, options, skip }: ToReader & { kind: "read" }): Pro
     post({
       kind: "rows",
       rows: toFlat(
-        rows.map((row) => prepareRow(row, workerData as Layout)),
+        rows.map((row) => prepareRow(row, workerData as Naming)),
         NEW_ROW,
       ),
     });

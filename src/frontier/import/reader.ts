@@ -7,11 +7,10 @@ import type { ReadingOptions } from "../../lists/row.js";
 import type { Source } from "../../lists/sources.js";
 import type { PlainError } from "../../model/errors.js";
 import { fromPlain } from "../../model/errors.js";
-import type { Layout } from "../../options.js";
 import type { Flat } from "../../runtime/flat.js";
 import { fromFlat } from "../../runtime/flat.js";
 import { threadArguments } from "../../runtime/threads.js";
-import type { NewRow } from "./prepare.js";
+import type { Naming, NewRow } from "./prepare.js";
 import { NEW_ROW, prepareRow } from "./prepare.js";
 
 export type ToReader =
@@ -35,12 +34,12 @@ export type FromReader =
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
 
 export class ListReader {
-  readonly #layout: Layout;
+  readonly #naming: Naming;
   readonly #hasStdin: boolean;
   #thread: Worker | undefined;
 
-  constructor(layout: Layout, sources: Source[]) {
-    this.#layout = layout;
+  constructor({ layout, images }: Naming, sources: Source[]) {
+    this.#naming = { layout, images };
     this.#hasStdin = sources.some(({ kind }) => kind === "stdin");
   }
 
@@ -52,7 +51,7 @@ export class ListReader {
 
   async *read(source: Source, options: ReadingOptions, skip: number): AsyncGenerator<ListEvent> {
     if (source.kind !== "url") yield* this.#ask({ kind: "read", source, options, skip });
-    else if (skip === 0) yield { kind: "rows", rows: [prepareRow(argumentRow(source.url, options), this.#layout)] };
+    else if (skip === 0) yield { kind: "rows", rows: [prepareRow(argumentRow(source.url, options), this.#naming)] };
   }
 
   /** Ends its thread, and any reading. */
@@ -77,7 +76,7 @@ export class ListReader {
 
   #start(): Worker {
     const options = {
-      workerData: this.#layout,
+      workerData: this.#naming,
       stdin: this.#hasStdin,
       resourceLimits: RESOURCE_LIMITS,
       ...threadArguments(),

@@ -2,12 +2,12 @@
 
 import type { Result } from "../../model/result.js";
 import { DETAIL, mergedMeta } from "../../model/result.js";
-import type { Archive, ArchiveStorage, Sample } from "../../store/tar/archive.js";
+import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/tar/archive.js";
 import type { Database } from "../db/database.js";
 import { sizeColumn } from "../db/database.js";
 import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
-type Tuple = [number, string, number, number, number, number, string];
+type Tuple = [number, string, number, number, number, number, string, string | null];
 
 export class Archives implements ArchiveStorage {
   readonly #db: Database;
@@ -18,7 +18,7 @@ export class Archives implements ArchiveStorage {
 
   all(): Archive[] {
     const found = this.#db.all<Tuple>("SELECT * FROM archives ORDER BY number");
-    return found.map(([number, name, finished, length, samples, began, file]) => ({
+    return found.map(([number, name, finished, length, samples, began, file, description]) => ({
       number,
       name,
       finished: finished > 0,
@@ -26,11 +26,27 @@ export class Archives implements ArchiveStorage {
       samples,
       began,
       file,
+      description: description ? (JSON.parse(description) as Description) : undefined,
     }));
   }
 
-  put({ number, name, finished, length, samples, began, file }: Archive): void {
-    this.#db.insert("REPLACE INTO archives", [[number, name, Number(finished), length, samples, began, file]]);
+  put({ number, name, finished, length, samples, began, file, description }: Archive): void {
+    const json = description ? JSON.stringify(description) : null;
+    this.#db.insert("REPLACE INTO archives", [[number, name, Number(finished), length, samples, began, file, json]]);
+  }
+
+  firstResult({ number }: Archive): number {
+    return this.#db.value<number>("SELECT min(seq) FROM results WHERE archive = ?", number) ?? 0;
+  }
+
+  lastResult({ number }: Archive): number {
+    return this.#db.value<number>("SELECT max(seq) FROM results WHERE archive = ?", number) ?? 0;
+  }
+
+  failures(after: number, upTo = Number.MAX_SAFE_INTEGER): FailureCount[] {
+    const from = `SELECT error, http_status, count(*) AS rows FROM results INDEXED BY failures
+      WHERE error IS NOT NULL AND seq > ? AND seq <= ? GROUP BY 1, 2 ORDER BY 1, 2`;
+    return this.#db.select<FailureCount>("error, http_status, rows", from, after, upTo);
   }
 
   remove({ number }: Archive): void {

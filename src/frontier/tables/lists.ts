@@ -17,8 +17,8 @@ export interface List {
 }
 
 export function readingOptions(given: ReadingOptions): ReadingOptions {
-  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base } = given;
-  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base };
+  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn } = given;
+  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn };
 }
 
 export class Lists {

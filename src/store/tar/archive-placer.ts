@@ -10,24 +10,20 @@ import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Piscina } from "piscina";
 import { UsageError } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
 import { STATE } from "../../model/places.js";
 import type { NewResult } from "../../model/result.js";
 import { now } from "../../runtime/clock.js";
-import { threadArguments } from "../../runtime/threads.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Placer, PlacerHooks } from "../store.js";
 import type { Archive, ArchiveStorage } from "./archive.js";
 import { BLOCK, finalPaths, unfinishedPath } from "./archive.js";
 import type { WriterEvent } from "./reservations.js";
+import { Sealer } from "./sealer.js";
 
 /** How long a gap may stay: this, and its bytes at 1 MB/s. It is looked at this often. */
 const GAP = { patience: 5000, perByte: 1 / 1000, check: 1000 };
-
-/** Archives that may wait for their sealing, for each thread that does that. */
-const SEALING = { mostThreads: 4, waitingEach: 2 };
 
 interface Filling {
   archive: Archive;
@@ -53,10 +49,8 @@ export class ArchivePlacer implements Placer {
   /** The writers that were taken for gone, by the file that they had. */
   readonly #dismissed = new Map<string, string>();
   readonly #unsaved = new Set<Archive>();
-  readonly #sealing = new Set<Promise<void>>();
-  readonly #stop = new Int32Array(new SharedArrayBuffer(4));
+  readonly #sealer: Sealer;
   readonly #timer = setInterval(() => this.#closeOldGaps(), GAP.check);
-  readonly #pool: Promise<Piscina>;
   /** Assignments are made one after the other. */
   #assigning = Promise.resolve();
 
@@ -64,9 +58,7 @@ export class ArchivePlacer implements Placer {
     this.#settings = settings;
     this.#storage = storage;
     this.#hooks = hooks;
-    const filename = new URL("../../../workers/tasks/seal.js", import.meta.url).href;
-    const threads = { minThreads: 1, maxThreads: this.#sealers, idleTimeout: Infinity, atomics: "disabled" } as const;
-    this.#pool = import("piscina").then(({ Piscina }) => new Piscina({ filename, ...threads, ...threadArguments() }));
+    this.#sealer = new Sealer(settings, storage, hooks);
   }
 
   recover(): void {
@@ -82,10 +74,11 @@ export class ArchivePlacer implements Placer {
       const path = unfinishedPath(output, archive);
       const size = statSync(path, { throwIfNoEntry: false })?.size;
       if (size === undefined && existsSync(finalPaths(output, archive.name).tar)) {
-        this.#storage.put({ ...archive, finished: true });
+        // A kill came between its renaming and the record of that.
+        this.#sealer.seal({ ...archive, finished: true });
       } else if ((size ?? 0) < archive.length) {
         throw new UsageError(`${path} has lost data: run politeget verify ${output} first`);
-      } else if (archive.samples >= this.#settings.shardSize) this.#seal(archive);
+      } else if (archive.samples >= this.#settings.shardSize) this.#sealer.seal(archive);
       else this.#idle.set(archive, { mayBeWritten: redis !== undefined });
     }
   }
@@ -125,7 +118,7 @@ export class ArchivePlacer implements Placer {
       this.#unsaved.add(archive);
     }
     this.#noteReserved(filling, position + length);
-    if (archive.samples >= this.#settings.shardSize && this.#filling.delete(file)) this.#seal(archive);
+    if (archive.samples >= this.#settings.shardSize && this.#filling.delete(file)) this.#sealer.seal(archive);
   }
 
   save(): void {
@@ -136,25 +129,16 @@ export class ArchivePlacer implements Placer {
   async finish(): Promise<void> {
     await this.#assigning;
     for (const filling of [...this.#filling.values()]) this.#takeBack(filling, this.#settings.redis !== undefined);
-    for (const archive of [...this.#idle.keys()]) if (archive.samples > 0) this.#seal(await this.#reopen(archive));
-    await Promise.all(this.#sealing);
+    for (const archive of [...this.#idle.keys()])
+      if (archive.samples > 0) this.#sealer.seal(await this.#reopen(archive));
+    await this.#sealer.finish();
   }
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    Atomics.store(this.#stop, 0, 1);
+    this.#sealer.stop();
     await this.#assigning;
-    // Ending a thread in the middle of a query would abort the process.
-    await Promise.all(this.#sealing);
-    await (await this.#pool).destroy();
-  }
-
-  get #sealers(): number {
-    return Math.min(Math.ceil(this.#settings.threads / 2), SEALING.mostThreads);
-  }
-
-  get #isStopped(): boolean {
-    return Atomics.load(this.#stop, 0) === 1;
+    await this.#sealer.close();
   }
 
   #noteReserved(filling: Filling, length: number): void {
@@ -186,8 +170,8 @@ export class ArchivePlacer implements Placer {
 
   #assign(writer: string): void {
     const assign = async (): Promise<void> => {
-      while (this.#sealing.size > this.#sealers * SEALING.waitingEach) await Promise.race(this.#sealing);
-      if (this.#isStopped || [...this.#filling.values()].some((filling) => filling.writer === writer)) return;
+      await this.#sealer.hasRoom();
+      if (this.#sealer.isStopped || [...this.#filling.values()].some((filling) => filling.writer === writer)) return;
       const number = this.#freeNumber();
       const [idle] = [...this.#idle.keys()].filter((each) => each.number < number).sort((a, b) => a.number - b.number);
       const archive = idle ? await this.#reopen(idle) : this.#begin(number);
@@ -237,28 +221,6 @@ export class ArchivePlacer implements Placer {
     truncateSync(unfinishedPath(output, archive), archive.length);
     return archive;
   }
-
-  #seal(archive: Archive): void {
-    const seal = async (): Promise<void> => {
-      const pool = await this.#pool;
-      this.#hooks.commit();
-      const task: SealTask = { output: this.#settings.output, archive, stop: this.#stop };
-      if (this.#isStopped || !(await pool.run(task))) return;
-      this.#storage.put({ ...archive, finished: true });
-      this.#hooks.changed();
-    };
-    const sealing = seal()
-      .catch(this.#hooks.fail)
-      .finally(() => this.#sealing.delete(sealing));
-    this.#sealing.add(sealing);
-  }
-}
-
-/** It gives false where `stop` became 1 before the archive had its name. */
-export interface SealTask {
-  output: string;
-  archive: Archive;
-  stop: Int32Array;
 }
 
 const sampleOf = ({ outcome }: NewResult): NonNullable<Stored["sample"]> => (outcome as Required<Stored>).sample;

@@ -19,6 +19,17 @@ export interface Archive {
   length: number;
   samples: number;
   began: number;
+  /** Of a finished one, unless version 0.1 finished it. */
+  description?: Description | undefined;
+}
+
+export type FailureCount = [error: string, httpStatus: number | null, rows: number];
+
+/** What an archive's Parquet and stats files say beyond its samples. `schema` is JSON. */
+export interface Description {
+  schema: string;
+  ended: number;
+  failures: FailureCount[];
 }
 
 export interface Sample {
@@ -36,6 +47,11 @@ export interface ArchiveStorage {
   move(row: number, position: number): void;
   /** In the order that the archive has them. */
   samples(archive: Archive): Iterable<Sample>;
+  /** The sequence numbers of its first and last results. */
+  firstResult(archive: Archive): number;
+  lastResult(archive: Archive): number;
+  /** The results that are not `ok`, after one sequence number and up to another. */
+  failures(after: number, upTo: number | undefined): FailureCount[];
   /** The `meta` of each of its samples that has one. */
   metas(archive: Archive): Iterable<Result["meta"]>;
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { STATE } from "../../model/places.js";
 import type { Archive, ArchiveStorage } from "./archive.js";
 import { BLOCK, END_BYTES, finalPaths, unfinishedPath } from "./archive.js";
-import { writeSidecars } from "./sidecars.js";
+import { firstDescription, writeSidecars } from "./describe.js";
 import { endTar, frameSample, writeSample } from "./tar-file.js";
 
 /** A kill may have come between an archive's renaming and the record of that. */
@@ -43,7 +43,11 @@ export async function mendArchive(output: string, archive: Archive, archives: Ar
       rmSync(stale, { force: true });
     return archives.remove(archive);
   }
-  if (finished) await writeSidecars(output, packed, archives);
+  if (finished) {
+    const description = archive.description ?? firstDescription(packed, archives);
+    await writeSidecars(output, { ...packed, description: undefined }, description, archives);
+    packed.description = description;
+  }
   archives.put(packed);
   renameSync(temporary, path);
 }

@@ -1,39 +1,40 @@
-/** The Parquet and stats files beside an archive. */
+/** The Parquet and stats files beside an archive. Each is written as `temporary` and then renamed. */
 
-import { appendFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { TEMPORARY } from "../../model/places.js";
-import { type ColumnType, ParquetEncoder, resultColumns, rowGroups, widened } from "../parquet.js";
-import type { Archive, ArchiveStorage } from "./archive.js";
-import { finalPaths } from "./archive.js";
+import type { Result } from "../../model/result.js";
+import type { Schema } from "../column-types.js";
+import { columnsOf, widen } from "../column-types.js";
+import { ParquetEncoder, resultColumns, rowGroups } from "../parquet.js";
+import type { FailureCount, Sample } from "./archive.js";
 import { flatten, ownColumns } from "./sample.js";
 
 const ROW_GROUP = 2000;
 
-/** Gives false if it was stopped. */
-export async function writeSidecars(
-  output: string,
-  archive: Archive,
-  archives: ArchiveStorage,
+export interface Place {
+  path: string;
+  temporary: string;
+}
+
+/** Makes `schema` hold the columns that these rows bring. */
+export function widenBy(schema: Schema, metas: Iterable<Result["meta"]>): Schema {
+  for (const meta of metas) widen(schema, columnsOf(ownColumns(meta)));
+  return schema;
+}
+
+/** `schema` is that of the rows' own columns. Gives false if it was stopped. */
+export async function writeParquet(
+  { path, temporary }: Place,
+  schema: Schema,
+  samples: Iterable<Pick<Sample, "result" | "caption">>,
   isStopped = (): boolean => false,
 ): Promise<boolean> {
-  const paths = finalPaths(output, archive.name);
-  const temporary = join(output, TEMPORARY, `${archive.number}.sidecar`);
-  mkdirSync(dirname(temporary), { recursive: true });
-  function* records(): Generator<Record<string, unknown>[]> {
-    for (const { result, caption } of archives.samples(archive)) yield [flatten(result, caption)];
-  }
-
-  const fixed = new Map<string, ColumnType>([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
+  const fixed: Schema = new Map([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
   fixed.delete("meta");
-  const found = new Map<string, ColumnType | undefined>();
-  for (const meta of archives.metas(archive)) {
-    for (const [name, value] of Object.entries(ownColumns(meta))) found.set(name, widened(found.get(name), value));
+  const encoder = new ParquetEncoder(new Map([...fixed, ...schema]));
+  function* records(): Generator<Record<string, unknown>[]> {
+    for (const { result, caption } of samples) yield [flatten(result, caption)];
   }
-  const encoder = new ParquetEncoder(
-    new Map([...fixed, ...[...found].map(([name, type]) => [name, type ?? "STRING"] as const)]),
-  );
   writeFileSync(temporary, "");
   for await (const group of rowGroups(records(), ROW_GROUP)) {
     appendFileSync(temporary, encoder.add(group));
@@ -41,19 +42,25 @@ export async function writeSidecars(
     await nextTurn();
   }
   appendFileSync(temporary, encoder.end());
-  renameSync(temporary, paths.parquet);
-
-  const { samples, began } = archive;
-  const [start, end] = [began / 1000, Date.now() / 1000];
-  const counts = { count: samples, successes: samples, failed_to_download: 0, failed_to_resize: 0 };
-  const stats = {
-    ...counts,
-    duration: end - start,
-    start_time: start,
-    end_time: end,
-    status_dict: { success: samples },
-  };
-  writeFileSync(temporary, `${JSON.stringify(stats, null, 2)}\n`);
-  renameSync(temporary, paths.stats);
+  renameSync(temporary, path);
   return true;
+}
+
+/** Times are in milliseconds. */
+export function statsText(samples: number, failures: FailureCount[], began: number, ended: number): string {
+  const stats = { count: samples, successes: samples, failed_to_download: 0, failed_to_resize: 0 };
+  const causes: Record<string, number> = { success: samples };
+  for (const [error, status, rows] of failures) {
+    const cause = error === "http_status" ? `${error} ${status}` : error;
+    causes[cause] = (causes[cause] ?? 0) + rows;
+    stats[error === "bad_image" || error === "image_filtered" ? "failed_to_resize" : "failed_to_download"] += rows;
+    stats.count += rows;
+  }
+  const times = { duration: (ended - began) / 1000, start_time: began / 1000, end_time: ended / 1000 };
+  return `${JSON.stringify({ ...stats, ...times, status_dict: causes }, null, 2)}\n`;
+}
+
+export function writeText({ path, temporary }: Place, text: string): void {
+  writeFileSync(temporary, text);
+  renameSync(temporary, path);
 }

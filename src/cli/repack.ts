@@ -1,0 +1,35 @@
+import { REPACK_OPTIONS } from "../commands/repack/options.js";
+import { repack as pack, type RepackOptions } from "../index.js";
+import { OPTIONS } from "../options.js";
+import { plural, showCount } from "../runtime/units.js";
+import { showFolder } from "./closing.js";
+import type { Command } from "./command.js";
+import { bar, Screen } from "./screen.js";
+
+export const repack: Command = {
+  operands: "DIR",
+  summary: "Write the ok rows as new, full archives: shuffled, or without repeats",
+  options: { Options: { ...REPACK_OPTIONS, quiet: OPTIONS.quiet } },
+  examples: [["politeget repack out -o train --shuffle --unique", "Make evenly mixed shards to train on"]],
+  async run([folder = ""], { quiet, ...given }, signal) {
+    const options = given as unknown as RepackOptions;
+    let [line, share] = ["reading the rows", 0];
+    const screen = new Screen(!!quiet, { lines: (width) => [`${bar(share, width)} ${line}`], line: () => line });
+    const { samples, archives, repeats } = await pack(folder, {
+      ...options,
+      signal,
+      onProgress({ rows, scannedRows, samples, totalSamples }) {
+        share = samples > 0 ? samples / totalSamples : 0;
+        line =
+          samples > 0
+            ? `${showCount(samples)} of ${plural(totalSamples, "sample")} written`
+            : `${showCount(scannedRows)} of ${plural(rows, "row")} read`;
+      },
+    }).finally(() => screen.close());
+    const without = options.unique ? `, leaving out ${plural(repeats, "repeat")}` : "";
+    screen.say(
+      `Wrote ${plural(samples, "sample")} as ${plural(archives, "archive")} into ${showFolder(options.output)}${without}`,
+    );
+    return 0;
+  },
+};

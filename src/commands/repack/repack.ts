@@ -1,0 +1,183 @@
+/**
+ * Writes a folder's `ok` rows as new archives, on all cores. The same rows and options give the same archives, so a
+ * repack that was stopped only has to leave out those that it has.
+ */
+
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join, resolve, sep } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Piscina } from "piscina";
+import type { PackTask, Scanned, ScanTask } from "../../../workers/tasks/repack.js";
+import { requireRun, takeLock } from "../../frontier/db/folder.js";
+import { lastRow } from "../../frontier/queries/repack.js";
+import type { PlainError } from "../../model/errors.js";
+import { diskHalt, fromPlain, isDiskFault, isSystemError, messageOf, UsageError } from "../../model/errors.js";
+import { DATABASE, STATE } from "../../model/places.js";
+import { threadArguments } from "../../runtime/threads.js";
+import { parseValue } from "../../settings/settings.js";
+import type { Schema } from "../../store/column-types.js";
+import { widen } from "../../store/column-types.js";
+import { writeText } from "../../store/tar/sidecars.js";
+import type { Repacking, RepackOptions } from "./options.js";
+import { REPACK_OPTIONS } from "./options.js";
+import { ordered } from "./order.js";
+import { Selection } from "./selection.js";
+
+/** Rows in one task of the first pass. */
+const SCANNED_AT_ONCE = 20_000;
+
+/** What an unfinished repack was asked for. */
+const MARKER = `${STATE}/repack.json`;
+
+export async function repack(folder: string, options: RepackOptions): Promise<Repacking> {
+  const job = new Repack(resolve(folder), options);
+  try {
+    return await job.run();
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    if (isDiskFault(error)) throw diskHalt(options.output, error);
+    throw isSystemError(error) ? new UsageError(`cannot repack: ${messageOf(error)}`) : error;
+  }
+}
+
+class Repack {
+  readonly #source: string;
+  readonly #output: string;
+  readonly #options: RepackOptions;
+  readonly #threads: number;
+  readonly #asked: { seed: number | undefined; unique: boolean; shardSize: number; shardDigits: number };
+  readonly #progress: Repacking = { rows: 0, scannedRows: 0, totalSamples: 0, samples: 0, archives: 0, repeats: 0 };
+  readonly #stop = new Int32Array(new SharedArrayBuffer(4));
+
+  constructor(source: string, options: RepackOptions) {
+    const parsed = <Name extends keyof typeof REPACK_OPTIONS>(name: Name, otherwise?: unknown) => {
+      const { kind, default: usual } = REPACK_OPTIONS[name] as {
+        kind: (typeof REPACK_OPTIONS)[Name]["kind"];
+        default?: unknown;
+      };
+      return parseValue<unknown>(name, kind, options[name] ?? usual ?? otherwise) as NonNullable<RepackOptions[Name]>;
+    };
+    if (options.output === undefined) throw new UsageError("name the folder for the new archives with -o");
+    if (options.seed !== undefined && !options.shuffle) throw new UsageError("--seed needs --shuffle");
+    this.#source = source;
+    this.#output = resolve(parsed("output"));
+    this.#options = options;
+    this.#threads = parsed("threads", availableParallelism());
+    const seed = parsed("shuffle") ? parsed("seed") : undefined;
+    this.#asked = {
+      seed,
+      unique: parsed("unique"),
+      shardSize: parsed("shardSize"),
+      shardDigits: parsed("shardDigits"),
+    };
+  }
+
+  async run(): Promise<Repacking> {
+    const db = requireRun(this.#source);
+    this.#progress.rows = lastRow(db);
+    db.close();
+    this.#checkOutput();
+    mkdirSync(join(this.#output, STATE), { recursive: true });
+    const lock = takeLock(this.#output);
+    const filename = new URL("../../../workers/tasks/repack.js", import.meta.url).href;
+    const threads = { minThreads: this.#threads, maxThreads: this.#threads, idleTimeout: Infinity };
+    const pool = new Piscina({ filename, ...threads, ...threadArguments() });
+    // Ending a thread in the middle of a query would abort the process, so the tasks stop by themselves.
+    const stop = (): void => void Atomics.store(this.#stop, 0, 1);
+    this.#options.signal?.addEventListener("abort", stop);
+    try {
+      const { selection, schema } = await this.#select(pool);
+      this.#mark(selection);
+      await this.#pack(pool, selection, schema);
+    } finally {
+      this.#options.signal?.removeEventListener("abort", stop);
+      await pool.destroy();
+      lock.close();
+    }
+    rmSync(join(this.#output, STATE), { recursive: true });
+    return this.#progress;
+  }
+
+  #checkOutput(): void {
+    const output = this.#output;
+    if ((output + sep).startsWith(this.#source + sep))
+      throw new UsageError(`-o ${output} must lie outside ${this.#source}, which stays as it is`);
+    const isEmpty = !existsSync(output) || readdirSync(output).every((name) => name === STATE);
+    if (existsSync(join(output, DATABASE)) || !(isEmpty || existsSync(join(output, MARKER))))
+      throw new UsageError(`-o ${output} must be empty, or hold a repack that is not finished`);
+  }
+
+  async #select(pool: Piscina): Promise<{ selection: Selection; schema: Schema }> {
+    const [progress, { unique }] = [this.#progress, this.#asked];
+    const selection = new Selection(progress.rows, join(this.#output, STATE, "hashes"));
+    const schemas = new Map<string, { first: number; schema: Schema }>();
+    let found = 0;
+    const firsts = Array.from(
+      { length: Math.ceil(progress.rows / SCANNED_AT_ONCE) },
+      (_, n) => n * SCANNED_AT_ONCE + 1,
+    );
+    await this.#onAllThreads(firsts.values(), async (first) => {
+      const count = Math.min(SCANNED_AT_ONCE, progress.rows - first + 1);
+      const task: ScanTask = { source: this.#source, first, count, withHashes: unique };
+      const { rows, hashes, schema } = (await pool.run(task, { name: "scan" })) as Scanned;
+      if (unique) selection.offer(rows, hashes);
+      else for (const row of rows) selection.add(row);
+      const key = JSON.stringify([...schema]);
+      schemas.set(key, { first: Math.min(first, schemas.get(key)?.first ?? first), schema });
+      found += rows.length;
+      progress.scannedRows += count;
+    });
+    for (const _ of selection.addFirsts()) await nextTurn(undefined, { signal: this.#options.signal });
+    Object.assign(progress, { totalSamples: selection.size, repeats: found - selection.size });
+    // In row order, so that the columns' order does not depend on timing.
+    const inOrder = [...schemas.values()].sort((a, b) => a.first - b.first);
+    return { selection, schema: inOrder.reduce((all: Schema, { schema }) => widen(all, schema), new Map()) };
+  }
+
+  #mark({ fingerprint }: Selection): void {
+    const path = join(this.#output, MARKER);
+    const text = JSON.stringify({ source: this.#source, ...this.#asked, fingerprint });
+    if (!existsSync(path)) return writeText({ path, temporary: `${path}.new` }, text);
+    if (readFileSync(path, "utf8") === text) return;
+    throw new UsageError(
+      `${this.#output} holds an unfinished repack of other rows or with other options: give the same command, or empty it`,
+    );
+  }
+
+  async #pack(pool: Piscina, selection: Selection, schema: Schema): Promise<void> {
+    const [progress, { seed, shardSize, shardDigits }] = [this.#progress, this.#asked];
+    function* archives(): Generator<{ name: string; rows: number[] }> {
+      const rows: number[] = [];
+      let number = 0;
+      const next = () => ({ name: `${String(number++).padStart(shardDigits, "0")}.tar`, rows: rows.splice(0) });
+      for (const row of ordered(progress.rows, seed))
+        if (selection.has(row) && rows.push(row) === shardSize) yield next();
+      if (rows.length > 0) yield next();
+    }
+    await this.#onAllThreads(archives(), async ({ name, rows }) => {
+      const task: PackTask = { source: this.#source, output: this.#output, name, rows, schema, stop: this.#stop };
+      const isDone = existsSync(join(this.#output, name));
+      const problem = isDone ? undefined : ((await pool.run(task, { name: "pack" })) as PlainError | undefined);
+      if (problem) throw fromPlain(problem);
+      this.#options.signal?.throwIfAborted();
+      progress.samples += rows.length;
+      progress.archives++;
+    });
+  }
+
+  /** It settles only when no task runs any more. */
+  async #onAllThreads<Item>(items: Iterator<Item>, work: (item: Item) => Promise<void>): Promise<void> {
+    const failures: unknown[] = [];
+    const loop = async (): Promise<void> => {
+      for (let next = items.next(); !next.done && failures.length === 0; next = items.next()) {
+        this.#options.signal?.throwIfAborted();
+        await work(next.value);
+        this.#options.onProgress?.({ ...this.#progress });
+      }
+    };
+    const fail = (error: unknown): void => void (failures.push(error) && Atomics.store(this.#stop, 0, 1));
+    await Promise.all(Array.from({ length: this.#threads }, () => loop().catch(fail)));
+    if (failures.length > 0) throw failures[0];
+  }
+}

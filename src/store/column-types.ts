@@ -1,0 +1,40 @@
+/** The types of a Parquet file's columns, worked out from their values. */
+
+/** `NULL` is the type of no value yet. Each `[]` makes a list of what stands before it. */
+export type ColumnType = `${"NULL" | "INT64" | "DOUBLE" | "BOOLEAN" | "STRING"}${string}`;
+
+export type Schema = Map<string, ColumnType>;
+
+/** What is nested deeper is JSON text. */
+const DEEPEST = 4;
+
+/** Undefined for a type that is no list. */
+export const itemType = (type: ColumnType): ColumnType | undefined =>
+  type.endsWith("[]") ? (type.slice(0, -2) as ColumnType) : undefined;
+
+export function typeOf(value: unknown, depth = 0): ColumnType {
+  if (value === null || value === undefined) return "NULL";
+  if (Array.isArray(value) && depth < DEEPEST)
+    return `${value.reduce<ColumnType>((type, item) => widened(type, typeOf(item, depth + 1)), "NULL")}[]`;
+  if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "INT64" : "STRING";
+  if (typeof value === "number") return Number.isSafeInteger(value) ? "INT64" : "DOUBLE";
+  return typeof value === "boolean" ? "BOOLEAN" : "STRING";
+}
+
+/** The type that holds the values of both. Text holds anything, as JSON. */
+export function widened(one: ColumnType, other: ColumnType): ColumnType {
+  if (one === other || other === "NULL") return one;
+  if (one === "NULL") return other;
+  const [first, second] = [itemType(one), itemType(other)];
+  if (first && second) return `${widened(first, second)}[]`;
+  return [one, other].every((type) => type === "INT64" || type === "DOUBLE") ? "DOUBLE" : "STRING";
+}
+
+/** Makes `schema` hold these columns too. */
+export function widen(schema: Schema, columns: Iterable<[string, ColumnType]>): Schema {
+  for (const [name, type] of columns) schema.set(name, widened(schema.get(name) ?? "NULL", type));
+  return schema;
+}
+
+export const columnsOf = (record: Record<string, unknown>): [string, ColumnType][] =>
+  Object.entries(record).map(([name, value]) => [name, typeOf(value)]);

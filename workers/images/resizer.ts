@@ -1,0 +1,64 @@
+/** A thread's pictures are converted one at a time, so that a thread takes one core, and downloads keep to that pace. */
+
+import { fileURLToPath } from "node:url";
+import { messageOf, UsageError } from "../../src/model/errors.js";
+import type { ImageSettings } from "../../src/model/images.js";
+import type { Failed } from "../../src/model/outcome.js";
+import type { Request } from "../../src/model/request.js";
+import { quoted } from "../../src/runtime/units.js";
+import type { Body } from "../../src/store/body.js";
+import type { Converted, convert } from "./convert.js";
+
+/** With this many pictures waiting, only critical requests are sent. */
+const FULL = 16;
+
+export class Resizer {
+  readonly #settings: ImageSettings;
+  readonly #convert: typeof convert;
+  /** Those that wait for their turn, and the requests that wait for room among them. */
+  readonly #waiting: (() => void)[] = [];
+  readonly #unsent: (() => void)[] = [];
+  #busy = false;
+
+  private constructor(settings: ImageSettings, converter: typeof convert) {
+    this.#settings = settings;
+    this.#convert = converter;
+  }
+
+  static async load(settings: ImageSettings): Promise<Resizer> {
+    try {
+      return new Resizer(settings, (await import("./convert.js")).convert);
+    } catch (error) {
+      const home = quoted(fileURLToPath(new URL("../../..", import.meta.url)));
+      throw new UsageError(
+        `--resize needs sharp, which does not load (${messageOf(error).split("\n")[0]}). ` +
+          `To mend that: npm install --prefix ${home} --no-save --omit=dev --include=optional --ignore-scripts sharp`,
+      );
+    }
+  }
+
+  /** Calls `send` when there will be room for the request's picture. */
+  admit({ critical }: Request, send: () => void): void {
+    if (critical || (this.#waiting.length < FULL && this.#unsent.length === 0)) send();
+    else this.#unsent.push(send);
+  }
+
+  async resize({ critical, options }: Request, body: Body): Promise<Converted | Failed> {
+    if (this.#busy) await new Promise<void>((resolve) => this.#waiting[critical ? "unshift" : "push"](resolve));
+    this.#busy = true;
+    try {
+      return await this.#convert(body.bytes ?? body.toFile(undefined), options.boxes ?? [], this.#settings);
+    } finally {
+      this.#next();
+    }
+  }
+
+  #next(): void {
+    const next = this.#waiting.shift();
+    this.#busy = next !== undefined;
+    next?.();
+    // Two for one while the queue is short, since some requests bring no picture; all of them before it would stand idle.
+    const room = this.#waiting.length < FULL ? 2 : 0;
+    for (const send of this.#unsent.splice(0, next ? room : Infinity)) send();
+  }
+}
