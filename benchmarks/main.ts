@@ -11,6 +11,7 @@ import { reading } from "./reading.js";
 import { resize } from "./resize.js";
 import { mainThread, manyHosts, manyRows } from "./scale.js";
 import { slowAnswers } from "./slow-answers.js";
+import { halfOnDisk, oneFile } from "./split.js";
 import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
 
@@ -27,6 +28,8 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
   "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],
   resize: [resize, "nginx"],
+  "split:one": [oneFile, "nginx", "aria2c"],
+  "split:existing": [halfOnDisk, "nginx", "aria2c"],
   redirects: [redirects, "nginx"],
   "slow-answers": [slowAnswers],
   "main-thread": [mainThread, "nginx"],

@@ -21,7 +21,7 @@ export function writeCertificate(folder: string): void {
   execFileSync("openssl", words.split(" "), { cwd: folder, stdio: "ignore" });
 }
 
-export async function startNginx(servers: number, files: Record<string, Buffer>): Promise<Nginx> {
+export async function startNginx(servers: number, files: Record<string, Buffer>, directives = ""): Promise<Nginx> {
   const folder = scratchFolder(1 << 30);
   const ports = { http: await freePort(), https: await freePort() };
   chmodSync(folder, 0o755);
@@ -40,7 +40,8 @@ export async function startNginx(servers: number, files: Record<string, Buffer>)
     `daemon off; pid ${folder}/pid; error_log stderr; worker_processes 1; worker_rlimit_nofile 16384;
     events { worker_connections 16000; }
     http {
-      access_log off; sendfile on; keepalive_requests 1000000; open_file_cache max=16; ${temporaries.join(" ")}
+      ${directives.includes("access_log") ? "" : "access_log off;"} ${directives}
+      sendfile on; keepalive_requests 1000000; open_file_cache max=16; ${temporaries.join(" ")}
       ssl_certificate ${folder}/cert.pem; ssl_certificate_key ${folder}/key.pem; ssl_protocols TLSv1.2 TLSv1.3;
       server {
         ${listens.join("\n")}

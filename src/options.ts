@@ -38,6 +38,11 @@ export const GROUPS = {
     shardSize: { kind: count(1), default: 10000, help: "Rows in each archive" },
     shardDigits: { kind: count(1, 20), default: 5, help: "Digits in an archive's name" },
     contentDisposition: { kind: flag, default: false, help: "Take the file name that the server suggests" },
+    existing: {
+      kind: choice("keep", "check", "trust"),
+      default: "keep",
+      help: "A file of yours at a row's path: keep it beside ours, check it against the server, or trust it",
+    },
     handler: { kind: text("MODULE"), once: true, help: "JavaScript module that sees each finished file" },
     refresh: {
       kind: flag,
@@ -67,6 +72,11 @@ export const GROUPS = {
     channels: { kind: count(1, 4096), alias: "n", shown: "max(4, cores/K)", help: "Channels (N)" },
     threads: { kind: count(1, 1024), shown: "min(N*K, cores)", help: "Worker threads" },
     lanes: { kind: count(1, 65536), default: 64, help: "Addresses that one worker serves at once" },
+    split: {
+      kind: kinds.orOff(aboveZero(size)),
+      default: "64M",
+      help: "A larger file is shared among the idle workers of its address",
+    },
     limitRate: { kind: aboveZero(size), shown: "no limit", help: "Bytes a second, for the whole run" },
   },
   Failures: {

@@ -3,13 +3,14 @@
 import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
 import type { Outcome, Reply } from "../src/model/outcome.js";
 import { again, failure } from "../src/model/outcome.js";
-import type { Request } from "../src/model/request.js";
+import type { Request, Share } from "../src/model/request.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
 import type { PartialFile, TempFiles } from "../src/store/temp-files.js";
 import { Deadlines } from "./deadlines.js";
 import type { WorkerLeases } from "./leases.js";
 import type { Outbox } from "./outbox.js";
+import { PieceReader } from "./response/piece.js";
 import type { BodyReader, ReaderOwner } from "./response/reader.js";
 import type { Throttle } from "./throttle.js";
 import { isLackOfResources } from "./transports/connect-errors.js";
@@ -27,11 +28,17 @@ export interface DownloadTools {
   read(download: Download, head: Head, partial: PartialFile | undefined): BodyReader;
 }
 
+export interface DownloadListener {
+  /** Called once: with the outcome, or before there is one. */
+  laneFree(outcome?: Outcome): void;
+  ended(): void;
+}
+
 export class Download implements Receiver, ReaderOwner {
   ended = false;
   reader: BodyReader | undefined;
   readonly #tools: DownloadTools;
-  readonly #done: (outcome: Outcome) => void;
+  readonly #listener: DownloadListener;
   readonly #lease: number;
   readonly #deadlines: Deadlines;
   #transport: Transport | undefined;
@@ -40,25 +47,30 @@ export class Download implements Receiver, ReaderOwner {
   #writtenAt = 0;
   /** The body is whole, so no deadline applies. */
   #finishing = false;
+  #released = false;
   /** Chunks that `--limit-rate` has yet to pay for. */
   #unpaid = 0;
 
   constructor(
     readonly request: Request,
     tools: DownloadTools,
-    done: (outcome: Outcome) => void,
+    listener: DownloadListener,
   ) {
     this.#tools = tools;
-    this.#done = done;
+    this.#listener = listener;
     this.#lease = tools.leases.numberOf(request.worker);
     this.#deadlines = new Deadlines(tools.settings, request.options.elapsed ?? 0);
   }
 
-  start(transport: Transport): Promise<void> {
+  async start(transport: Transport): Promise<void> {
     const { kind, fetch, options } = this.request;
+    const { temp, settings } = this.#tools;
     this.#transport = transport;
-    if (kind === "file" && options.resume && !options.headers?.range)
-      this.#partial = this.#tools.temp.findPartial(fetch);
+    if (options.share) {
+      const piece = new PieceReader(this, options.share, temp, settings.split as number);
+      [this.reader, this.#partial] = [piece, piece.wanted];
+      if (!piece.wanted) return this.end(again("unsent"));
+    } else if (kind === "file" && options.resume && !options.headers?.range) this.#partial = temp.findPartial(fetch);
     return transport.send(this.request, this.#partial, this);
   }
 
@@ -82,7 +94,7 @@ export class Download implements Receiver, ReaderOwner {
     this.#deadlines.enter("receiving");
     this.#reply = head.reply;
     try {
-      this.reader = this.#tools.read(this, head, head.resumes ? this.#partial : undefined);
+      this.reader ??= this.#tools.read(this, head, head.resumes ? this.#partial : undefined);
       this.reader.open();
     } catch (error) {
       this.crash(error);
@@ -105,6 +117,21 @@ export class Download implements Receiver, ReaderOwner {
     if (this.ended || this.#finishing) return;
     this.#finishing = true;
     if (this.#unpaid === 0) this.#finish();
+  }
+
+  abort(outcome: Outcome): void {
+    if (!this.#finishing) this.end(outcome);
+  }
+
+  release(): void {
+    if (this.ended || this.#released) return;
+    this.#released = true;
+    this.#listener.laneFree();
+    this.#tools.outbox.post({ kind: "freed", request: this.request.id });
+  }
+
+  offer(share: Share): void {
+    this.#tools.outbox.post({ kind: "offer", request: this.request.id, share });
   }
 
   /** `late` is time in which this thread did not listen. */
@@ -145,7 +172,8 @@ export class Download implements Receiver, ReaderOwner {
       // The outcome stands, and the next run clears what is left.
     }
     this.#tools.outbox.ended(this.request, this.#writtenAt, outcome);
-    this.#done(outcome);
+    if (!this.#released) this.#listener.laneFree(outcome);
+    this.#listener.ended();
   }
 
   get #holdsLease(): boolean {

@@ -93,11 +93,13 @@ export class ThreadLanes {
   }
 
   #start(lane: Lane, request: Request): void {
-    const download = new Download(request, this.#tools, (outcome) => {
-      this.#monitor.downloads.delete(download);
-      if (!lane.transport?.reusable) lane.transport?.close();
-      // Not from inside the parser that has just finished the answer.
-      queueMicrotask(() => this.#goOn(lane, request, outcome));
+    const download = new Download(request, this.#tools, {
+      laneFree: (outcome) => {
+        if (!lane.transport?.reusable) lane.transport?.close();
+        // Not from inside the parser that has just finished the answer.
+        queueMicrotask(() => this.#goOn(lane, request, outcome));
+      },
+      ended: () => this.#monitor.downloads.delete(download),
     });
     this.#monitor.watch(download);
     this.#send(lane, download).catch((error: unknown) => download.crash(error));
@@ -118,10 +120,10 @@ export class ThreadLanes {
     if (!download.ended) await download.start(lane.transport);
   }
 
-  #goOn(lane: Lane, request: Request, outcome: Outcome): void {
-    if (outcome.kind === "again" && outcome.reason === "local") this.#closeIdle(Infinity);
+  #goOn(lane: Lane, request: Request, outcome: Outcome | undefined): void {
+    if (outcome?.kind === "again" && outcome.reason === "local") this.#closeIdle(Infinity);
     // The channel must judge any other answer before the next request is made.
-    if (!hasFile(outcome)) this.#handBack(lane);
+    if (outcome && !hasFile(outcome)) this.#handBack(lane);
     this.#startNext(lane, request);
   }
 

@@ -45,7 +45,7 @@ export class Monitor {
   #tell(at: number): void {
     const outbox = this.#outbox;
     const transfers = [...this.downloads].flatMap(({ request: { fetch, url, options }, reader }) =>
-      reader && Math.max(reader.size, reader.total) >= LARGE
+      reader && !options.share && Math.max(reader.size, reader.total) >= LARGE
         ? [{ id: fetch, url: options.source ?? url, bytes: reader.size, total: reader.total }]
         : [],
     );

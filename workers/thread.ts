@@ -12,6 +12,7 @@ import { Resizer } from "./images/resizer.js";
 import { ThreadLanes } from "./lanes.js";
 import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
+import { continueFrom, ExistingReader, isCurrent, mayContinue } from "./response/existing.js";
 import type { FileTools } from "./response/file.js";
 import { FileReader } from "./response/file.js";
 import { RobotsReader } from "./response/robots.js";
@@ -40,7 +41,7 @@ export default async function serve({
   const files: FileTools = {
     settings,
     temp,
-    store: archives ?? new FileStore(output, perIp),
+    store: archives ?? new FileStore(output, perIp, settings.existing !== "keep"),
     handler: undefined,
     resizer: undefined,
   };
@@ -50,11 +51,17 @@ export default async function serve({
     temp,
     throttle,
     leases: new WorkerLeases(settings.leased),
-    admit: (request, send) => (files.resizer ? files.resizer.admit(request, send) : send()),
-    read: (download, head, partial) =>
-      download.request.kind === "robots"
-        ? new RobotsReader(download, head, settings.userAgent)
-        : new FileReader(download, head, partial, files),
+    admit(request, send) {
+      if (files.resizer) files.resizer.admit(request, send);
+      // Where the copy fails, the file is fetched whole.
+      else if (mayContinue(request, settings)) continueFrom(request, temp).then(send, send);
+      else send();
+    },
+    read(download, head, partial) {
+      if (download.request.kind === "robots") return new RobotsReader(download, head, settings.userAgent);
+      if (isCurrent(download.request, head, settings)) return new ExistingReader(download, head, settings);
+      return new FileReader(download, head, partial, files);
+    },
   });
   const stopped = new Promise<void>((resolve) => {
     port.on("message", (message: ToThread) => {

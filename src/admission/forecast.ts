@@ -21,6 +21,8 @@ export interface Forecast {
   /** Fetches still to be made, and how many of them belong to active hosts. */
   fetches: number;
   activeRows: number;
+  /** Files that were there already, and wait to be hashed. */
+  onDisk: { files: number; bytes: number };
   /** In the whole folder. */
   hosts: number;
 }

@@ -3,7 +3,7 @@
 import type { HostState } from "../model/host.js";
 import { paceOf } from "../model/host.js";
 import type { Outcome } from "../model/outcome.js";
-import type { Request } from "../model/request.js";
+import type { Request, Share } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import { Heap, Ranked } from "../runtime/heap.js";
 
@@ -23,6 +23,8 @@ export class Address extends Ranked {
   /** The hosts that could start a request now, by time left. */
   readonly due = new Heap<Host>();
   readonly lanes: Lane[];
+  /** Files that could use one more connection, by the id of their first request. The oldest offer comes first. */
+  readonly offers = new Map<number, Share>();
   /** Lanes with a request. */
   busy = 0;
   /** Paced requests that are not yet written. */

@@ -12,19 +12,20 @@
 import { dueAt } from "../model/host.js";
 import type { Outcome, RequeueReason } from "../model/outcome.js";
 import { again } from "../model/outcome.js";
-import type { Request } from "../model/request.js";
-import { originOf } from "../model/urls.js";
+import type { Request, Share } from "../model/request.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
 import type { Backlog } from "./backlog.js";
 import { BacklogMeter } from "./backlog.js";
 import type { Decisions, Limits } from "./decisions.js";
 import { NO_LIMITS } from "./decisions.js";
-import { mayRefuse, REFUSALS_BEFORE_PROBE, refusalOf } from "./host-rules.js";
+import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import type { ChannelCommand, HostWork, Report } from "./link.js";
+import { endProbing, probed, suspectBlock } from "./probes.js";
 import type { Rules } from "./running.js";
 import { Running } from "./running.js";
+import { Splits } from "./splits.js";
 
 /** Ranks a hop before any amount of time left, since signed targets expire. */
 const URGENT = Number.MAX_SAFE_INTEGER;
@@ -46,12 +47,14 @@ export class Channel {
   readonly #suspects = new Heap<Address>();
   /** Hosts whose workers may have room for requests ahead of time. */
   readonly #quick = new Set<Host>();
+  readonly #splits: Splits;
   readonly #meter = new BacklogMeter();
   readonly #starts: Request[] = [];
   readonly #reports: Report[] = [];
 
   constructor(rules: Rules) {
     this.#rules = rules;
+    this.#splits = new Splits(rules.channel);
     this.#lanes = new LaneCounts(rules);
     this.#running = new Running(rules, this.#lanes);
   }
@@ -84,13 +87,27 @@ export class Channel {
     if (!started) return;
     const { host, request } = started;
     this.#running.end(started, writtenAt, outcome, now);
-    if (request.kind === "probe") this.#probed(host, request, outcome);
-    else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.reason)) this.#requeue(host, request);
-    else if (outcome.status === 403 && this.#suspectBlock(host, request)) host.probing = { request, outcome };
-    else this.#end(host, request, request.worker, outcome);
+    const settled = this.#splits.ended(request, outcome);
+    if (settled) this.#settle(host, ...settled);
     if (host.streak >= AHEAD.streak) this.#quick.add(host);
     this.#refuse(host, now);
     this.#schedule(host, now);
+  }
+
+  /** The request's file is large, and its worker would share it. */
+  offered(id: number, share: Share, now: number): void {
+    const started = this.#running.get(id);
+    if (!started) return;
+    this.#splits.offer(started.host, started.request, share);
+    this.#schedule(started.host, now);
+  }
+
+  /** The request has closed its connection, and goes on without its lane. */
+  freed(id: number, now: number): void {
+    const started = this.#running.get(id);
+    if (!started) return;
+    this.#running.free(started);
+    this.#schedule(started.host, now);
   }
 
   advance(now: number, limits = NO_LIMITS): Decisions {
@@ -136,7 +153,8 @@ export class Channel {
   #start(host: Host, worker: number, now: number): Request {
     const request = this.#running.start(host, worker, now);
     this.#starts.push(request);
-    if (request.kind !== "probe") this.#reports.push({ kind: "started", id: request.id, worker: request.worker });
+    if (request.kind !== "probe" && request.kind !== "piece")
+      this.#reports.push({ kind: "started", id: request.id, worker: request.worker });
     this.#schedule(host, now);
     return request;
   }
@@ -194,6 +212,18 @@ export class Channel {
     this.#scheduleAddress(address, now);
   }
 
+  #settle(host: Host, request: Request, outcome: Outcome): void {
+    if (request.kind === "probe") {
+      if (outcome.kind === "again") host.requests.unshift(request);
+      else probed(host, this.#reports);
+    } else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.reason)) {
+      if (outcome.reason === "afresh") request.options = { ...request.options, afresh: true };
+      this.#requeue(host, request);
+    } else if (outcome.status === 403 && suspectBlock(host, request, this.#reports))
+      host.probing = { request, outcome };
+    else this.#end(host, request, request.worker, outcome);
+  }
+
   #requeue(host: Host, request: Request): void {
     host.requests.splice(host.requests[0]?.kind === "probe" ? 1 : 0, 0, request);
     host.setRows(host.rows + 1);
@@ -215,46 +245,20 @@ export class Channel {
 
   /** Ends, unstarted, each request for which there is an outcome. */
   #withdraw(host: Host, outcomeOf: (request: Request) => Outcome | undefined): void {
+    this.#splits.withdraw(host);
     const before = host.requests.length;
     host.requests = host.requests.filter((request) => {
       const outcome = outcomeOf(request);
-      if (outcome && request.kind === "probe") this.#endProbing(host);
+      if (outcome && request.kind === "probe") endProbing(host, this.#reports);
       else if (outcome) this.#end(host, request, -1, outcome);
       return !outcome;
     });
     host.setRows(Math.max(host.rows - (before - host.requests.length), 0));
   }
 
-  /** Missing files can be 403s too. Only a URL that the host has served tells them from a block: it queues one. */
-  #suspectBlock(host: Host, refused: Request): boolean {
-    const { served, givenUp, refused: fetches = [] } = host.state;
-    if (fetches.length < REFUSALS_BEFORE_PROBE || host.probing || givenUp) return false;
-    if (!served) {
-      if (fetches.length === REFUSALS_BEFORE_PROBE) this.#reports.push({ kind: "refusing", host: host.name });
-      return false;
-    }
-    // The refused request's headers are for its own origin only.
-    const { headers, elapsed: _, ...options } = refused.options;
-    const own = headers && originOf(served) === originOf(refused.url) ? { headers } : {};
-    host.requests.unshift({ ...refused, kind: "probe", url: served, options: { ...options, ...own, urgent: true } });
-    host.setRows(host.rows + 1);
-    return true;
-  }
-
-  #probed(host: Host, probe: Request, outcome: Outcome): void {
-    const { givenUp, refused = [] } = host.state;
-    if (outcome.kind === "again") return void host.requests.unshift(probe);
-    host.state.refused = undefined;
-    this.#endProbing(host);
-    if (givenUp?.error === "host_blocked") this.#reports.push({ kind: "blocked", fetches: refused, problem: givenUp });
-  }
-
-  #endProbing(host: Host): void {
-    if (host.probing) this.#end(host, host.probing.request, host.probing.request.worker, host.probing.outcome);
-    host.probing = undefined;
-  }
-
   #schedule(host: Host, now: number): void {
+    const sharing = this.#splits.queuePiece(host.address);
+    if (sharing && sharing !== host) this.#schedule(sharing, now);
     const next = host.requests[0];
     const at = dueAt(host.state, host.delay);
     this.#meter.compare(host);

@@ -96,7 +96,7 @@ function asksToSlowDown({ error, status }: Failed): boolean {
 }
 
 function countRefusals(state: HostState, request: Request, status: number): void {
-  if (request.kind === "robots") return;
+  if (request.kind === "robots" || request.kind === "piece") return;
   if (status !== 403) state.refused &&= undefined;
   else if (request.kind === "probe") {
     const message = "the host answers 403 even for a URL that it served before: it has blocked this run";

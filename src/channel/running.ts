@@ -30,6 +30,8 @@ export interface Started {
   generation: number;
   suspect: boolean;
   written: boolean;
+  /** It has given its lane back before its end. */
+  freed?: true;
 }
 
 /** An answer within this time is quick: the trip to the channel and back is a real part of it. */
@@ -103,15 +105,21 @@ export class Running {
     address.writtenAt = Math.max(address.writtenAt, at);
   }
 
+  free(started: Started): void {
+    if (!started.freed)
+      this.#lanes.release(started.request.worker % this.#rules.workers, started.host.address, started.suspect);
+    started.freed = true;
+  }
+
   end(started: Started, writtenAt: number, outcome: Outcome, now: number): void {
     const { host, request } = started;
     const { address, state } = host;
-    const { workers, retryWait } = this.#rules;
+    const { retryWait } = this.#rules;
     const unsent = outcome.kind === "again" && outcome.reason === "unsent";
     // Where the moment is unknown, as after a failed connect or a dead thread, a full cooldown starts now.
     this.written(started, unsent ? 0 : writtenAt || now);
     this.#started.delete(request.id);
-    this.#lanes.release(request.worker % workers, address, started.suspect);
+    this.free(started);
     host.running--;
 
     const fresh = started.generation === host.generation;

@@ -1,6 +1,7 @@
 /** A run's progress in words. */
+
 import type { Limit, Progress, RunEvents } from "../index.js";
-import { showBytes, showCount, showSeconds } from "../runtime/units.js";
+import { plural, showBytes, showCount, showSeconds } from "../runtime/units.js";
 import { bar } from "./screen.js";
 
 const SHOWN_TRANSFERS = 4;
@@ -46,8 +47,15 @@ function showTransfer({ url, bytes, total }: Progress["transfers"][number]): str
   return `${showBytes(bytes)}${total ? ` of ${showBytes(total)}` : ""} ${name}`;
 }
 
+const showOnDisk = ({ onDisk: { files, bytes } }: Progress): string[] =>
+  files > 0 ? [`hashing ${plural(files, "file")} on disk, ${showBytes(bytes)} to go`] : [];
+
 export function progressLine(progress: Progress): string {
-  return [...Object.values(parts(progress)), ...progress.transfers.slice(0, 1).map(showTransfer)]
+  return [
+    ...Object.values(parts(progress)),
+    ...showOnDisk(progress),
+    ...progress.transfers.slice(0, 1).map(showTransfer),
+  ]
     .filter(Boolean)
     .join("; ");
 }
@@ -66,6 +74,7 @@ export function progressLines(progress: Progress, width: number): string[] {
     ...fitted(head, counts),
     ...fitted(rates, time),
     ...(limit ? [limit] : []),
+    ...showOnDisk(progress),
     `requests by channel: ${loads.length + 21 <= width ? loads : sparks}`,
     ...progress.transfers.slice(0, SHOWN_TRANSFERS).map((transfer) => `  ${showTransfer(transfer)}`),
   ];

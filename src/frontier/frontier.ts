@@ -78,7 +78,7 @@ export class Frontier {
     const { output, delay, perIp, channels, layout } = settings;
     const records = new Lists(db);
     const lists = goingOn ? records.unfinished() : records.register(sources, readingOptions(settings));
-    if (settings.refresh || holdsStoredRows(lists)) unqueueAll(db);
+    if (settings.refresh || settings.existing !== "keep" || holdsStoredRows(lists)) unqueueAll(db);
     writeFact(db, "remembered", start.remember);
     writeFact(db, "limits", { delay, perIp, channels });
     const tables = openRowTables(
@@ -146,6 +146,7 @@ export class Frontier {
     this.#importer.flush();
     this.over = true;
     this.#alarm.clear();
+    await this.#importer.intake.close();
     await this.#placer.close();
     await this.#finishing;
     this.#attempt(() => {
@@ -166,11 +167,12 @@ export class Frontier {
         this.#commit();
       },
       changed: () => this.change(() => {}),
+      warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
     };
     return this.#settings.layout === "tar"
       ? new ArchivePlacer(this.#settings, new Archives(this.#db), hooks)
-      : new FilePlacer(this.#settings.output, this.#tables, hooks);
+      : new FilePlacer(this.#settings, this.#tables, hooks);
   }
 
   #attempt(work: () => void): void {
@@ -204,6 +206,7 @@ export class Frontier {
     const { read, open } = this.#importer;
     const { queue, hosts } = this.#tables;
     const at = now();
+    const onDisk = this.#importer.intake.left;
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
     const isEarly = !read && at < this.#supplyFrom;
@@ -213,13 +216,14 @@ export class Frontier {
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {
       this.#forecastAt = at;
-      const forecast = { ...this.#admission.forecast(at), complete, fetches: queue.size, hosts: hosts.count };
+      const forecast = { ...this.#admission.forecast(at), complete, fetches: queue.size, hosts: hosts.count, onDisk };
       this.post({ kind: "forecast", forecast });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
+    if (onDisk.files > 0) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
     if (isEarly) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
-    if (complete && queue.size === 0) this.#finishing ??= this.#finish();
+    if (complete && queue.size + onDisk.files === 0) this.#finishing ??= this.#finish();
   }
 
   get #commitAt(): number {

@@ -8,6 +8,9 @@ import { failure } from "../model/outcome.js";
 import type { Details, NewResult } from "../model/result.js";
 import { DETAIL, newResult } from "../model/result.js";
 import { marked, renamed, shortHash } from "../naming/names.js";
+import { plural } from "../runtime/units.js";
+import type { Settings } from "../settings/settings.js";
+import { plainFileAt } from "../store/files/existing.js";
 import type { JournalEntry } from "../store/files/journal.js";
 import { readJournals, removeJournal } from "../store/files/journal.js";
 import { holdsFile, PUBLISHED, Publisher } from "../store/files/publish.js";
@@ -30,13 +33,15 @@ export class FilePlacer implements Placer {
   readonly #unplaced: NewResult[] = [];
   /** The segments of journals that the next commit makes needless. */
   readonly #spentJournals: string[] = [];
+  /** Rows that got another name because a file of the user's has theirs. */
+  #displaced = 0;
   #placing: Promise<void> | undefined;
 
-  constructor(output: string, tables: RowTables, hooks: PlacerHooks) {
+  constructor({ output, existing }: Settings, tables: RowTables, hooks: PlacerHooks) {
     this.#output = output;
     this.#tables = tables;
     this.#hooks = hooks;
-    this.#publisher = new Publisher(output);
+    this.#publisher = new Publisher(output, existing !== "keep");
   }
 
   /** Gives their results to the files that got their names just before a kill. */
@@ -97,6 +102,11 @@ export class FilePlacer implements Placer {
     await this.#placing;
     clearTimeout(timer);
     this.#publisher.close();
+    if (this.#displaced === 0) return;
+    this.#hooks.warn(
+      `${plural(this.#displaced, "row")} got another name, since a different file was there and stays. ` +
+        "With --existing check, such a file is continued or replaced",
+    );
   }
 
   async #placeAll(): Promise<void> {
@@ -131,6 +141,7 @@ export class FilePlacer implements Placer {
       for (;;) {
         const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);
         if (blocked === PUBLISHED) break;
+        if (path === row.path && plainFileAt(this.#output, path)) this.#displaced++;
         // Every file of a blocked folder moves to the same other folder.
         path = this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
       }

@@ -38,6 +38,8 @@ export interface Failed extends Reply, Problem {
   unreached?: "connect" | "silent";
   /** Part of the file is kept; it was `begun` or `extended` by this attempt, or is the `same` as before. */
   partial?: "begun" | "extended" | "same";
+  /** Nothing went wrong with this request, but other pieces of its file are missing. */
+  unfinished?: true;
   /** The milliseconds that the file has taken over all its attempts, and whether that is more than it may. */
   elapsed?: number;
   outOfTime?: true;

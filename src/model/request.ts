@@ -4,6 +4,16 @@ import type { Fetch } from "./fetch.js";
 import type { Box } from "./images.js";
 import type { Checksum } from "./row.js";
 
+/** A file that several requests write. Its `table` is shared memory, so this stays on one machine. */
+export interface Share {
+  /** Relative to DIR. */
+  file: string;
+  total: number;
+  validator: string;
+  etag: string | undefined;
+  table: SharedArrayBuffer;
+}
+
 /** What few requests have. */
 export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "listed" | "resume" | "alone"> {
   /** The fetch's own URL, where the request is for a hop or a mirror. */
@@ -19,6 +29,10 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
   login?: [user: string, password: string];
   proxy?: string;
   insecure?: true;
+  /** Of a piece. */
+  share?: Share;
+  /** What was on disk has turned out to be of no use. */
+  afresh?: true;
   /** It goes ahead of its host's queue. */
   urgent?: true;
   /** The fetch's earlier attempts, and the milliseconds that they took. */
@@ -28,8 +42,8 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
 
 export interface Request {
   id: number;
-  /** A probe only asks for the status. */
-  kind: Fetch["kind"] | "probe";
+  /** A channel makes the last two itself. A probe only asks for the status, and a piece for a range of another's file. */
+  kind: Fetch["kind"] | "probe" | "piece";
   /** The id of its fetch. */
   fetch: number;
   url: string;

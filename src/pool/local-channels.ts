@@ -27,6 +27,8 @@ const SHARED = [
   "contentDisposition",
   "robots",
   "images",
+  "existing",
+  "split",
   "userAgent",
 ] as const;
 
@@ -76,6 +78,8 @@ export class LocalChannels implements Channels {
         this.pool.rateLimit.ended(hasFile(outcome) ? outcome.bytes : 0);
         this.#channelOf(request)?.ended(request.id, writtenAt, outcome, now());
       },
+      offered: (request, share) => this.#channelOf(request)?.offered(request.id, share, now()),
+      freed: (request) => this.#channelOf(request)?.freed(request.id, now()),
       stats: (thread, stats) => listener.stats(String(thread), stats),
       needsArchive: (used) => listener.writer({ kind: "needs", writer: "local", used }),
       halt: (error) => listener.halt(error),

@@ -3,8 +3,8 @@
 import type { PlainError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
 import type { Outcome } from "../model/outcome.js";
-import type { Request } from "../model/request.js";
-import type { Layout } from "../options.js";
+import type { Request, Share } from "../model/request.js";
+import type { Layout, ParsedOptions } from "../options.js";
 import type { Flat } from "../runtime/flat.js";
 import type { SharedArchive } from "../store/tar/reservations.js";
 
@@ -19,6 +19,8 @@ export interface WorkerSettings {
   acceptType: string[];
   contentDisposition: boolean;
   robots: boolean;
+  existing: ParsedOptions["existing"];
+  split: number | undefined;
   images: ImageSettings | undefined;
   userAgent: string;
   /** The URL of the module. */
@@ -70,6 +72,10 @@ export type FromThread =
   /** It has taken a message about leases in, and acts on no lost one. */
   | { kind: "leased" }
   | { kind: "news"; written: [request: number, at: number][]; ended: Flat<Ended> }
+  /** The request's file could use one more connection. */
+  | { kind: "offer"; request: number; share: Share }
+  /** The request goes on without its lane. */
+  | { kind: "freed"; request: number }
   | { kind: "handling"; requests: number[] }
   /** It cannot add to this archive, or has none. */
   | { kind: "needsArchive"; file: string | undefined }

@@ -6,7 +6,7 @@ import { Piscina } from "piscina";
 import { fromPlain, HaltError, messageOf, UsageError } from "../model/errors.js";
 import type { Outcome } from "../model/outcome.js";
 import { again } from "../model/outcome.js";
-import type { Request } from "../model/request.js";
+import type { Request, Share } from "../model/request.js";
 import { now } from "../runtime/clock.js";
 import { fromFlat, toFlat } from "../runtime/flat.js";
 import { threadArguments } from "../runtime/threads.js";
@@ -21,6 +21,8 @@ import { RateLimit } from "./rate-limit.js";
 export interface PoolListener {
   written(request: Request, at: number): void;
   ended(request: Request, writtenAt: number, outcome: Outcome): void;
+  offered(request: Request, share: Share): void;
+  freed(request: Request): void;
   stats(thread: number, stats: ThreadStats): void;
   needsArchive(used: Pick<Archive, "file" | "length"> | undefined): void;
   halt(error: Error): void;
@@ -210,6 +212,13 @@ export class Pool {
           listener.ended(request, writtenAt, outcome);
         }
         return;
+      case "offer":
+      case "freed": {
+        const request = thread.disowned.has(message.request) ? undefined : thread.requests.get(message.request);
+        return (
+          request && (message.kind === "offer" ? listener.offered(request, message.share) : listener.freed(request))
+        );
+      }
       case "ready":
         thread.ready = true;
         this.#sendRequests(thread);

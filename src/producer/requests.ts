@@ -52,7 +52,7 @@ export class RequestBuilder {
       login: this.#loginFor(url, host),
       insecure: (rule.insecure ?? this.#settings.insecure) || undefined,
       urgent: fetch.hop !== undefined || fetch.kind === "robots" || undefined,
-    } satisfies Record<keyof RequestOptions, unknown>;
+    } satisfies Record<Exclude<keyof RequestOptions, "share" | "afresh">, unknown>;
     return newRequest(++this.#requests, fetch, url, withoutUndefined(all));
   }
 

@@ -66,6 +66,7 @@ function afterFailure(fetch: Fetch, failed: Failed, { retries, retryWait }: Limi
   if (failed.partial || failed.error === "worker_crashed") fetch.resume = true;
   if (failed.outOfTime) return last;
   if (failed.elapsed) fetch.elapsed = failed.elapsed;
+  if (failed.unfinished) return startOver(fetch, fetch.mirror ?? 0, 0);
   if (progressed && retries > 0) return startOver(fetch, fetch.mirror ?? 0, backoff(1, retryWait));
 
   const mayRetry = worthRetrying || fetch.retryMirrors === true;

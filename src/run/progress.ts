@@ -31,6 +31,8 @@ export interface Progress {
   channels: number[];
   /** The hosts and addresses with the most time left. `gap` is the time from one of their rows to the next, in seconds. */
   slowest: { kind: Load["kind"]; name: string; cause: Load["cause"]; rows: number; seconds: number; gap: number }[];
+  /** Files that were there already, and wait to be hashed. */
+  onDisk: { files: number; bytes: number };
   /** Large files on their way. `total` is null where the server did not say. */
   transfers: { url: string; bytes: number; total: number | null }[];
 }
@@ -47,7 +49,14 @@ const done = ({ ok, failed, skipped, invalid }: Counts): number => ok + failed +
 
 export class ProgressMeter {
   totals: Totals = { ok: 0, failed: 0, skipped: 0, invalid: 0, pending: 0, bytes: 0 };
-  forecast: Forecast = { slowest: [], complete: false, fetches: 0, activeRows: 0, hosts: 0 };
+  forecast: Forecast = {
+    slowest: [],
+    complete: false,
+    fetches: 0,
+    activeRows: 0,
+    hosts: 0,
+    onDisk: { files: 0, bytes: 0 },
+  };
   settings: Settings | undefined;
   /** Lanes that each worker really has. */
   lanes = 0;
@@ -75,7 +84,7 @@ export class ProgressMeter {
     const latest = {
       at,
       results: this.results,
-      received: Math.max(this.#received, this.bytes),
+      received: this.#received,
       usage: performance.eventLoopUtilization(),
     };
     while (this.#samples[1] && at - this.#samples[1].at > RATE_WINDOW) this.#samples.shift();
@@ -106,7 +115,8 @@ export class ProgressMeter {
       counts,
       reading: !this.forecast.complete,
       seconds: (at - this.startedAt) / 1000,
-      bytes: latest.received,
+      bytes: Math.max(this.#received, this.bytes),
+      onDisk: this.forecast.onDisk,
       ...rates,
       channels,
       slowest,

@@ -80,6 +80,11 @@ export function aboveZero<Given>(kind: Kind<Given, number>): Kind<Given, number>
   return { ...kind, parse: (given) => kind.parse(given) || refuse(given, "above 0") };
 }
 
+/** `off` is no limit at all. */
+export function orOff<Given>(kind: Kind<Given, number>): Kind<Given | "off", number | undefined> {
+  return { shape: `${kind.shape}|off`, parse: (given) => (given === "off" ? undefined : kind.parse(given as Given)) };
+}
+
 export function repeated<Given, Parsed>(kind: Kind<Given, Parsed>): Kind<Given | Given[], Parsed[]> {
   return {
     shape: kind.shape,

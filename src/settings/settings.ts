@@ -141,6 +141,10 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
   const channels = parsed.channels ?? Math.max(4, Math.ceil(cores / perIp));
   const threads = Math.min(parsed.threads ?? cores, channels * perIp);
   const images = settleImages(parsed, last);
+  if (parsed.existing !== "keep" && (layout === "tar" || images)) {
+    const cause = images ? "--resize, which stores other bytes than the server has" : "tar archives";
+    throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}`);
+  }
   return { ...parsed, layout, hosts, channels, threads, images, blurColumn: images?.blurColumn };
 }
 

@@ -105,22 +105,29 @@ export class Body {
     }
   }
 
-  chunks(): AsyncIterable<Buffer> | Buffer[] {
-    const { bytes } = this;
-    if (bytes) return [bytes];
+  chunks(start = 0): AsyncIterable<Buffer> | Buffer[] {
+    const { bytes, size } = this;
+    if (bytes) return [bytes.subarray(start)];
     const path = this.#temp.absolute(this.flush());
-    return this.size <= CHUNK ? [readFileSync(path)] : createReadStream(path, { highWaterMark: CHUNK });
+    if (start >= size) return [];
+    if (size <= CHUNK) return [readFileSync(path).subarray(start, size)];
+    return createReadStream(path, { start, end: size - 1, highWaterMark: CHUNK });
+  }
+
+  /** Its file is written up to `size`, by whomever. This hashes what it has not seen of that. */
+  async catchUp(size: number): Promise<void> {
+    const start = this.#hashes ? this.size : 0;
+    const hashes = this.#hashes ?? this.#algorithms.map((algorithm) => createHash(algorithm));
+    this.#hashes = hashes;
+    this.size = size;
+    for await (const chunk of this.chunks(start)) for (const each of hashes) each.update(chunk);
   }
 
   /** Nothing may be written after this. */
   async sums(): Promise<Sums> {
     if (this.#sums) return this.#sums;
     const { bytes } = this;
-    if (!bytes && !this.#hashes) {
-      const hashes = this.#algorithms.map((algorithm) => createHash(algorithm));
-      for await (const chunk of this.chunks()) for (const each of hashes) each.update(chunk);
-      this.#hashes = hashes;
-    }
+    if (!bytes && !this.#hashes) await this.catchUp(this.size);
     const hex =
       this.#hashes?.map((each) => each.digest("hex")) ?? this.#algorithms.map((name) => hash(name, bytes as Buffer));
     this.#sums = { sha256: hex[0] as string, checksum: hex.at(-1) as string };

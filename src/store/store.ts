@@ -30,7 +30,11 @@ export interface Store {
   close(): void;
 }
 
-export function fileDetails({ request, reply, sha256, meta }: WholeFile, perIp: number, member?: string): Details {
+export function fileDetails(
+  { request, reply, sha256, meta }: Pick<WholeFile, "request" | "reply" | "sha256" | "meta">,
+  perIp: number,
+  member?: string,
+): Details {
   const { url, address, worker, options } = request;
   const circumstances = {
     finalUrl: options.source && url,
@@ -71,5 +75,6 @@ export interface PlacerHooks {
   commit(): void;
   /** Has the frontier take a turn, after work that the placer did in its own time. */
   changed(): void;
+  warn(text: string): void;
   fail(error: unknown): void;
 }

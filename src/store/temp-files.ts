@@ -2,20 +2,30 @@
 
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { PARTIAL, TEMPORARY } from "../model/places.js";
 import { Buffers } from "./buffers.js";
+import type { Span } from "./pieces.js";
 
 /** The start of one version of a file. */
 export interface PartialFile {
   /** Relative to DIR. */
   file: string;
+  /** How many it has from its start. */
   bytes: number;
+  /** Empty for the copy of a user's file, which only a checksum can vouch for. */
   validator: string;
   /** Where the validator is a date, the tag may be a weak one. */
   etag: string | undefined;
   /** 0 if unknown. */
   total: number;
+  /** Of a file that was split, and so may have holes: all that it has. */
+  written?: Span[] | undefined;
+  /** Where only the bytes up to here are wanted. */
+  until?: number;
 }
+
+export type Version = Pick<PartialFile, "validator" | "etag" | "total" | "written">;
 
 export class TempFiles {
   readonly buffers: Buffers;
@@ -40,14 +50,15 @@ export class TempFiles {
 
   findPartial(id: number): PartialFile | undefined {
     try {
-      const { name, validator, etag, total } = JSON.parse(readFileSync(this.#note(id), "utf8")) as Record<
-        string,
-        unknown
-      >;
-      if (typeof name !== "string" || !/^[\w-]+$/.test(name) || typeof validator !== "string") return undefined;
+      const { name, ...version } = JSON.parse(readFileSync(this.#note(id), "utf8")) as Version & { name: unknown };
+      if (typeof name !== "string" || !/^[\w-]+$/.test(name) || typeof version.validator !== "string") return undefined;
       const file = `${PARTIAL}/${name}`;
-      const bytes = statSync(this.absolute(file)).size;
-      return bytes > 0 ? { file, bytes, validator, etag: etag as string | undefined, total: Number(total) } : undefined;
+      const { size } = statSync(this.absolute(file));
+      const { written, total } = version;
+      if (written && (written[0]?.[0] !== 0 || written.some(([, end]) => end > size))) return undefined;
+      // A range cannot be empty, so of a file that is all there the last byte is asked for again.
+      const bytes = Math.min(written?.[0]?.[1] ?? size, (total || Infinity) - 1);
+      return bytes > 0 ? { ...version, file, bytes } : undefined;
     } catch {
       // There is none, or a kill came between the file and its note.
       return undefined;
@@ -58,7 +69,7 @@ export class TempFiles {
    * Makes `file` the fetch's partial file, under a name that only this attempt knows, and returns that. A worker whose
    * lease has passed on can then no longer publish it.
    */
-  keep(file: string, id: number, version: Omit<PartialFile, "file" | "bytes">): string {
+  keep(file: string, id: number, version: Version): string {
     const name = `${id}-${this.#name}-${randomBytes(3).toString("hex")}`;
     const earlier = this.findPartial(id)?.file;
     if (earlier && earlier !== file) this.remove(earlier);
@@ -66,6 +77,13 @@ export class TempFiles {
     writeFileSync(this.#note(id), JSON.stringify({ name, ...version }));
     renameSync(this.absolute(file), this.absolute(`${PARTIAL}/${name}`));
     return `${PARTIAL}/${name}`;
+  }
+
+  /** Writes the note of a kept file again. A kill leaves the old note or the new. */
+  note(file: string, id: number, version: Version): void {
+    const temporary = this.absolute(this.newFile());
+    writeFileSync(temporary, JSON.stringify({ name: basename(file), ...version }));
+    renameSync(temporary, this.#note(id));
   }
 
   /** Removes the fetch's partial file and its note; `except` is in use and stays. */

@@ -137,3 +137,35 @@ test("twenty 403s are a block only if a URL that was served is refused too", () 
   assert.deepEqual([missing.notices, missing.ends.at(-1).outcome.status], [[], 403]);
   assert.deepEqual(run(() => true).notices, [{ kind: "refusing", host: "h0" }]);
 });
+
+test("pieces keep the cap and the delays, whatever becomes of them, and none starts before a row of its address", () => {
+  const large = fc.record({
+    offers: fc.array(int(1, 1999), { maxLength: 6 }),
+    freedAfter: fc.option(int(1, 1999), { nil: undefined }),
+    latency: fc.constant(2000),
+  });
+  const few = hosts.map((list) => list.map((host) => ({ ...host, rows: 1 + (host.rows % 4) })));
+  let pieces = 0;
+  const property = fc.property(rules, few, large, answers, (rules, hostList, file, script) => {
+    let turn = 0;
+    const { requests } = play(rules, hostList, (_, { kind }) => (kind === "piece" ? (script[turn++] ?? {}) : file));
+    hostList.forEach(({ address, delay }, index) => {
+      const onAddress = requests.filter((request) => request.address === address);
+      const kinds = onAddress.map(({ sent }) => sent.kind).join();
+      assert.ok(gapsOf(requests.filter(({ host }) => host === index)).every((gap) => gap >= delay));
+      assert.ok(gapsOf(onAddress).every((gap) => gap >= rules.ipDelay));
+      assert.ok(peakOf(onAddress) <= rules.workers);
+      assert.doesNotMatch(kinds, /piece.*file/);
+    });
+    pieces += turn;
+  });
+  fc.assert(property, { seed: 11, numRuns: 150 });
+  assert.ok(pieces > 100);
+});
+
+test("one large file gets every worker of its address, a delay apart", () => {
+  const answer = (_, { kind }) =>
+    kind === "piece" ? { latency: 900 } : { latency: 1000, offers: [10, 110, 210, 310] };
+  const { requests } = play({}, [{ address: 0, rows: 1, delay: 100 }], answer);
+  assert.deepEqual([peakOf(requests), gapsOf(requests)], [4, [100, 100, 100]]);
+});

@@ -22,7 +22,8 @@ export const OUTCOMES = {
 
 /**
  * Each host is `{ address, rows, delay, cap }`. `answer(host, each, now)` gives `{ outcome, connect, latency, to }`,
- * where `to` is the index of the host that a redirect leads to. Returns the requests and the ends of the open.
+ * where `to` is the index of the host that a redirect leads to. A large file has `offers` and perhaps `freedAfter`, the
+ * times after its writing at which its worker offers to share it and gives its lane back. Returns the requests and the ends of the open.
  */
 export function play(rules, hostList, answer) {
   const { workers = 4, lanes = 64, ipDelay = 0, retryWait = 100 } = rules;
@@ -69,7 +70,7 @@ export function play(rules, hostList, answer) {
   function begin(slot) {
     const [sent] = slot;
     const host = hostOf(sent);
-    const { outcome = "ok", connect = 0, latency = 10, to } = answer(host, sent, now);
+    const { outcome = "ok", connect = 0, latency = 10, to, offers = [], freedAfter } = answer(host, sent, now);
     const request = {
       host: host.index,
       address: host.address,
@@ -86,13 +87,22 @@ export function play(rules, hostList, answer) {
       if (sent.paced) host.unwritten--;
     };
     const ended = () => {
-      request.end = now;
+      request.end ??= now;
+      if (freedAfter) return channel.ended(sent.id, request.at, OUTCOMES[outcome], now);
       if (outcome === "refused" && sent.paced) host.unwritten--;
       channel.ended(slot.shift().id, request.at ?? 0, OUTCOMES[outcome], now);
       if (outcome !== "ok")
         for (const { id } of slot.splice(0)) channel.ended(id, 0, { kind: "again", reason: "unsent" }, now);
       if (slot.length > 0) begin(slot);
     };
+    const freed = () => {
+      request.end = now;
+      channel.freed(slot.shift().id, now);
+      if (slot.length > 0) begin(slot);
+    };
+    if (freedAfter) events.push({ at: now + connect + freedAfter, happen: freed });
+    for (const after of offers)
+      events.push({ at: now + connect + after, happen: () => channel.offered(sent.id, {}, now) });
     if (outcome !== "refused") events.push({ at: now + connect, happen: written });
     events.push({ at: now + connect + latency, happen: ended });
   }

@@ -28,7 +28,7 @@ test("it gives a head and bytes, or an outcome, over one connection to the pinne
         head,
         data,
         complete: () => resolve(got),
-        end: resolve,
+        abort: resolve,
         crash,
       };
       transport.send(requestFor(path), partial, receiver);

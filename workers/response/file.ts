@@ -9,13 +9,15 @@ import type { WorkerSettings } from "../../src/pool/messages.js";
 import { forbidsUse } from "../../src/robots/parse.js";
 import { now } from "../../src/runtime/clock.js";
 import { Body, HEAD_BYTES } from "../../src/store/body.js";
+import { lengthOf } from "../../src/store/pieces.js";
 import type { Store } from "../../src/store/store.js";
-import type { PartialFile, TempFiles } from "../../src/store/temp-files.js";
+import type { PartialFile, TempFiles, Version } from "../../src/store/temp-files.js";
 import type { Handler } from "../handler.js";
 import type { Resizer } from "../images/resizer.js";
 import type { Head } from "../transports/transport.js";
 import { suggestedName } from "./disposition.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
+import { Split } from "./split.js";
 import { extensionsOf, isStrayPage, sniff, unacceptedType } from "./types.js";
 import { tooLarge, unpackBody } from "./unpack.js";
 
@@ -39,6 +41,7 @@ export class FileReader implements BodyReader {
   #body: Body;
   /** Its file is the fetch's partial file. */
   #kept = false;
+  #split: Split | undefined;
   #whole = false;
   #typeCheck: Promise<void> | "done" | undefined;
 
@@ -52,7 +55,7 @@ export class FileReader implements BodyReader {
   }
 
   get size(): number {
-    return this.#body.size;
+    return this.#split?.size ?? this.#body.size;
   }
 
   get total(): number {
@@ -62,6 +65,7 @@ export class FileReader implements BodyReader {
   open(): void {
     const { maxSize = Infinity, robots, userAgent, images } = this.#tools.settings;
     if (this.#partial) this.#keep();
+    if (this.#partial?.written) this.#beginSplit();
     if (robots && forbidsUse(this.#head.robotsTags ?? [], userAgent, !!images)) {
       this.#owner.end(
         failure(
@@ -75,15 +79,19 @@ export class FileReader implements BodyReader {
 
   write(chunk: Buffer): void {
     const { maxSize = Infinity } = this.#tools.settings;
-    if (this.size + chunk.length > maxSize) return this.#owner.end(tooLarge(maxSize));
+    const size = this.#body.size + chunk.length;
+    if (size > maxSize) return this.#owner.end(tooLarge(maxSize));
     this.#body.write(chunk);
-    if (!this.#kept && this.size >= WORTH_KEEPING.large && this.#head.validator) this.#keep();
-    if (this.size >= HEAD_BYTES && this.#head.codings.length === 0) this.#checkType();
+    if (!this.#kept && size >= WORTH_KEEPING.large && this.#head.validator) this.#keep();
+    if (size >= HEAD_BYTES && this.#head.codings.length === 0) this.#checkType();
+    if (this.#split?.isOwnPieceWhole) this.#owner.complete();
   }
 
   tick(at: number): void {
     const isWorthKeeping = at - this.#openedAt >= WORTH_KEEPING.slow && this.size >= WORTH_KEEPING.least;
     if (isWorthKeeping && this.#head.validator) this.#keep();
+    if (!this.#split && this.#splitFrom !== undefined && this.size > 0) this.#beginSplit();
+    this.#split?.tick(at);
   }
 
   async finish(): Promise<Outcome | undefined> {
@@ -91,6 +99,8 @@ export class FileReader implements BodyReader {
     const { request } = owner;
     const { checksum, resume } = request.options;
     const { codings } = this.#head;
+    if (this.#split && !(await this.#split.gather()))
+      return failure("truncated", "pieces of the file are missing", { unfinished: true });
     if (this.size < this.total) return failure("truncated", "the body ended early");
     this.#whole = true;
     // The server has named one range and sent another.
@@ -103,6 +113,7 @@ export class FileReader implements BodyReader {
 
     const sums = await this.#body.sums();
     if (checksum && sums.checksum !== checksum.hex) {
+      if (this.#partial) return again("afresh");
       return failure(
         "checksum_mismatch",
         `the file's ${checksum.algorithm} is ${sums.checksum}, and the list says ${checksum.hex}`,
@@ -121,10 +132,13 @@ export class FileReader implements BodyReader {
     if (failed?.error === "truncated" && wasCut)
       failed.message += ` (${this.size}${this.total ? ` of ${this.total}` : ""} bytes)`;
     try {
+      const isResumable = wasCut && this.#head.validator !== undefined && this.size > 0;
+      this.#split?.close(mayWrite && isResumable);
       if (!mayWrite || outcome.kind === "unplaced") return;
-      if (wasCut && this.#head.validator && this.size > 0) {
+      if (isResumable) {
         this.#keep();
-        const grew = this.total > 0 && this.size > (this.#partial?.bytes ?? 0);
+        const { bytes = 0, written } = this.#partial ?? {};
+        const grew = this.total > 0 && this.size > (written ? lengthOf(written) : bytes);
         if (failed) failed.partial = grew ? (this.#partial ? "extended" : "begun") : "same";
       } else {
         if (this.#kept) this.#tools.temp.removePartial(this.#owner.request.fetch);
@@ -176,13 +190,27 @@ export class FileReader implements BodyReader {
     return { meta: JSON.stringify({ width: size.width, height: size.height, ...originals }) };
   }
 
+  get #version(): Version {
+    const { validator = "", reply, total } = this.#head;
+    return { validator, etag: this.#partial?.etag ?? reply.etag, total, written: this.#partial?.written };
+  }
+
+  /** `--split`, where it applies to this file. */
+  get #splitFrom(): number | undefined {
+    const { split = Infinity, perIp } = this.#tools.settings;
+    return this.#head.splittable && this.total > split && perIp > 1 ? split : undefined;
+  }
+
   #keep(): void {
     const file = this.#body.flush();
     if (this.#kept) return;
-    const { validator, reply, total } = this.#head;
-    const version = { validator: validator as string, etag: this.#partial?.etag ?? reply.etag, total };
-    this.#body.file = this.#tools.temp.keep(file, this.#owner.request.fetch, version);
+    this.#body.file = this.#tools.temp.keep(file, this.#owner.request.fetch, this.#version);
     this.#kept = true;
+  }
+
+  #beginSplit(): void {
+    this.#keep();
+    this.#split = new Split(this.#owner, this.#body, this.#tools.temp, this.#version, this.#splitFrom);
   }
 
   async #unpack(): Promise<Failed | undefined> {

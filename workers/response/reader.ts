@@ -1,6 +1,7 @@
 /** A reader takes the body of an answer, and gives its request's outcome. */
+
 import type { Outcome } from "../../src/model/outcome.js";
-import type { Request } from "../../src/model/request.js";
+import type { Request, Share } from "../../src/model/request.js";
 
 export interface BodyReader {
   /** The bytes that it has, and the declared length, which is 0 if unknown. */
@@ -22,6 +23,10 @@ export interface ReaderOwner {
   mayGoOn(): boolean;
   /** No more of the body is wanted. */
   complete(): void;
+  /** After `complete`: it closes the connection, and gives the lane to the next request. */
+  release(): void;
+  /** Asks the channel for one more piece. */
+  offer(share: Share): void;
   end(outcome: Outcome): void;
   crash(error: unknown): void;
 }

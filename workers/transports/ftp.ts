@@ -72,7 +72,7 @@ export class FtpTransport implements Transport {
       bytesOf(url.password) || (url.username ? "" : "politeget@"),
     ];
     if (/[\r\n\0]/.test(path + user + password)) {
-      return receiver.end(failure("invalid_url", "an FTP URL cannot hold a line break"));
+      return receiver.abort(failure("invalid_url", "an FTP URL cannot hold a line break"));
     }
     this.#idle = false;
     this.#receiver = receiver;
@@ -92,17 +92,17 @@ export class FtpTransport implements Transport {
       const { lastModified } = head.reply;
       if (lastModified && request.options.previous?.lastModified === lastModified) {
         this.#idle = true;
-        return receiver.end({ kind: "unchanged", lastModified });
+        return receiver.abort({ kind: "unchanged", lastModified });
       }
       receiver.head(head);
       await this.#retrieve(path, head.resumes ? (partial as PartialFile).bytes : 0, size, receiver, reached);
     } catch (error) {
       if (receiver.ended) return;
-      if (reused && !reached.file) receiver.end(again("stale"));
-      else if (error instanceof FTPError) receiver.end(this.#refusal(error, reached.file, password));
-      else if (!reached.server) receiver.end(await connectFailure(request, error));
-      else if (reached.data) receiver.end(failure("truncated", "the transfer broke off"));
-      else receiver.end(failure("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`));
+      if (reused && !reached.file) receiver.abort(again("stale"));
+      else if (error instanceof FTPError) receiver.abort(this.#refusal(error, reached.file, password));
+      else if (!reached.server) receiver.abort(await connectFailure(request, error));
+      else if (reached.data) receiver.abort(failure("truncated", "the transfer broke off"));
+      else receiver.abort(failure("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`));
     }
   }
 
@@ -205,6 +205,7 @@ function headOf(total: number, stamp: string, partial: PartialFile | undefined):
   const modified = Date.parse(stamp.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d).*|.*/s, "$1-$2-$3T$4:$5:$6Z"));
   const lastModified = Number.isNaN(modified) ? undefined : new Date(modified).toUTCString();
   const validator = total > 0 ? lastModified : undefined;
-  const resumes = !!partial && partial.validator === validator && partial.total === total && partial.bytes < total;
+  const isSame = partial?.validator === "" || (partial?.validator === validator && partial?.total === total);
+  const resumes = !!partial && isSame && partial.bytes < total;
   return { reply: { lastModified }, total, resumes, codings: [], validator };
 }

@@ -15,6 +15,8 @@ export interface Head {
   codings: Coding[];
   /** With one, a cut body can be resumed. */
   validator: string | undefined;
+  /** Other ranges of this very version can be asked for beside this answer. */
+  splittable?: boolean;
   /** `Content-Disposition` and `X-Robots-Tag`. */
   disposition?: string | undefined;
   robotsTags?: string[] | undefined;
@@ -33,7 +35,7 @@ export interface Receiver {
   data(chunk: Buffer): void;
   complete(): void;
   /** Ends the request in any other way than with a whole body. */
-  end(outcome: Outcome): void;
+  abort(outcome: Outcome): void;
   /** For an error of this machine, which is no fault of the server's. */
   crash(error: unknown): void;
 }

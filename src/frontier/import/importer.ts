@@ -10,6 +10,7 @@ import { readingOptions } from "../tables/lists.js";
 import { Batcher } from "./batcher.js";
 import type { RowTables } from "./insert-rows.js";
 import { RowInserter } from "./insert-rows.js";
+import { Intake } from "./intake.js";
 import type { NewRow } from "./prepare.js";
 import { prepareRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
@@ -32,6 +33,7 @@ export class Importer {
   read = false;
   /** A program may still send requests. */
   open: boolean;
+  readonly intake: Intake;
   readonly #start: FrontierStart;
   readonly #tables: RowTables;
   readonly #hooks: ImportHooks;
@@ -48,7 +50,8 @@ export class Importer {
     this.#tables = tables;
     this.#hooks = hooks;
     this.open = start.open;
-    this.#inserter = new RowInserter(tables);
+    this.intake = new Intake(start.settings, tables, (work) => hooks.change(work));
+    this.#inserter = new RowInserter(tables, this.intake.add);
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
         this.#insert(rows.map((row) => prepareRow(row, start.settings)));
@@ -58,18 +61,18 @@ export class Importer {
   }
 
   async run(lists: List[], records: Lists): Promise<void> {
-    const { requeue, hosts, queue } = this.#tables;
+    const { requeue, hosts } = this.#tables;
     const { retryFailed, refresh } = this.#start.settings;
     const holding = holdsStoredRows(lists);
     if (refresh) await this.#inSteps(requeue.refresh());
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(requeue.drain(hosts, queue));
+      if (!holding) await this.#inSteps(requeue.drain(hosts, this.intake.add));
     }
     for (const list of lists) await this.#readList(list, records);
     await this.#reader.close();
-    await this.#inSteps(requeue.drain(hosts, queue));
+    await this.#inSteps(requeue.drain(hosts, this.intake.add));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
@@ -93,6 +96,7 @@ export class Importer {
       this.#hooks.change(() => {
         done = steps.next().done === true;
       });
+      await this.intake.hasRoom();
     }
   }
 
@@ -119,6 +123,7 @@ export class Importer {
         });
         // Results and refills go before further reading.
         await nextTurn();
+        await this.intake.hasRoom();
       }
     }
     hooks.change(() => records.save(Object.assign(list, { ended: true })));

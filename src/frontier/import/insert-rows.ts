@@ -1,6 +1,7 @@
 /** Takes rows in, in their order: drops repeats, lets rows share a fetch, claims paths and queues the new fetches. */
 
 import type { Problem } from "../../model/errors.js";
+import type { Checksum, RowOptions } from "../../model/row.js";
 import type { Claims } from "../tables/claims.js";
 import { hashOf } from "../tables/claims.js";
 import type { Hosts } from "../tables/hosts.js";
@@ -9,6 +10,7 @@ import type { Queue } from "../tables/queue.js";
 import type { Requeue } from "../tables/requeue.js";
 import type { Results } from "../tables/results.js";
 import type { Rows, StoredRow } from "../tables/rows.js";
+import type { Enqueue } from "./intake.js";
 import type { NewRow } from "./prepare.js";
 import { fetchIdentity, rowIdentity } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
@@ -23,8 +25,12 @@ export interface RowTables {
   results: Results;
 }
 
+const checksumOf = ({ options }: StoredRow): Checksum | undefined =>
+  options?.includes('"checksum"') ? (JSON.parse(options) as RowOptions).checksum : undefined;
+
 export class RowInserter {
   readonly #tables: RowTables;
+  readonly #enqueue: Enqueue;
   /** The rows that this batch has added or looked at. */
   readonly #known = new Map<number, StoredRow>();
   /** The rows of earlier runs. */
@@ -33,13 +39,14 @@ export class RowInserter {
   /** Rows whose id column names a stored row, with that row's id. */
   #renamed: NewRow[] = [];
 
-  constructor(tables: RowTables) {
+  constructor(tables: RowTables, enqueue: Enqueue = (host, row) => tables.queue.add(host, row)) {
+    this.#enqueue = enqueue;
     this.#tables = tables;
     this.#earlier = tables.rows.count;
   }
 
   insert(batch: NewRow[]): void {
-    const { rows, claims, paths, hosts, queue, results } = this.#tables;
+    const { rows, claims, paths, hosts, results } = this.#tables;
     const identities = batch.map(({ identity }) => identity).filter((hash) => hash !== undefined);
     const wanted = batch.map(({ wanted }) => wanted).filter((path) => path !== undefined);
     for (const row of rows.find([...claims.prefetch(identities), ...paths.prefetch(wanted)]))
@@ -53,7 +60,7 @@ export class RowInserter {
       const host = hosts.named(row.hostName);
       row.host = host.id;
       host.rows++;
-      if (row.fetch === null) queue.add(host, row.id);
+      if (row.fetch === null) this.#enqueue(host, row.id, row.path, row.path ? checksumOf(row) : undefined);
       else hosts.put(host);
     }
     rows.add(added);

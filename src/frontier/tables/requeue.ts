@@ -1,8 +1,10 @@
 /** Fetches of earlier runs on their way back into the queue. The work comes in steps, so that downloads go on. */
+
 import { DETAIL } from "../../model/result.js";
+import type { Checksum } from "../../model/row.js";
 import { type Database, EACH } from "../db/database.js";
+import type { Enqueue } from "../import/intake.js";
 import type { Hosts } from "./hosts.js";
-import type { Queue } from "./queue.js";
 import type { Results } from "./results.js";
 
 const STEP = 10_000;
@@ -50,13 +52,27 @@ export class Requeue {
     }
   }
 
-  *drain(hosts: Hosts, queue: Queue): Generator<void> {
-    for (;;) {
-      const from = "SELECT row, host FROM requeue CROSS JOIN rows ON id = row ORDER BY row LIMIT ?";
-      const found = this.#db.select<[number, number]>("row, host", from, STEP);
-      if (found.length === 0) return;
-      for (const [row, host] of found) queue.add(hosts.get(host), row);
-      this.#db.run("DELETE FROM requeue WHERE row <= ?", found.at(-1)?.[0] as number);
+  hold(row: number): void {
+    this.#add([row]);
+  }
+
+  /** `enqueue` may put a fetch back. */
+  *drain(hosts: Hosts, enqueue: Enqueue): Generator<void> {
+    const from = `SELECT row, host, iif(previous IS NULL, path, NULL) AS path, options ->> 'checksum' AS checksum
+      FROM requeue CROSS JOIN rows ON id = row WHERE row > ? ORDER BY row LIMIT ?`;
+    for (let after = 0; ; ) {
+      const found = this.#db.select<[number, number, string | null, string | null]>(
+        "row, host, path, checksum",
+        from,
+        after,
+        STEP,
+      );
+      const last = found.at(-1)?.[0];
+      if (last === undefined) return;
+      this.#db.run("DELETE FROM requeue WHERE row > ? AND row <= ?", after, last);
+      for (const [row, host, path, checksum] of found)
+        enqueue(hosts.get(host), row, path, checksum ? (JSON.parse(checksum) as Checksum) : undefined);
+      after = last;
       yield;
     }
   }

@@ -11,10 +11,10 @@ export class FileStore implements Store {
   readonly #perIp: number;
   readonly #publisher: Publisher;
 
-  constructor(output: string, perIp: number) {
+  constructor(output: string, perIp: number, replacesAny = false) {
     this.#output = output;
     this.#perIp = perIp;
-    this.#publisher = new Publisher(output);
+    this.#publisher = new Publisher(output, replacesAny);
   }
 
   async put(file: WholeFile): Promise<Stored | Unplaced | undefined> {

@@ -34,9 +34,12 @@ export class Publisher {
   readonly #root: string;
   readonly #journal: Journal;
   readonly #folders = new Set<string>();
+  readonly #replacesAny: boolean;
   #canLink = true;
 
-  constructor(root: string) {
+  /** With `replacesAny`, as `--existing` may ask, every plain file gives way. */
+  constructor(root: string, replacesAny = false) {
+    this.#replacesAny = replacesAny;
     this.#root = root;
     this.#journal = new Journal(root);
   }
@@ -72,9 +75,13 @@ export class Publisher {
       }
     }
     const there = lstatSync(target);
-    const found = there.isFile() && (isOurs || there.size === file.bytes) ? await sha256Of(target) : "";
     const sha256 = (JSON.parse(file.details) as Details)[DETAIL.sha256];
-    if ((found !== sha256 && !isOurs?.(found)) || !beforeReplace()) return path.split("/").length - 1;
+    const isSameOrOurs = async (): Promise<boolean> => {
+      const found = isOurs || there.size === file.bytes ? await sha256Of(target) : "";
+      return found === sha256 || !!isOurs?.(found);
+    };
+    const givesWay = there.isFile() && (this.#replacesAny || (await isSameOrOurs()));
+    if (!givesWay || !beforeReplace()) return path.split("/").length - 1;
     renameSync(temporary, target);
     return PUBLISHED;
   }
@@ -133,7 +140,7 @@ export function holdsFile(path: string, bytes: number, sha256: string | null): b
   }
 }
 
-async function sha256Of(path: string): Promise<string> {
+export async function sha256Of(path: string): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
   return hash.digest("hex");

@@ -7,7 +7,7 @@ import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { codingsOf } from "../../response/codings.js";
 import type { Head } from "../transport.js";
-import { escapeRawBytes, parseRange, retryAfter, validatorOf } from "./fields.js";
+import { escapeRawBytes, isStrong, parseRange, retryAfter, validatorOf } from "./fields.js";
 import type { Fields } from "./parser.js";
 import { proxyRefusal } from "./socket.js";
 
@@ -52,9 +52,16 @@ export function readAnswer(
     disposition: fields.get("content-disposition")?.[0],
     robotsTags: fields.get("x-robots-tag"),
   };
+  const range = status === 206 ? parseRange(field("content-range")) : undefined;
+  if (partial?.until) {
+    const fits = range?.from === partial.bytes && range.to < partial.until && head.total === range.to - range.from + 1;
+    if (fits && codings.length === 0 && isSameFile(partial, range.total, reply)) return head;
+    return failure("bad_response", "the server did not send the range that was asked for", reply);
+  }
+  const takesRanges = status === 206 || field("accept-ranges") === "bytes";
+  head.splittable = takesRanges && head.validator !== undefined && isStrong(head.validator, fields);
   if (status !== 206 || hasOwnRange) return head;
 
-  const range = parseRange(field("content-range"));
   const fits = range?.from === (partial?.bytes ?? 0) && range.to === range.total - 1;
   if (partial && !(fits && codings.length === 0 && isSameFile(partial, range.total, reply))) return again("afresh");
   if (!fits) return failure("bad_response", "the server sent a part of the file, unasked", reply);
@@ -62,7 +69,7 @@ export function readAnswer(
     ...head,
     total: range.total,
     resumes: partial !== undefined,
-    validator: partial?.validator ?? head.validator,
+    validator: partial?.validator || head.validator,
   };
 }
 
@@ -76,12 +83,13 @@ function withoutBody({ options }: Request, partial: PartialFile | undefined, rep
     return { kind: "redirect", location: escapeRawBytes(location), cookies: fields.get("set-cookie") ?? [], ...reply };
   }
   if (status === 304 && options.previous?.whole) return { kind: "unchanged", ...reply };
-  if (status === 416 && partial) return again("afresh");
+  if (status === 416 && partial && !partial.until) return again("afresh");
   return failure("http_status", `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim(), reply);
 }
 
 /** Some servers obey Range and ignore If-Range, so the answer must agree too. Two versions can have one date. */
 function isSameFile(partial: PartialFile, total: number, reply: Reply): boolean {
+  if (partial.validator === "") return true;
   const byTag = partial.validator.startsWith('"');
   const agrees = (told: string | undefined, known: string | undefined): boolean => (told ?? known) === known;
   return (

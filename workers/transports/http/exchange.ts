@@ -69,14 +69,14 @@ export class Exchange implements ParserListener {
   broken(error: Error, malformed: boolean): void {
     if (this.#phase === "over") return;
     if (this.#early) this.#finish();
-    else this.receiver.end(malformed ? again("malformed") : this.#failureOf(error));
+    else this.receiver.abort(malformed ? again("malformed") : this.#failureOf(error));
   }
 
   #finish(): void {
     this.#phase = "over";
     if (!this.#early) return this.receiver.complete();
     clearTimeout(this.#early.timer);
-    this.receiver.end(this.#early.outcome);
+    this.receiver.abort(this.#early.outcome);
   }
 
   #failureOf(error: Error): Outcome {

@@ -35,3 +35,8 @@ export function validatorOf({ etag, lastModified }: Reply): string | undefined {
   if (etag && /^"[ -~]*"$/.test(etag)) return etag;
   return lastModified && /^[ -~]+$/.test(lastModified) ? lastModified : undefined;
 }
+
+/** A date names one version only if the file was a minute old when it was served (RFC 9110, 8.8.2.2). */
+export function isStrong(validator: string, fields: Fields): boolean {
+  return validator.startsWith('"') || parseDate(fields.get("date")?.[0]) - parseDate(validator) >= 60_000;
+}

@@ -44,7 +44,7 @@ export class HttpTransport implements Transport {
     this.#idle = false;
     if (!reused) {
       const refusal = await this.#connect(request, receiver);
-      if (refusal || receiver.ended) return refusal && receiver.end(refusal);
+      if (refusal || receiver.ended) return refusal && receiver.abort(refusal);
     }
     const [socket, parser] = [this.#socket as Socket, this.#parser as Parser];
     const exchange = new Exchange(request, partial, receiver, socket, reused, () => {
@@ -90,7 +90,8 @@ export class HttpTransport implements Transport {
     return {
       ...this.#headers,
       ...options.headers,
-      ...(partial && { range: `bytes=${partial.bytes}-`, "if-range": partial.validator }),
+      ...(partial && { range: `bytes=${partial.bytes}-${partial.until ? partial.until - 1 : ""}` }),
+      ...(partial?.validator && { "if-range": partial.validator }),
       ...(previous?.etag && { "if-none-match": previous.etag }),
       ...(previous?.lastModified && { "if-modified-since": previous.lastModified }),
     };

@@ -1,0 +1,126 @@
+/**
+ * The one way into the queue. A fetch whose file may be on disk already has that hashed first, on other threads, so it
+ * waits for no host. Meanwhile it stays in `requeue`, where the next run finds it after a kill.
+ */
+
+import { join } from "node:path";
+import type { Piscina } from "piscina";
+import type { ExistingTask, Found } from "../../../workers/tasks/existing.js";
+import type { HostRecord } from "../../admission/storage.js";
+import type { Stored } from "../../model/outcome.js";
+import type { NewResult } from "../../model/result.js";
+import { detailsOf, newResult } from "../../model/result.js";
+import type { Checksum } from "../../model/row.js";
+import { threadArguments } from "../../runtime/threads.js";
+import type { Settings } from "../../settings/settings.js";
+import { plainFileAt } from "../../store/files/existing.js";
+import type { RowTables } from "./insert-rows.js";
+
+/** What one task takes on. */
+const BATCH = { files: 128, bytes: 32 << 20 };
+
+/** Reading stops while more files than this wait. */
+const MOST_WAITING = 4096;
+
+/** `path` is null in an archive, and where what is there is known to be an earlier run's. */
+export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
+
+interface Candidate {
+  row: number;
+  host: number;
+  path: string;
+  checksum: Checksum | undefined;
+}
+
+export class Intake {
+  readonly #settings: Settings;
+  readonly #tables: RowTables;
+  readonly #change: (work: () => void) => void;
+  readonly #waiting = new Set<number>();
+  readonly #tasks = new Set<Promise<void>>();
+  readonly #hashed = new BigInt64Array(new SharedArrayBuffer(8));
+  #bytes = 0;
+  #batch = { files: [] as Candidate[], bytes: 0 };
+  #pool: Promise<Piscina> | undefined;
+  #closed = false;
+
+  constructor(settings: Settings, tables: RowTables, change: (work: () => void) => void) {
+    this.#settings = settings;
+    this.#tables = tables;
+    this.#change = change;
+  }
+
+  /** The files that wait to be hashed. */
+  get left(): { files: number; bytes: number } {
+    const files = this.#waiting.size;
+    return { files, bytes: files && Math.max(this.#bytes - Number(Atomics.load(this.#hashed, 0)), 0) };
+  }
+
+  readonly add: Enqueue = (host, row, path, checksum) => {
+    const { output, existing, images } = this.#settings;
+    const { queue, requeue, hosts } = this.#tables;
+    const file = path && !images && (checksum || existing === "trust") ? plainFileAt(output, path) : undefined;
+    if (!file) return queue.add(host, row);
+    hosts.put(host);
+    requeue.hold(row);
+    if (this.#waiting.has(row)) return;
+    this.#waiting.add(row);
+    this.#bytes += file.size;
+    this.#batch.bytes += file.size;
+    const files = this.#batch.files.push({ row, host: host.id, path: join(output, path as string), checksum });
+    if (files >= BATCH.files || this.#batch.bytes >= BATCH.bytes) this.#flush();
+    else if (files === 1) queueMicrotask(() => this.#flush());
+  };
+
+  async hasRoom(): Promise<void> {
+    while (this.#waiting.size > MOST_WAITING && this.#tasks.size > 0) await Promise.race(this.#tasks);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await (await this.#pool)?.destroy();
+  }
+
+  #flush(): void {
+    const { files } = this.#batch;
+    if (files.length === 0 || this.#closed) return;
+    this.#batch = { files: [], bytes: 0 };
+    // Files whose thread has died are fetched.
+    const task = this.#hash(files)
+      .catch((): Found[] => [])
+      .then((found) => {
+        this.#tasks.delete(task);
+        this.#change(() => this.#settle(files, found));
+      });
+    this.#tasks.add(task);
+  }
+
+  async #hash(files: Candidate[]): Promise<Found[]> {
+    const filename = new URL("../../../workers/tasks/existing.js", import.meta.url).href;
+    const threads = {
+      minThreads: 0,
+      maxThreads: this.#settings.threads,
+      idleTimeout: 1000,
+      atomics: "disabled",
+    } as const;
+    this.#pool ??= import("piscina").then(({ Piscina }) => new Piscina({ filename, ...threads, ...threadArguments() }));
+    return (await this.#pool).run({ files, hashed: this.#hashed } satisfies ExistingTask);
+  }
+
+  #settle(files: Candidate[], found: Found[]): void {
+    const { queue, requeue, hosts, results } = this.#tables;
+    const taken: [NewResult][] = [];
+    for (const [index, { row, host }] of files.entries()) {
+      const file = found[index];
+      this.#waiting.delete(row);
+      if (!requeue.release(row)) continue;
+      if (!file) queue.add(hosts.get(host), row);
+      else {
+        const details = JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }, file));
+        const outcome: Stored = { kind: "stored", bytes: file.bytes, details };
+        taken.push([newResult({ kind: "file", id: row, home: host, ticket: 0, url: "" }, host, -1, outcome, details)]);
+      }
+    }
+    results.add(taken);
+  }
+}
