@@ -120,6 +120,11 @@ export const GROUPS = {
       once: true,
       help: "Column of MD5, SHA-1, SHA-256 or SHA-512 sums, in hex or base64",
     },
+    checksums: {
+      kind: text("FILE"),
+      once: true,
+      help: "Output of md5sum or sha256sum; an entry checks each row whose URL path ends in its name",
+    },
     captionColumn: { kind: column, once: true, help: "Column to store as KEY.txt in archives" },
     idColumn: {
       kind: column,

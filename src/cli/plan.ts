@@ -1,4 +1,4 @@
-import { ASSUMPTIONS } from "../commands/plan/options.js";
+import { ASSUMPTIONS, CONNECTION_SPEED } from "../commands/plan/options.js";
 import { type Plan, plan as predict } from "../index.js";
 import { GROUPS } from "../options.js";
 import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
@@ -19,7 +19,7 @@ export const plan: Command = {
   operands: "LIST...",
   summary: "Predict a run's time and what sets it. It resolves hosts, and fetches nothing",
   options: {
-    Assumptions: ASSUMPTIONS,
+    Assumptions: { ...ASSUMPTIONS, connectionSpeed: CONNECTION_SPEED },
     ...GROUPS,
     Watching: { ...GROUPS.Watching, json: { kind: flag, help: "Print the plan as one JSON object" } },
   },

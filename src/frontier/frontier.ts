@@ -115,7 +115,7 @@ export class Frontier {
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
     if (message.kind === "requests") return this.#importer.request(message.requests);
-    if (message.kind === "end") this.#importer.flush();
+    if (message.kind === "end") this.#importer.endRequests();
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);

@@ -1,7 +1,9 @@
 /** Tells a list's format by its content, with the extension as a hint, and opens it. */
+import { UsageError } from "../model/errors.js";
 import { unwrapped } from "./entries.js";
 import { withoutUrls } from "./errors.js";
 import { ARIA2_OPTION, openAria2 } from "./formats/aria2.js";
+import { isChecksumFile, openChecksums } from "./formats/checksums.js";
 import { detectTable } from "./formats/dialect.js";
 import { COMMENT, openJsonArray, openJsonLines } from "./formats/json.js";
 import { openTable } from "./formats/table.js";
@@ -60,9 +62,15 @@ async function openLines(lines: Lookahead<LineBatch>, context: Context, isPipe: 
   if (format === "text") return openText(lines, context);
   const entries = sample.flatMap((batch) => batch.lines).filter((line) => !/^\s*(#|$)/.test(line));
   if (format === "aria2" || (!format && isAria2(entries))) return openAria2(lines, context);
+  const namesColumns = COLUMN_OPTIONS.some((name) => options[name]);
+  if (!format && !namesColumns && isChecksumFile(sample)) {
+    if (base) return openChecksums(lines, context);
+    throw new UsageError(
+      `${label} is a checksum file: give the URL of its folder with --base, or give it as --checksums beside a list`,
+    );
+  }
   // A lone line without a URL is taken for a header.
   if (lines.ended && entries.length <= (found.url ? 0 : 1)) throw withoutUrls(label, false);
-  const namesColumns = COLUMN_OPTIONS.some((name) => options[name]);
   const shape = detectTable(sample, context, format !== undefined || namesColumns || TABLE_EXTENSION.test(label));
   if (lines.ended && shape?.header && shape.sample.length === 0 && entries.length < SAMPLE.lines)
     throw withoutUrls(label, false);

@@ -28,7 +28,7 @@ export interface RowRequest {
   meta?: Record<string, unknown> | undefined;
 }
 
-const ALGORITHMS: Record<number, Checksum["algorithm"]> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
+export const ALGORITHMS: Record<number, Checksum["algorithm"]> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
 
 /** Of an entry that is far too long to be a URL, this much is kept. */
 const LONGEST_ENTRY = 1 << 20;
@@ -37,7 +37,7 @@ const LONGEST_ENTRY = 1 << 20;
 const LONGEST_CHECKSUM = 256;
 
 /** The algorithm is told by the length. A name before it, as in `md5:` or `sha-256=`, must agree. */
-function parseChecksum(text: string): Checksum | undefined {
+export function parseChecksum(text: string): Checksum | undefined {
   if (text.length > LONGEST_CHECKSUM) return undefined;
   const [, named, sum = ""] = /^(?:(md5|sha-?\d+)[:=-])?"?([\w+/=-]+)"?$/i.exec(text) ?? [];
   const isHex = /^([\da-f]{2})+$/i.test(sum);

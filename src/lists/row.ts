@@ -3,7 +3,9 @@ import type { Row } from "../model/row.js";
 import type { ParsedOptions } from "../options.js";
 
 /** The options that decide which rows a list gives. */
-export type ReadingOptions = Partial<Pick<ParsedOptions, "format" | "base" | (typeof COLUMN_OPTIONS)[number]>>;
+export type ReadingOptions = Partial<
+  Pick<ParsedOptions, "format" | "base" | "checksums" | (typeof COLUMN_OPTIONS)[number]>
+>;
 
 export const COLUMN_OPTIONS = [
   "urlColumn",

@@ -13,6 +13,8 @@ export interface RowOptions {
   /** The file's path under the output folder, as written. The frontier makes it safe. */
   name?: string;
   checksum?: Checksum;
+  /** The checksum comes from `--checksums`, and so is no part of what identifies the row. */
+  attached?: true;
   /** Lower-case names, and values that are fit to send. */
   headers?: [name: string, value: string][];
   /** Other absolute URLs of the same file, tried in turn. */

@@ -16,7 +16,7 @@ export interface Config {
 }
 
 /** Options whose value is a path, which is taken from the place where it was written. */
-const PATHS = ["output", "handler", "netrcFile", "cookies", "config", "metricsFile"] as const;
+const PATHS = ["output", "handler", "netrcFile", "cookies", "config", "metricsFile", "checksums"] as const;
 
 export function withAbsolutePaths(options: Options, folder: string): Options {
   const given = PATHS.flatMap((name) => {

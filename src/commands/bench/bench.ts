@@ -15,7 +15,7 @@ import { keyOf, type Parallelism, parseSweep, type Setting, type SweepOptions, s
 import { runTrial } from "./trial.js";
 import { startWeb, type Web } from "./web.js";
 
-export interface BenchOptions extends Omit<PlanOptions, keyof Parallelism | "lists">, SweepOptions {
+export interface BenchOptions extends Omit<PlanOptions, keyof Parallelism | "lists" | "connectionSpeed">, SweepOptions {
   /** The web is shaped like these. */
   lists?: string[] | undefined;
   /** Look their hosts up, to learn which share an address. */

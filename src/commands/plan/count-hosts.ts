@@ -11,6 +11,7 @@ import { queuedHosts } from "../../frontier/queries/status.js";
 import { readingOptions } from "../../frontier/tables/lists.js";
 import { openRowTables } from "../../frontier/tables/open.js";
 import { readTotals } from "../../frontier/tables/results.js";
+import { Checksums } from "../../lists/checksums.js";
 import { checkSources, findSources, readList } from "../../lists/index.js";
 import { HaltError } from "../../model/errors.js";
 import { Dns } from "../../producer/dns/dns.js";
@@ -43,6 +44,7 @@ export async function countRows(
   signal: AbortSignal | undefined,
 ): Promise<HostCounts> {
   const sources = findSources(lists);
+  const checksums = settings.checksums ? await Checksums.load(settings.checksums) : undefined;
   await checkSources(sources, readingOptions(settings));
   const folder = mkdtempSync(join(tmpdir(), "politeget-"));
   const notes = new Map<string, string>();
@@ -75,6 +77,7 @@ export async function countRows(
       for (const source of sources) {
         for await (const rows of readList(source, readingOptions(settings), listener, () => process.stdin)) {
           signal?.throwIfAborted();
+          if (checksums) for (const row of rows) checksums.attach(row);
           batcher.push(rows);
           if (failure) throw failure;
         }
@@ -84,6 +87,8 @@ export async function countRows(
     }
     if (failure) throw failure;
     save();
+    const unused = checksums?.unused();
+    if (unused) listener.warn(unused);
     const hosts = [...queuedHosts(db)].sort((a, b) => b.fetches - a.fetches);
     return { rows: tables.rows.count, invalid: readTotals(db).invalid, hosts, notes: [...notes.values()] };
   } finally {

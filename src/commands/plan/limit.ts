@@ -8,6 +8,8 @@ export interface Demand {
   /** The most requests at once to its address. */
   cap: number;
   latency: number;
+  /** How long a request holds its connection after that, at a connection's own speed. */
+  sending?: number;
 }
 
 export interface Bound {
@@ -27,7 +29,8 @@ export function bounds(demands: Demand[], ipDelay: number, count = 1): Bound[] {
     }
   };
   const addresses = new Map<string, { requests: number; cap: number; latency: number }>();
-  for (const { name, address, requests, delay, cap, latency } of demands) {
+  for (const { name, address, requests, delay, cap, latency: wait, sending = 0 } of demands) {
+    const latency = wait + sending;
     const known = addresses.get(address) ?? { requests: 0, cap, latency };
     addresses.set(address, {
       requests: known.requests + requests,

@@ -9,11 +9,19 @@ export const ASSUMPTIONS = {
   bandwidth: { kind: aboveZero(size), shown: "no limit", help: "Bytes a second that this machine can receive" },
 };
 
+/** A plan assumes this too. The benchmark's web has no such limit. */
+export const CONNECTION_SPEED = {
+  kind: aboveZero(size),
+  shown: "no limit",
+  help: "Bytes a second that a server gives one connection",
+};
+
 export interface PlanOptions extends Options {
   lists: string[];
   latency?: string | number | undefined;
   fileSize?: string | number | undefined;
   bandwidth?: string | number | undefined;
+  connectionSpeed?: string | number | undefined;
   signal?: AbortSignal | undefined;
 }
 

@@ -4,10 +4,11 @@ import { channelOf } from "../../producer/route.js";
 import { liftingOption } from "../../run/advice.js";
 import { showSeconds } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
-import { type Settings, settle } from "../../settings/settings.js";
+import { parseValue, type Settings, settle } from "../../settings/settings.js";
 import { countRows, resolveHosts } from "./count-hosts.js";
 import { type Bound, bounds, type Demand } from "./limit.js";
-import { type PlanOptions, parseAssumptions } from "./options.js";
+import { CONNECTION_SPEED, type PlanOptions, parseAssumptions } from "./options.js";
+import { addSending } from "./sending.js";
 import { simulate } from "./simulation.js";
 
 export interface Plan {
@@ -39,12 +40,17 @@ const SLOWEST = 6;
 /** A run within this much of the polite limit is held back by politeness alone. */
 const NEAR = 1.1;
 
-export async function plan({ lists, latency, fileSize, bandwidth, signal, ...options }: PlanOptions): Promise<Plan> {
+export async function plan(given: PlanOptions): Promise<Plan> {
+  const { lists, latency, fileSize, bandwidth, connectionSpeed, signal, ...options } = given;
   const { settings } = settle(options);
   const assumed = parseAssumptions({ latency, fileSize, bandwidth });
   if (!lists?.length) throw new UsageError("name a list to plan for");
   if (assumed.bandwidth && assumed.fileSize === undefined)
     throw new UsageError("--bandwidth needs --file-size, to know how much there is to fetch");
+  const speed =
+    connectionSpeed === undefined ? undefined : parseValue("connectionSpeed", CONNECTION_SPEED.kind, connectionSpeed);
+  if (speed && assumed.fileSize === undefined)
+    throw new UsageError("--connection-speed needs --file-size, to know how much there is to fetch");
   const counted = await countRows(lists, settings, signal);
   await resolveHosts(counted, settings, signal);
 
@@ -56,6 +62,14 @@ export async function plan({ lists, latency, fileSize, bandwidth, signal, ...opt
     channels[channel] = (channels[channel] as number) + fetches;
     return { name, address, delay, cap, latency: assumed.latency, requests: fetches + Number(settings.robots) };
   });
+  if (speed && assumed.fileSize) {
+    const isLarge = assumed.fileSize > (settings.split ?? Infinity);
+    const overFtp = new Set(counted.hosts.filter(({ url }) => url.startsWith("ftp")).map(({ name }) => name));
+    addSending(demands, (assumed.fileSize / speed) * 1000, settings.ipDelay, {
+      files: ({ requests }) => requests - Number(settings.robots),
+      canSplit: ({ name }) => isLarge && !overFtp.has(name),
+    });
+  }
   const rate = Math.min(assumed.bandwidth ?? Infinity, settings.limitRate ?? Infinity);
   const transfer = ((assumed.fileSize ?? 0) / rate) * 1000;
   const time = await simulate(demands, settings, transfer, signal);

@@ -96,7 +96,8 @@ export async function simulate(
     const { channel, demand } = hosts.get(request.fetch) as SimulatedHost;
     const writtenAt = now;
     linkFreeAt = Math.max(linkFreeAt, now + demand.latency) + transfer;
-    events.put(new Event(() => finish(request, writtenAt)), transfer > 0 ? linkFreeAt : now + demand.latency);
+    const sentAt = now + demand.latency + (demand.sending ?? 0);
+    events.put(new Event(() => finish(request, writtenAt)), transfer > 0 ? Math.max(linkFreeAt, sentAt) : sentAt);
     channels[channel]?.written(request.id, now, now);
     stirred.add(channel);
   };

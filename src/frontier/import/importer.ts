@@ -1,9 +1,11 @@
 /** All that fills the queue in a run: earlier runs' failures, the lists, and a program's requests. */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Checksums } from "../../lists/checksums.js";
 import type { RowRequest } from "../../lists/entries.js";
 import { toRow } from "../../lists/entries.js";
 import type { Row } from "../../model/row.js";
+import { plural } from "../../runtime/units.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
 import type { List, Lists } from "../tables/lists.js";
 import { readingOptions } from "../tables/lists.js";
@@ -23,9 +25,9 @@ export interface ImportHooks {
   readonly over: boolean;
 }
 
-/** Stored rows wait for lists with an id column, which may have new URLs for them. */
+/** Stored rows wait for lists with an id column or a checksum file, which may have new URLs or sums for them. */
 export function holdsStoredRows(lists: List[]): boolean {
-  return lists.some(({ ended, options }) => !ended && options.idColumn !== undefined);
+  return lists.some(({ ended, options }) => !ended && (options.idColumn ?? options.checksums) !== undefined);
 }
 
 export class Importer {
@@ -43,6 +45,10 @@ export class Importer {
   /** Requests that came before earlier runs' rows were queued again. */
   #early: Row[] | undefined = [];
   #detected = "";
+  #checksums: Checksums | undefined;
+  /** No list was passed over as read already, so an entry of the checksum file that no row asked for has none. */
+  #seesAllRows = false;
+  #requestsEnded: boolean;
 
   constructor(start: FrontierStart, tables: RowTables, reader: ListReader, hooks: ImportHooks) {
     this.#reader = reader;
@@ -52,8 +58,10 @@ export class Importer {
     this.open = start.open;
     this.intake = new Intake(start.settings, tables, (work) => hooks.change(work));
     this.#inserter = new RowInserter(tables, this.intake.add);
+    this.#requestsEnded = !start.open;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
+        for (const row of rows) this.#checksums?.attach(row);
         this.#insert(rows.map((row) => prepareRow(row, start.settings)));
         hooks.post({ kind: "taken", requests: rows.length });
       }),
@@ -64,6 +72,12 @@ export class Importer {
     const { requeue, hosts } = this.#tables;
     const { retryFailed, refresh } = this.#start.settings;
     const holding = holdsStoredRows(lists);
+    this.#checksums = await this.#reader.checksums(this.#start.settings);
+    this.#seesAllRows = !this.#start.goingOn && !lists.some(({ ended }) => ended);
+    if (this.#checksums && this.#start.goingOn) {
+      const text = "--checksums is for the lists that are named with it: stored rows keep the sums that they had";
+      this.#hooks.post({ kind: "warning", text });
+    }
     if (refresh) await this.#inSteps(requeue.refresh());
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
@@ -78,6 +92,7 @@ export class Importer {
     this.#requests.flush();
     this.#hooks.change(() => {
       this.read = true;
+      if (this.#requestsEnded) this.#warnOfChecksums();
     });
   }
 
@@ -89,6 +104,22 @@ export class Importer {
 
   flush(): void {
     this.#requests.flush();
+  }
+
+  /** The program has sent its last request. */
+  endRequests(): void {
+    this.#requests.flush();
+    if (this.read && !this.#requestsEnded) this.#warnOfChecksums();
+    this.#requestsEnded = true;
+  }
+
+  #warnOfChecksums(): void {
+    const unused = this.#seesAllRows && this.#checksums?.unused();
+    if (unused) this.#hooks.post({ kind: "warning", text: unused });
+    const { unchecked } = this.#inserter;
+    if (unchecked === 0) return;
+    const text = `--checksums came too late for ${plural(unchecked, "row")}, in an archive or under way already, and not checked: use a new folder to check all`;
+    this.#hooks.post({ kind: "warning", text });
   }
 
   async #inSteps(steps: Generator<void>): Promise<void> {

@@ -12,7 +12,7 @@ import type { Results } from "../tables/results.js";
 import type { Rows, StoredRow } from "../tables/rows.js";
 import type { Enqueue } from "./intake.js";
 import type { NewRow } from "./prepare.js";
-import { fetchIdentity, rowIdentity } from "./prepare.js";
+import { fetchIdentity, hasAttachedChecksum, rowIdentity } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
 
 export interface RowTables {
@@ -29,6 +29,8 @@ const checksumOf = ({ options }: StoredRow): Checksum | undefined =>
   options?.includes('"checksum"') ? (JSON.parse(options) as RowOptions).checksum : undefined;
 
 export class RowInserter {
+  /** Repeats of stored rows that came too late with an attached checksum: in an archive, or under way. */
+  unchecked = 0;
   readonly #tables: RowTables;
   readonly #enqueue: Enqueue;
   /** The rows that this batch has added or looked at. */
@@ -38,6 +40,8 @@ export class RowInserter {
   #added: NewRow[] = [];
   /** Rows whose id column names a stored row, with that row's id. */
   #renamed: NewRow[] = [];
+  /** Rows with an attached checksum whose fetch the folder has already, each with the id of a row of that fetch. */
+  #repeated: NewRow[] = [];
 
   constructor(tables: RowTables, enqueue: Enqueue = (host, row) => tables.queue.add(host, row)) {
     this.#enqueue = enqueue;
@@ -68,25 +72,31 @@ export class RowInserter {
       added.filter(({ problem }) => problem).map(({ id, problem }) => ({ row: id, problem: problem as Problem })),
     );
     results.share(added.filter(({ fetch }) => fetch !== null).map(({ id }) => id));
+    for (const row of this.#repeated) this.#takeChecksum(row);
     for (const row of this.#renamed) this.#rename(row);
     claims.settle();
     this.#known.clear();
     this.#added = [];
     this.#renamed = [];
+    this.#repeated = [];
   }
 
   #admit(row: NewRow): void {
     const { rows } = this.#tables;
-    if (!row.key && row.former.some((former) => this.#isStored(former))) return;
+    for (const former of row.key ? [] : row.former) {
+      const stored = this.#storedAs(former);
+      if (stored) return this.#noteRepeat(row, stored);
+    }
     row.id = rows.count + 1;
     // A path's claim also tells a repeat, so the first row of a fetch needs no claim of its own.
     if (row.identity !== undefined) {
       const same = this.#claimIdentity(row);
       if (same && row.key && !row.problem) this.#renamed.push({ ...row, id: same.id });
-      if (same) return;
+      if (same) return this.#noteRepeat(row, same.id);
     }
     if (row.wanted) {
       const owner = this.#claimPath(row, row.wanted);
+      if (owner) this.#noteRepeat(row, owner.id);
       if (owner && !row.key && (rowIdentity(owner) === rowIdentity(row) || this.#claimIdentity(row))) return;
       if (owner) row.fetch = owner.id;
     }
@@ -95,14 +105,40 @@ export class RowInserter {
     this.#added.push(row);
   }
 
-  /** Whether the folder has the row in this spelling. Nothing is claimed. */
-  #isStored({ row, path }: Former): boolean {
+  #noteRepeat(row: NewRow, id: number): void {
+    if (hasAttachedChecksum(row.options)) this.#repeated.push({ ...row, id });
+  }
+
+  /** A stored fetch that did not have this checksum takes it, and is to be done again. */
+  #takeChecksum(named: NewRow): void {
+    const { rows, results, requeue, queue, hosts } = this.#tables;
+    const fetch = this.#row(this.#row(named.id).fetch ?? named.id);
+    const { checksum, attached, ...own } = JSON.parse(fetch.options ?? "{}") as RowOptions;
+    const wanted = (JSON.parse(named.options as string) as RowOptions).checksum;
+    if (fetch.host === null || checksum?.hex === wanted?.hex) return;
+    const wasOk = results.wasOkEarlier(fetch.id);
+    if (wasOk && fetch.path === null) return void this.unchecked++;
+    // A file that is being refreshed has both a result and a place in the queue.
+    const isIdle =
+      requeue.release(fetch.id) || (wasOk ? !rows.previous(fetch.id)?.whole : results.forgetEarlierFailure(fetch.id));
+    if (!isIdle) return void this.unchecked++;
+    if (wasOk) results.reopen(fetch.id);
+    fetch.options = JSON.stringify({ ...own, checksum: wanted, attached: true });
+    this.#known.set(fetch.id, fetch);
+    rows.update(fetch);
+    // A row that is named by its id is queued when it takes its new URL.
+    if (named.key && named.id === fetch.id && this.#renamed.some(({ id }) => id === fetch.id)) requeue.add([fetch.id]);
+    else queue.add(hosts.get(fetch.host), fetch.id);
+  }
+
+  /** The row that the folder has in this spelling, if any. Nothing is claimed. */
+  #storedAs({ row, path }: Former): number | undefined {
     const { claims } = this.#tables;
     const identity = rowIdentity(row);
     const owners = path === undefined ? [] : ownersOfPath(claims, path, fetchIdentity(row));
     for (let text = identity; claims.ownerOf(hashOf(text)) !== undefined; text += "\0")
       owners.push(claims.ownerOf(hashOf(text)) as number);
-    return owners.some((owner) => owner > 0 && rowIdentity(this.#row(owner)) === identity);
+    return owners.find((owner) => owner > 0 && rowIdentity(this.#row(owner)) === identity);
   }
 
   /** Returns the row that already has this fetch, if there is one. */

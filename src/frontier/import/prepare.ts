@@ -26,17 +26,27 @@ export interface NewRow extends StoredRow {
 
 const NO_FORMER: Former[] = [];
 
+export const hasAttachedChecksum = (options: string | null): options is string =>
+  options?.includes('"attached":true') === true;
+
+/** What its list says of a row, without a checksum that was attached. */
+function ownOptions(options: string | null): string | null {
+  if (!hasAttachedChecksum(options)) return options;
+  const { checksum, attached, ...own } = JSON.parse(options) as RowOptions;
+  return Object.keys(own).length > 0 ? JSON.stringify(own) : null;
+}
+
 /** Rows with the same fetch identity are fetched once. */
 export function fetchIdentity({ url, target, options }: StoredRow): string {
   if (!options) return target ?? url;
-  const { name, checksum, headers, boxes } = JSON.parse(options) as RowOptions;
+  const { name, checksum, headers, boxes } = JSON.parse(ownOptions(options) ?? "{}") as RowOptions;
   const own = name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "";
   return (target ?? url) + own + (boxes ? JSON.stringify(boxes) : "");
 }
 
 /** It starts with NUL, so that it cannot be taken for a path. */
 export function rowIdentity({ key, url, target, meta, options }: StoredRow): string {
-  return `\0${key ?? JSON.stringify([url, target, meta, options])}`;
+  return `\0${key ?? JSON.stringify([url, target, meta, ownOptions(options)])}`;
 }
 
 /** The settings that decide a row's path. */

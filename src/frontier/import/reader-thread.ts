@@ -2,6 +2,7 @@
 
 import type { MessagePort } from "node:worker_threads";
 import { parentPort, workerData } from "node:worker_threads";
+import { Checksums } from "../../lists/checksums.js";
 import type { Listener } from "../../lists/index.js";
 import { checkSources, readList } from "../../lists/index.js";
 import { toPlain } from "../../model/errors.js";
@@ -19,7 +20,7 @@ const post = (message: FromReader): void => port.postMessage(message);
 let untaken = 0;
 let onTaken = (): void => {};
 
-async function read({ source, options, skip }: ToReader & { kind: "read" }): Promise<void> {
+async function read({ source, options, skip, checksums }: ToReader & { kind: "read" }): Promise<void> {
   const batcher = new Batcher((rows) => {
     untaken++;
     post({
@@ -34,9 +35,12 @@ async function read({ source, options, skip }: ToReader & { kind: "read" }): Pro
     detected: (label, description) => post({ kind: "detected", label, description }),
     warn: (text) => post({ kind: "warning", text }),
   };
+  const table = checksums && new Checksums(checksums);
   let known = skip;
   try {
     for await (const rows of readList(source, options, listener, () => process.stdin)) {
+      // Known rows too, so that their entries count as used.
+      if (table) for (const row of rows) table.attach(row);
       batcher.push(known > 0 ? rows.slice(known) : rows);
       known -= rows.length;
       while (untaken >= AHEAD) await new Promise<void>((resolve) => (onTaken = resolve));

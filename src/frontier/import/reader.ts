@@ -2,6 +2,7 @@
 
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
+import { Checksums, type SharedChecksums } from "../../lists/checksums.js";
 import { argumentRow } from "../../lists/entries.js";
 import type { ReadingOptions } from "../../lists/row.js";
 import type { Source } from "../../lists/sources.js";
@@ -16,7 +17,7 @@ import { NEW_ROW, prepareRow } from "./prepare.js";
 export type ToReader =
   | { kind: "check"; sources: Source[]; options: ReadingOptions }
   /** The first `skip` rows are known already. */
-  | { kind: "read"; source: Source; options: ReadingOptions; skip: number }
+  | { kind: "read"; source: Source; options: ReadingOptions; skip: number; checksums: SharedChecksums | undefined }
   | { kind: "taken" };
 
 export type ListEvent =
@@ -36,6 +37,8 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
 export class ListReader {
   readonly #naming: Naming;
   readonly #hasStdin: boolean;
+  /** By path. Each is read once, as it may be a pipe. */
+  readonly #checksums = new Map<string, Checksums>();
   #thread: Worker | undefined;
 
   constructor({ layout, images }: Naming, sources: Source[]) {
@@ -45,13 +48,25 @@ export class ListReader {
 
   /** Finds out, without reading them through, whether the files can be used. */
   async check(sources: Source[], options: ReadingOptions): Promise<void> {
+    await this.checksums(options);
     if (sources.some(({ kind }) => kind === "file"))
       for await (const _ of this.#ask({ kind: "check", sources, options }));
   }
 
+  /** The entries of the checksum file that these options name. */
+  async checksums({ checksums: path }: ReadingOptions): Promise<Checksums | undefined> {
+    if (path === undefined) return undefined;
+    if (!this.#checksums.has(path)) this.#checksums.set(path, await Checksums.load(path));
+    return this.#checksums.get(path);
+  }
+
   async *read(source: Source, options: ReadingOptions, skip: number): AsyncGenerator<ListEvent> {
-    if (source.kind !== "url") yield* this.#ask({ kind: "read", source, options, skip });
-    else if (skip === 0) yield { kind: "rows", rows: [prepareRow(argumentRow(source.url, options), this.#naming)] };
+    const checksums = await this.checksums(options);
+    if (source.kind !== "url")
+      return yield* this.#ask({ kind: "read", source, options, skip, checksums: checksums?.shared });
+    const row = argumentRow(source.url, options);
+    checksums?.attach(row);
+    if (skip === 0) yield { kind: "rows", rows: [prepareRow(row, this.#naming)] };
   }
 
   /** Ends its thread, and any reading. */

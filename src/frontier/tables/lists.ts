@@ -1,5 +1,5 @@
 /** The lists that a folder has been given, and how far each was read. */
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { findSources, type Source } from "../../lists/index.js";
 import type { ReadingOptions } from "../../lists/row.js";
 import { UsageError } from "../../model/errors.js";
@@ -17,8 +17,15 @@ export interface List {
 }
 
 export function readingOptions(given: ReadingOptions): ReadingOptions {
-  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn } = given;
-  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn };
+  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums } = given;
+  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums };
+}
+
+/** Part of a list's record, so that the list is read again when its checksum file has changed. */
+function versionOf(checksums: string): [size: number, modified: number] {
+  const stats = statSync(checksums, { throwIfNoEntry: false });
+  if (!stats) throw new UsageError(`--checksums ${checksums} is gone: put it back, or name the list to go on with`);
+  return [stats.size, stats.mtimeMs];
 }
 
 export class Lists {
@@ -65,7 +72,11 @@ export class Lists {
       source.kind === "file"
         ? [source.path, source.size, source.modifiedMs]
         : [source.kind === "url" ? source.url : "", -1, 0];
-    const json = JSON.stringify(options);
+    const { checksums } = options;
+    const json = JSON.stringify({ ...options, checksumsVersion: checksums && versionOf(checksums) });
+    // Its rows are about to lose the sums that another file gave them.
+    const replaced = "path = ? AND options != ? AND options ->> 'checksums' IS NOT NULL";
+    if (checksums) this.#db.run(`DELETE FROM lists WHERE ${replaced}`, path, json);
     // A list that has changed is read from its start, and one that was given up for other options is forgotten.
     const outdated = "path = ? AND iif(options = ?, size != ? OR modified != ?, NOT ended)";
     this.#db.run(`DELETE FROM lists WHERE ${outdated}`, path, json, size, modified);

@@ -34,7 +34,7 @@ export class Requeue {
   *revive(lastingToo: boolean, tried: boolean): Generator<void> {
     const wanted = `error IS NOT NULL AND status != 'invalid' AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
     for (const fetches of this.#earlier(wanted)) {
-      this.#add(fetches);
+      this.add(fetches);
       this.#results.forget(fetches);
       yield;
     }
@@ -46,7 +46,7 @@ export class Requeue {
       'etag', details ->> ${DETAIL.etag}, 'lastModified', details ->> ${DETAIL.lastModified}))
       FROM results WHERE row = id`;
     for (const fetches of this.#earlier("status = 'ok'")) {
-      this.#add(fetches);
+      this.add(fetches);
       this.#db.run(`UPDATE rows SET previous = (${previous}) WHERE id IN ${EACH}`, JSON.stringify(fetches));
       yield;
     }
@@ -77,7 +77,7 @@ export class Requeue {
     }
   }
 
-  #add(fetches: number[]): void {
+  add(fetches: number[]): void {
     this.#db.run("INSERT OR IGNORE INTO requeue SELECT value FROM json_each(?)", JSON.stringify(fetches));
   }
 

@@ -121,6 +121,13 @@ export class Results {
     this.#db.run(`DELETE FROM results WHERE ${OF_FETCHES}`, JSON.stringify(fetches));
   }
 
+  /** Makes a fetch with a file pending. The file stays known as its own, to be replaced. */
+  reopen(fetch: number): void {
+    const previous = `SELECT json_object('sha256', details ->> ${DETAIL.sha256}) FROM results WHERE row = id`;
+    this.#db.run(`UPDATE rows SET previous = (${previous}) WHERE id = ?`, fetch);
+    this.forget([fetch]);
+  }
+
   wasOkEarlier(row: number): boolean {
     return (
       this.#db.value("SELECT 1 FROM results WHERE row = ? AND status = 'ok' AND seq <= ?", row, this.earlier) !==
