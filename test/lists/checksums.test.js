@@ -98,7 +98,7 @@ test("the folder alone goes on with the checksums of a half-read list", async (t
   const s = await scene(t);
   const url = (await s.web.site("a.test")).url("/a");
   const args = ["--retries", "0", "--checksums", s.write("SUMS", [`${WRONG}  a`])];
-  const filler = Array(5000).fill(JSON.stringify(url.replace(/a$/, "b")));
+  const filler = Array(20_000).fill(JSON.stringify(url.replace(/a$/, "b")));
   assert.equal((await s.get(s.write("list.json", `[${filler},{]`), args)).code, 2);
   s.write("list.json", `[${filler},"${url}"]`);
   assert.deepEqual(errorsOf((await s.get(null)).rows), [null, "checksum_mismatch"]);
