@@ -81,10 +81,7 @@ export class Frontier {
     if (settings.refresh || settings.existing !== "keep" || holdsStoredRows(lists)) unqueueAll(db);
     writeFact(db, "remembered", start.remember);
     writeFact(db, "limits", { delay, perIp, channels });
-    const tables = openRowTables(
-      db,
-      layout === "tar" || settings.handler !== undefined || settings.redis !== undefined,
-    );
+    const tables = openRowTables(db, layout === "tar" || !!(settings.handler || settings.images || settings.redis));
     const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db)) : undefined;
     this.post = post;
     this.#db = db;

@@ -61,10 +61,11 @@ test("bad pictures and boxes cost their row, and are counted in the stats", asyn
 test("rows of one URL with other boxes get files of their own", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test", reply(200, {}, await stripes(40, 40).png().toBuffer()));
-  const list = s.write("l.csv", ["url,faces", `${site.url("/p")},`, `${site.url("/p")},"[[0,0,1,1]]"`]);
+  const list = s.write("l.csv", ["url,faces,width", `${site.url("/p")},,7`, `${site.url("/p")},"[[0,0,1,1]]",8`]);
   const { rows } = await s.get(list, ["--resize", "no", "--blur-column", "faces"]);
   const spreads = await Promise.all(rows.map(async (row) => (await sharp(s.stored(row)).stats()).channels[0].stdev));
   assert.ok(spreads[0] > 100 && spreads[1] < 30, `${spreads}`);
+  assert.deepEqual([rows[1].meta.width, rows[1].meta.list_width], [40, "8"]);
 });
 
 test("more pictures than may wait for a thread all arrive, among rows that bring none", async (t) => {

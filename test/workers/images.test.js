@@ -51,7 +51,10 @@ test("a cut, empty, enormous or foreign file is a bad image", async () => {
   const enormous = Buffer.from(whole[0]);
   enormous.fill(0x70, enormous.indexOf("ffc0", 0, "hex") + 5, enormous.indexOf("ffc0", 0, "hex") + 9);
   const cut = whole.map((bytes) => bytes.subarray(0, Math.floor(bytes.length * 0.7)));
-  for (const input of [...cut, enormous, Buffer.alloc(0), Buffer.from("<html>gone</html>")])
+  // With its directory at the end, a TIFF that is cut has none. So the rows of this one are made to lie beyond its end.
+  const tiff = await stripes(64, 64).tiff({ compression: "none" }).toBuffer();
+  tiff.writeUInt32LE(tiff.length - 4000, tiff.indexOf("1101040001000000", 0, "hex") + 8);
+  for (const input of [...cut, tiff, enormous, Buffer.alloc(0), Buffer.from("<html>gone</html>")])
     assert.equal((await converted(input)).error, "bad_image");
   assert.equal((await converted(await plain(1, 30_000).png().toBuffer(), { resize: "keep_ratio" })).error, "bad_image");
 });

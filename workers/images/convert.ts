@@ -11,8 +11,8 @@ import { filterOut, planResize, regionOf, upright } from "./geometry.js";
 const MOST_PIXELS = 250_000_000;
 const LONGEST_SECONDS = 120;
 
-/** Browsers show a JPEG with stray bytes, which sharp's default refuses. A cut one is still refused. */
-const DECODING = { failOn: "truncated", limitInputPixels: MOST_PIXELS, autoOrient: true } as const;
+/** Browsers show a JPEG with stray bytes, which sharp's default refuses. Less strict still would take a cut TIFF. */
+const DECODING = { failOn: "error", limitInputPixels: MOST_PIXELS, autoOrient: true } as const;
 
 // Each picture is seen once, and the run's threads already use the cores.
 sharp.cache(false);

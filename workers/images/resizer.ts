@@ -3,8 +3,10 @@
 import { fileURLToPath } from "node:url";
 import { messageOf, UsageError } from "../../src/model/errors.js";
 import type { ImageSettings } from "../../src/model/images.js";
+import { stringifyJson } from "../../src/model/json.js";
 import type { Failed } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
+import { mergedMeta } from "../../src/model/result.js";
 import { quoted } from "../../src/runtime/units.js";
 import type { Body } from "../../src/store/body.js";
 import type { Converted, convert } from "./convert.js";
@@ -61,4 +63,20 @@ export class Resizer {
     const room = this.#waiting.length < FULL ? 2 : 0;
     for (const send of this.#unsent.splice(0, next ? room : Infinity)) send();
   }
+}
+
+/** What a picture adds to its row, as JSON. A column of the list with one of these names is kept under another. */
+export function columnsOf({ size, original }: Converted, sha256: string, { options }: Request): string {
+  const own = mergedMeta(options.meta ?? null, null) ?? {};
+  const added = {
+    width: size.width,
+    height: size.height,
+    original_width: original.width,
+    original_height: original.height,
+    original_sha256: sha256,
+  };
+  const kept = Object.keys(added).flatMap((name) =>
+    name in own && !(`list_${name}` in own) ? [[`list_${name}`, own[name]]] : [],
+  );
+  return stringifyJson({ ...added, ...Object.fromEntries(kept) });
 }

@@ -13,7 +13,7 @@ import { lengthOf } from "../../src/store/pieces.js";
 import type { Store } from "../../src/store/store.js";
 import type { PartialFile, TempFiles, Version } from "../../src/store/temp-files.js";
 import type { Handler } from "../handler.js";
-import type { Resizer } from "../images/resizer.js";
+import { columnsOf, type Resizer } from "../images/resizer.js";
 import type { Head } from "../transports/transport.js";
 import { suggestedName } from "./disposition.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
@@ -182,12 +182,10 @@ export class FileReader implements BodyReader {
     const picture = await resizer.resize(this.#owner.request, this.#body);
     if ("error" in picture) return picture;
     if (!this.#owner.mayGoOn()) return {};
-    const { bytes, size, original } = picture;
     this.#body.discard();
-    this.#body = new Body(this.#tools.temp, { expected: bytes.length });
-    this.#body.write(bytes);
-    const originals = { original_width: original.width, original_height: original.height, original_sha256: sha256 };
-    return { meta: JSON.stringify({ width: size.width, height: size.height, ...originals }) };
+    this.#body = new Body(this.#tools.temp, { expected: picture.bytes.length });
+    this.#body.write(picture.bytes);
+    return { meta: columnsOf(picture, sha256, this.#owner.request) };
   }
 
   get #version(): Version {

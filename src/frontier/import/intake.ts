@@ -22,7 +22,7 @@ const BATCH = { files: 128, bytes: 32 << 20 };
 /** Reading stops while more files than this wait. */
 const MOST_WAITING = 4096;
 
-/** `path` is null in an archive, and where what is there is known to be an earlier run's. */
+/** `path` is null in an archive, and where the file is being refreshed, or is damaged with no sum to tell. */
 export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
 
 interface Candidate {
@@ -62,7 +62,7 @@ export class Intake {
     const file = path && !images && (checksum || existing === "trust") ? plainFileAt(output, path) : undefined;
     if (!file) return queue.add(host, row);
     hosts.put(host);
-    requeue.hold(row);
+    requeue.add([row]);
     if (this.#waiting.has(row)) return;
     this.#waiting.add(row);
     this.#bytes += file.size;
@@ -108,7 +108,7 @@ export class Intake {
   }
 
   #settle(files: Candidate[], found: Found[]): void {
-    const { queue, requeue, hosts, results } = this.#tables;
+    const { queue, requeue, hosts, rows, results } = this.#tables;
     const taken: [NewResult][] = [];
     for (const [index, { row, host }] of files.entries()) {
       const file = found[index];
@@ -116,6 +116,7 @@ export class Intake {
       if (!requeue.release(row)) continue;
       if (!file) queue.add(hosts.get(host), row);
       else {
+        rows.setPrevious(row, undefined);
         const details = JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }, file));
         const outcome: Stored = { kind: "stored", bytes: file.bytes, details };
         taken.push([newResult({ kind: "file", id: row, home: host, ticket: 0, url: "" }, host, -1, outcome, details)]);

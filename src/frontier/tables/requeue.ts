@@ -52,13 +52,10 @@ export class Requeue {
     }
   }
 
-  hold(row: number): void {
-    this.#add([row]);
-  }
-
   /** `enqueue` may put a fetch back. */
   *drain(hosts: Hosts, enqueue: Enqueue): Generator<void> {
-    const from = `SELECT row, host, iif(previous IS NULL, path, NULL) AS path, options ->> 'checksum' AS checksum
+    const from = `SELECT row, host, options ->> 'checksum' AS checksum,
+      iif(previous IS NULL OR (previous ->> 'whole' IS NULL AND options ->> 'checksum' IS NOT NULL), path, NULL) AS path
       FROM requeue CROSS JOIN rows ON id = row WHERE row > ? ORDER BY row LIMIT ?`;
     for (let after = 0; ; ) {
       const found = this.#db.select<[number, number, string | null, string | null]>(
