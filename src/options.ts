@@ -107,6 +107,25 @@ export const GROUPS = {
     },
   },
   Lists: {
+    input: {
+      kind: repeated(text("LIST")),
+      alias: "i",
+      default: [],
+      once: true,
+      help: "A list to read: a file, or an http, https or ftp URL",
+    },
+    expand: {
+      kind: flag,
+      once: true,
+      help: "Expand [001-500], [a-f] and {x,y} in URL arguments and in -i, as curl does",
+    },
+    first: { kind: count(1), shown: "all", once: true, help: "Take only the first N rows of the lists" },
+    sample: {
+      kind: kinds.percentage,
+      shown: "all",
+      once: true,
+      help: "Take only this share of the rows, chosen by a hash",
+    },
     format: {
       kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "aria2", "sitemap"),
       shown: "detected",

@@ -70,7 +70,8 @@ export class Download implements Receiver, ReaderOwner {
       const piece = new PieceReader(this, options.share, temp, settings.split as number);
       [this.reader, this.#partial] = [piece, piece.wanted];
       if (!piece.wanted) return this.end(again("unsent"));
-    } else if (kind === "file" && options.resume && !options.headers?.range) this.#partial = temp.findPartial(fetch);
+    } else if ((kind === "file" || kind === "list") && options.resume && !options.headers?.range)
+      this.#partial = temp.findPartial(fetch);
     return transport.send(this.request, this.#partial, this);
   }
 

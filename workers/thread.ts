@@ -6,6 +6,7 @@ import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
 import { fromFlat } from "../src/runtime/flat.js";
 import { Buffers } from "../src/store/buffers.js";
 import { FileStore } from "../src/store/files/file-store.js";
+import { listStore } from "../src/store/list-store.js";
 import { TempFiles } from "../src/store/temp-files.js";
 import { Handler } from "./handler.js";
 import { Resizer } from "./images/resizer.js";
@@ -45,6 +46,9 @@ export default async function serve({
     handler: undefined,
     resizer: undefined,
   };
+  // What the user has asked of the files is not asked of the lists.
+  const unfiltered = { ...settings, maxSize: undefined, acceptType: [], robots: false, images: undefined };
+  const lists: FileTools = { ...files, settings: unfiltered, store: listStore };
   const lanes = new ThreadLanes({
     settings,
     outbox,
@@ -60,7 +64,7 @@ export default async function serve({
     read(download, head, partial) {
       if (download.request.kind === "robots") return new RobotsReader(download, head, settings.userAgent);
       if (isCurrent(download.request, head, settings)) return new ExistingReader(download, head, settings);
-      return new FileReader(download, head, partial, files);
+      return new FileReader(download, head, partial, download.request.kind === "list" ? lists : files);
     },
   });
   const stopped = new Promise<void>((resolve) => {

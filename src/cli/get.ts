@@ -11,7 +11,8 @@ import { emit, outputClosed, say } from "./terminal.js";
 
 export const get: Command = {
   operands: "[LIST...]",
-  summary: "Download. A LIST is a file, a folder of lists, a URL, or - for standard input",
+  summary:
+    "Download. A LIST is a file, a folder of lists, - for standard input, or a URL to save; -i reads a list at a URL",
   options: GROUPS,
   examples: [
     ["politeget urls.txt -o out", "Download a list; run it again to go on after any stop"],
@@ -20,7 +21,7 @@ export const get: Command = {
     ["politeget plan urls.txt", "See first how long it will take, and why"],
   ],
   async run(lists, options: Options, signal) {
-    if (lists.length === 0 && !options.output && !options.config) {
+    if (lists.length === 0 && !options.output && !options.config && !options.input) {
       throw new UsageError("name a list or a URL to download, or go on with -o DIR. See politeget --help");
     }
     // The config file may set these too.

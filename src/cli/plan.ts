@@ -16,8 +16,8 @@ const CAUSES: Record<NonNullable<Plan["limited_by"]>, string> = {
 };
 
 export const plan: Command = {
-  operands: "LIST...",
-  summary: "Predict a run's time and what sets it. It resolves hosts, and fetches nothing",
+  operands: "[LIST...]",
+  summary: "Predict a run's time and what sets it. It resolves hosts, and fetches only the lists of -i",
   options: {
     Assumptions: { ...ASSUMPTIONS, connectionSpeed: CONNECTION_SPEED },
     ...GROUPS,

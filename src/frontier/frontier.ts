@@ -8,6 +8,7 @@ import { Admission } from "../admission/admission.js";
 import type { News } from "../admission/messages.js";
 import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
+import type { NewResult } from "../model/result.js";
 import { RobotsPolicy } from "../robots/policy.js";
 import { Alarm, now } from "../runtime/clock.js";
 import { isCredential } from "../settings/hosts.js";
@@ -21,6 +22,7 @@ import { flatSupply, restoreNews } from "./forms.js";
 import { holdsStoredRows, Importer } from "./import/importer.js";
 import type { RowTables } from "./import/insert-rows.js";
 import type { ListReader } from "./import/reader.js";
+import { RemoteLists } from "./import/remote.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 import { FilePlacer } from "./placer.js";
 import { Recorder } from "./recorder.js";
@@ -57,6 +59,8 @@ export class Frontier {
   readonly #states: HostStates;
   readonly #stats: Stats;
   readonly #importer: Importer;
+  readonly #remote: RemoteLists;
+  readonly #listsOnly: boolean;
   readonly #admission: Admission;
   readonly #recorder: Recorder;
   readonly #placer: Placer;
@@ -97,6 +101,11 @@ export class Frontier {
       { hosts: tables.hosts, queue: tables.queue, states: this.#states, deferred: new Deferred(db) },
       robots && ((fetch, host, at) => robots.check(fetch, host, at)),
     );
+    this.#listsOnly = start.listsOnly;
+    this.#remote = new RemoteLists(output, records, {
+      change: (work) => this.change(work),
+      request: (fetch) => this.change(() => this.#admission.defer(fetch, "hop")),
+    });
     this.#placer = this.#makePlacer();
     this.#partials = findPartials(output);
     clearTemporary(output);
@@ -107,7 +116,7 @@ export class Frontier {
     this.#commit();
     // What was recovered belongs to an earlier run, and is refreshed with the rest.
     tables.results.earlier = tables.results.last;
-    this.#importer.run(lists, records).catch((error: unknown) => this.#fail(error, false));
+    this.#importer.run(lists, records, this.#remote).catch((error: unknown) => this.#fail(error, false));
   }
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
@@ -188,15 +197,18 @@ export class Frontier {
 
   #hearNews(news: News): void {
     this.#admission.hear(news);
-    for (const result of news.results) {
-      if (result.kind === "robots") {
-        this.#robots?.learn(result, now());
-        this.#admission.unblock(result.home);
-      } else if (hasFile(result.outcome)) this.#placer.add(result);
-      else this.#recorder.add(result);
-    }
+    for (const result of news.results) this.#take(result);
     if (news.blocks.length > 0) this.#recorder.write();
     for (const { fetches, problem } of news.blocks) this.#tables.results.block(fetches, problem);
+  }
+
+  #take(result: NewResult): void {
+    if (result.kind === "list") this.#remote.hear(result);
+    else if (result.kind === "robots") {
+      this.#robots?.learn(result, now());
+      this.#admission.unblock(result.home);
+    } else if (hasFile(result.outcome)) this.#placer.add(result);
+    else this.#recorder.add(result);
   }
 
   #turn(): void {
@@ -220,7 +232,7 @@ export class Frontier {
     if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
     if (isEarly) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
-    if (complete && queue.size + onDisk.files === 0) this.#finishing ??= this.#finish();
+    if (complete && (this.#listsOnly || queue.size + onDisk.files === 0)) this.#finishing ??= this.#finish();
   }
 
   get #commitAt(): number {
@@ -234,7 +246,7 @@ export class Frontier {
 
   #supply(at: number): void {
     const { supply, refused } = this.#admission.supply(at);
-    for (const result of refused) this.#recorder.add(result);
+    for (const result of refused) this.#take(result);
     if (this.#partials.size > 0) {
       for (const fetch of supply.refills.flatMap(({ fetches }) => fetches)) {
         if (fetch.kind === "file" && this.#partials.delete(fetch.id)) fetch.resume = true;
@@ -248,7 +260,10 @@ export class Frontier {
     const { hosts, queue, claims, results } = this.#tables;
     this.#recorder.write();
     this.#placer.save?.();
-    for (const host of queue.save()) this.#admission.queued(host);
+    for (const host of queue.save()) {
+      if (this.#listsOnly) host.cursor = host.last;
+      this.#admission.queued(host);
+    }
     for (const table of [hosts, this.#states, claims, this.#stats]) table.save();
     if (!this.#db.changing) return;
     this.#db.commit();

@@ -17,6 +17,8 @@ export interface FrontierStart {
   goingOn: boolean;
   /** It takes rows until it is told `end`. */
   open: boolean;
+  /** For a plan: lists are fetched and read, and their rows only queued. */
+  listsOnly: boolean;
 }
 
 export type ToFrontier =

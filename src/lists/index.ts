@@ -12,10 +12,9 @@ import { encodingOf } from "../runtime/encoding.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
-import { argumentRow } from "./entries.js";
-import { NoRowsError, withoutUrls } from "./errors.js";
+import { NoRowsError, SitemapIndex, withoutUrls } from "./errors.js";
 import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions } from "./row.js";
-import type { Source } from "./sources.js";
+import type { FileSource, Source } from "./sources.js";
 
 export type { RowRequest } from "./entries.js";
 export { findSources, type Source } from "./sources.js";
@@ -31,12 +30,11 @@ export interface Listener {
  * folder may have no rows.
  */
 export async function* readList(
-  source: Source,
+  source: FileSource | { kind: "stdin" },
   options: ReadingOptions,
   listener: Listener,
   stdin: () => Readable,
 ): AsyncGenerator<Row[]> {
-  if (source.kind === "url") return yield [argumentRow(source.url, options)];
   const label = source.kind === "file" ? source.label : "standard input";
   const closers: (() => unknown)[] = [];
   try {
@@ -69,7 +67,7 @@ export async function checkSources(sources: Source[], options: ReadingOptions): 
       const { batches } = await openList(source, { label, options, warn() {} }, () => process.stdin, closers);
       if (folder !== undefined && !hasRows.get(folder)) hasRows.set(folder, await givesRow(batches));
     } catch (error) {
-      if (!isEmptyPart(source, error)) throw error;
+      if (!isEmptyPart(source, error) && !(source.follow && error instanceof SitemapIndex)) throw error;
     } finally {
       for (const close of closers) await close();
     }
@@ -87,7 +85,7 @@ async function givesRow(batches: AsyncIterable<Row[]>): Promise<boolean> {
 }
 
 async function openList(
-  source: Exclude<Source, { kind: "url" }>,
+  source: FileSource | { kind: "stdin" },
   context: Context,
   stdin: () => Readable,
   closers: (() => unknown)[],

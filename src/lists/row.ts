@@ -4,7 +4,7 @@ import type { ParsedOptions } from "../options.js";
 
 /** The options that decide which rows a list gives. */
 export type ReadingOptions = Partial<
-  Pick<ParsedOptions, "format" | "base" | "checksums" | (typeof COLUMN_OPTIONS)[number]>
+  Pick<ParsedOptions, "expand" | "first" | "sample" | "format" | "base" | "checksums" | (typeof COLUMN_OPTIONS)[number]>
 >;
 
 export const COLUMN_OPTIONS = [

@@ -1,7 +1,13 @@
 /** What the LIST arguments name. */
+
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../model/errors.js";
+import { masked } from "../model/urls.js";
+import { dashed } from "../options.js";
+import { looksExpandable } from "./expand.js";
+import type { ReadingOptions } from "./row.js";
+import { COLUMN_OPTIONS } from "./row.js";
 import { Likeness, likeness } from "./urls.js";
 
 export interface FileSource {
@@ -16,9 +22,12 @@ export interface FileSource {
   regular: boolean;
   /** The folder of lists that it is a part of, as the user named it. */
   folder?: string;
+  /** It was given with `-i`, so if it is a sitemap index, that is followed. */
+  follow?: boolean;
 }
 
-export type Source = { kind: "url"; url: string } | { kind: "stdin" } | FileSource;
+/** A `url` is a download, and a `remote` a list. With `--expand`, either may stand for many. */
+export type Source = { kind: "url"; url: string } | { kind: "remote"; url: string } | { kind: "stdin" } | FileSource;
 
 /** Hidden files, the markers and sums that Spark and Hadoop leave beside their parts, and what Windows leaves. */
 const NOT_A_LIST = /^[._]|^~\$|\.crc$|^(thumbs\.db|desktop\.ini|readme(\.\w+)?)$/i;
@@ -40,6 +49,31 @@ export function findSources(lists: string[]): Source[] {
     if (isUrl(list)) return [{ kind: "url", url: list.trim() }];
     throw new UsageError(`${list.replace(/:[^:/]*@/, ":***@")}: no such file or folder`);
   });
+}
+
+/** What `-i` names. */
+export function findInputs(inputs: string[]): Source[] {
+  return findSources(inputs).map((source) => {
+    if (source.kind !== "url") return source.kind === "file" ? { ...source, follow: true } : source;
+    const url = source.url.includes("://") ? source.url : `http://${source.url}`;
+    if (!/^(https?|ftp):/i.test(url))
+      throw new UsageError(`-i ${masked(url)}: a list's URL must be http, https or ftp`);
+    return { kind: "remote", url };
+  });
+}
+
+/** Advice for options and URL arguments that do not do together what they seem to. */
+export function misunderstandings(sources: Source[], options: ReadingOptions): string[] {
+  const urls = sources.flatMap((source) => ("url" in source ? source.url : []));
+  const forLists = (["format", ...COLUMN_OPTIONS] as const).find((name) => options[name] !== undefined);
+  const hasNoList = sources.length > 0 && sources.every(({ kind }) => kind === "url");
+  const range = !options.expand && urls.find(looksExpandable);
+  return [
+    hasNoList &&
+      forLists &&
+      `--${dashed(forLists)} is for lists, and a URL by itself is saved as a file: to read it as a list, give it with -i`,
+    range && `${masked(range)} is asked for as it stands: to expand its ranges, add --expand`,
+  ].filter((text) => typeof text === "string");
 }
 
 function isUrl(argument: string): boolean {

@@ -11,8 +11,8 @@ export interface Previous {
 }
 
 export interface Fetch {
-  kind: "file" | "robots";
-  /** For a file, the number of its first row. Each kind has its own numbers. */
+  kind: "file" | "robots" | "list";
+  /** For a file, the number of its first row. A list's is negative, since it may have a partial file too. */
   id: number;
   /** The host of its own URL, and its place in that host's queue. */
   home: number;

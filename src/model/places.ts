@@ -6,6 +6,9 @@ export const LOCK = `${STATE}/lock`;
 /** A folder for each thread, with the files that it is writing. Cleared at the start and end of a run. */
 export const TEMPORARY = `${STATE}/temporary`;
 
+/** Lists from servers, until they are read. */
+export const LISTS = `${STATE}/lists`;
+
 /** What was named and may not be committed yet. */
 export const JOURNAL = `${STATE}/journal`;
 

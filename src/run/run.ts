@@ -1,27 +1,25 @@
 /** One download, from its options to its summary. It starts the parts, passes their messages on, and unwinds them. */
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Forecast } from "../admission/forecast.js";
 import { FrontierClient } from "../frontier/client.js";
 import { flatNews, restoreSupply } from "../frontier/forms.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
-import { findSources } from "../lists/sources.js";
+import { misunderstandings } from "../lists/sources.js";
 import { fromPlain, UsageError } from "../model/errors.js";
 import type { Outcome } from "../model/outcome.js";
 import { hasFile } from "../model/outcome.js";
-import { DATABASE } from "../model/places.js";
 import type { Result } from "../model/result.js";
 import type { Options } from "../options.js";
 import type { ChannelListener, Channels } from "../pool/channels.js";
 import { LocalChannels } from "../pool/local-channels.js";
 import { Producer } from "../producer/producer.js";
 import { now } from "../runtime/clock.js";
-import { readOptions, type Settings, settle } from "../settings/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { AddedRows } from "./added-rows.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
+import { prepare } from "./prepare.js";
 import { type Progress, ProgressMeter } from "./progress.js";
 import { ResultStream } from "./result-stream.js";
 import { type Summary, summarise } from "./summary.js";
@@ -29,7 +27,7 @@ import { type Summary, summarise } from "./summary.js";
 export interface DownloadOptions extends Options {
   /**
    * Files, folders, URLs, or `-` for standard input. An empty array goes on with what the output folder has left.
-   * Without `lists`, the run takes rows from `request()` until `end()`.
+   * Without `lists` and `input`, the run takes rows from `request()` until `end()`.
    */
   lists?: string[] | undefined;
   /** Stops the run and saves its state. `finished` then rejects with the signal's reason. */
@@ -56,13 +54,16 @@ export class Run implements AsyncIterable<Result> {
   #ending: { error?: unknown } | undefined;
   #onEnding = (): void => {};
 
-  constructor({ lists, signal, ...options }: DownloadOptions) {
+  /** `listsOnly` is for `plan`. */
+  constructor({ lists: named, signal, ...options }: DownloadOptions, listsOnly = false) {
+    const lists = named ?? ([options.input ?? []].flat().length > 0 ? [] : undefined);
     this.#open = lists === undefined;
+    if (listsOnly) this.#chancesToAdvise = 0;
     const abort = (): void => this.#stop({ error: signal?.reason });
     signal?.addEventListener("abort", abort);
     this.#cleanUps.push(() => signal?.removeEventListener("abort", abort));
     if (signal?.aborted) abort();
-    this.finished = this.#run(options, lists);
+    this.finished = this.#run(options, lists, listsOnly);
     // A caller may learn of a failure from the results or from `request()` instead.
     this.finished.catch(() => {});
   }
@@ -96,13 +97,13 @@ export class Run implements AsyncIterable<Result> {
     await this.finished;
   }
 
-  async #run(options: Options, lists: string[] | undefined): Promise<Summary> {
+  async #run(options: Options, lists: string[] | undefined, listsOnly: boolean): Promise<Summary> {
     const ended = new Promise<void>((resolve) => {
       this.#onEnding = resolve;
     });
     const usage = performance.eventLoopUtilization();
     try {
-      const start = await prepare(options, lists);
+      const start = await prepare(options, lists, listsOnly);
       if (!this.#ending) await this.#start(start);
     } catch (error) {
       this.#stop({ error });
@@ -148,6 +149,7 @@ export class Run implements AsyncIterable<Result> {
       warn,
       halt,
     };
+    for (const text of misunderstandings(start.sources, settings)) warn(text);
     this.#producer = producer;
     this.#meter.settings = settings;
 
@@ -227,20 +229,4 @@ export class Run implements AsyncIterable<Result> {
     if (outcome && hasFile(outcome)) this.#meter.bytes += outcome.bytes;
     this.#observers.request(event, worker, perIp, url, outcome);
   }
-}
-
-async function prepare(options: Options, lists: string[] | undefined): Promise<FrontierStart> {
-  if (lists && !(Array.isArray(lists) && lists.every((list) => typeof list === "string"))) {
-    throw new UsageError("lists must be an array of paths and URLs");
-  }
-  const { output } = readOptions(options);
-  const last = existsSync(join(output, DATABASE))
-    ? (await import("../frontier/db/folder.js")).recall(output)
-    : undefined;
-  const goingOn = lists?.length === 0;
-  const { settings, remember } = settle(options, last, goingOn);
-  const sources = findSources(lists ?? []);
-  const onlyUrls = !last && sources.length > 0 && sources.every(({ kind }) => kind === "url");
-  if (onlyUrls && !options.threads) settings.threads = Math.min(settings.threads, sources.length);
-  return { settings, remember, sources, goingOn, open: lists === undefined };
 }

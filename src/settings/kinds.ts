@@ -188,3 +188,11 @@ export const allowance: Kind<string | number, { rows: number } | { percent: numb
     return Number.isInteger(value) ? { rows: value } : refuse(given, wanted);
   },
 };
+
+export const percentage: Kind<string | number, number> = {
+  shape: "PERCENT%",
+  parse(given) {
+    const value = Number(/^(\d+\.?\d*|\.\d+)%?$/.exec(String(given))?.[1]);
+    return value > 0 && value <= 100 ? value : refuse(given, "a percentage above 0, such as 5%");
+  },
+};

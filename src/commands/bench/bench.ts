@@ -114,7 +114,9 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
   const { settings } = settle({ ...rest, ...(given.perIp && { perIp: Math.max(...given.perIp) }) });
   const assumed = parseAssumptions({ latency, fileSize, bandwidth });
   const repeats = parseRepeat(repeat);
-  const model = await modelOf(settings, assumed.latency, { lists, resolve, signal });
+  if (settings.input.length > 0)
+    throw new UsageError("bench sends nothing off this machine: name a list on disk, without -i");
+  const model = await modelOf(settings, assumed.latency, { lists, options: rest, resolve, signal });
   const { sites, delays, scale } = model;
   const usual = {
     channels: settings.channels,

@@ -1,5 +1,6 @@
 /** The simulated web that a benchmark runs against: small enough for a trial of a few seconds. */
 
+import type { Options } from "../../options.js";
 import { delayOf } from "../../settings/hosts.js";
 import type { Settings } from "../../settings/settings.js";
 import { countRows, resolveHosts } from "../plan/count-hosts.js";
@@ -21,7 +22,7 @@ export interface Model {
 export async function modelOf(
   settings: Settings,
   latency: number,
-  list: { lists: string[]; resolve: boolean; signal?: AbortSignal | undefined },
+  list: { lists: string[]; options: Options; resolve: boolean; signal?: AbortSignal | undefined },
 ): Promise<Model> {
   const scale = Math.min(TRIAL.longestDelay / Math.max(settings.delay, settings.ipDelay), 1);
   const mostRows = (delay: number): number =>
@@ -35,7 +36,7 @@ export async function modelOf(
     return { sites, delays: sites.map(() => delay), scale };
   }
 
-  const counted = await countRows(list.lists, settings, list.signal);
+  const counted = await countRows(list.lists, list.options, list.signal);
   // The largest hosts, and an even sample of the rest.
   const step = Math.max((counted.hosts.length - TRIAL.hosts / 4) / (TRIAL.hosts * 0.75), 1);
   const hosts = counted.hosts.filter((_, index) => index < TRIAL.hosts / 4 || (index - TRIAL.hosts / 4) % step < 1);

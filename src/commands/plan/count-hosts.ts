@@ -1,21 +1,15 @@
-/** Counts a list's rows by host, and finds the hosts' addresses. Nothing is fetched, and nothing is left on disk. */
+/** Counts a list's rows by host, and finds the hosts' addresses. Only lists are fetched, and nothing is left on disk. */
 
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openToChange } from "../../frontier/db/folder.js";
-import { Batcher } from "../../frontier/import/batcher.js";
-import { RowInserter } from "../../frontier/import/insert-rows.js";
-import { prepareRow } from "../../frontier/import/prepare.js";
+import { requireRun } from "../../frontier/db/folder.js";
 import { queuedHosts } from "../../frontier/queries/status.js";
-import { readingOptions } from "../../frontier/tables/lists.js";
-import { openRowTables } from "../../frontier/tables/open.js";
-import { readTotals } from "../../frontier/tables/results.js";
-import { Checksums } from "../../lists/checksums.js";
-import { checkSources, findSources, readList } from "../../lists/index.js";
 import { HaltError } from "../../model/errors.js";
+import type { Options } from "../../options.js";
 import { Dns } from "../../producer/dns/dns.js";
 import { Proxies } from "../../producer/proxies.js";
+import { Run } from "../../run/run.js";
 import type { Settings } from "../../settings/settings.js";
 
 export interface CountedHost {
@@ -40,60 +34,21 @@ const LOOK_UPS_AT_ONCE = 2048;
 /** The rows go through a real frontier, so repeats count as they will in the run, and memory stays flat. */
 export async function countRows(
   lists: string[],
-  settings: Settings,
+  options: Options,
   signal: AbortSignal | undefined,
 ): Promise<HostCounts> {
-  const sources = findSources(lists);
-  const checksums = settings.checksums ? await Checksums.load(settings.checksums) : undefined;
-  await checkSources(sources, readingOptions(settings));
-  const folder = mkdtempSync(join(tmpdir(), "politeget-"));
-  const notes = new Map<string, string>();
-  const { db, close } = openToChange(folder);
+  const output = mkdtempSync(join(tmpdir(), "politeget-"));
+  const notes: string[] = [];
   try {
-    const tables = openRowTables(db, false);
-    const inserter = new RowInserter(tables);
-    const save = (): void => {
-      for (const host of tables.queue.save()) tables.hosts.put(host);
-      tables.hosts.save();
-      db.commit();
-      tables.hosts.trimCache();
-    };
-    let batches = 0;
-    let failure: unknown;
-    const batcher = new Batcher((rows) => {
-      try {
-        inserter.insert(rows.map((row) => prepareRow(row, settings)));
-        if (++batches % 32 === 0) save();
-      } catch (error) {
-        failure ??= error;
-      }
-    });
-    const listener = {
-      detected: (label: string, description: string) =>
-        notes.has(description) || notes.set(description, `${label}: ${description}`),
-      warn: (text: string) => notes.set(text, text),
-    };
-    try {
-      for (const source of sources) {
-        for await (const rows of readList(source, readingOptions(settings), listener, () => process.stdin)) {
-          signal?.throwIfAborted();
-          if (checksums) for (const row of rows) checksums.attach(row);
-          batcher.push(rows);
-          if (failure) throw failure;
-        }
-      }
-    } finally {
-      batcher.flush();
-    }
-    if (failure) throw failure;
-    save();
-    const unused = checksums?.unused();
-    if (unused) listener.warn(unused);
+    const run = new Run({ ...options, output, lists, signal }, true);
+    run.on("note", (text) => notes.push(text)).on("warning", (text) => notes.push(text));
+    const { counts } = await run.finished;
+    const db = requireRun(output);
     const hosts = [...queuedHosts(db)].sort((a, b) => b.fetches - a.fetches);
-    return { rows: tables.rows.count, invalid: readTotals(db).invalid, hosts, notes: [...notes.values()] };
+    db.close();
+    return { rows: Object.values(counts).reduce((sum, count) => sum + count), invalid: counts.invalid, hosts, notes };
   } finally {
-    close();
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(output, { recursive: true, force: true });
   }
 }
 

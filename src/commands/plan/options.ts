@@ -17,7 +17,7 @@ export const CONNECTION_SPEED = {
 };
 
 export interface PlanOptions extends Options {
-  lists: string[];
+  lists?: string[] | undefined;
   latency?: string | number | undefined;
   fileSize?: string | number | undefined;
   bandwidth?: string | number | undefined;

@@ -1,4 +1,4 @@
-/** Predicts a run without fetching anything. */
+/** Predicts a run without fetching any of its rows. */
 import { UsageError } from "../../model/errors.js";
 import { channelOf } from "../../producer/route.js";
 import { liftingOption } from "../../run/advice.js";
@@ -41,17 +41,17 @@ const SLOWEST = 6;
 const NEAR = 1.1;
 
 export async function plan(given: PlanOptions): Promise<Plan> {
-  const { lists, latency, fileSize, bandwidth, connectionSpeed, signal, ...options } = given;
+  const { lists = [], latency, fileSize, bandwidth, connectionSpeed, signal, ...options } = given;
   const { settings } = settle(options);
   const assumed = parseAssumptions({ latency, fileSize, bandwidth });
-  if (!lists?.length) throw new UsageError("name a list to plan for");
+  if (lists.length + settings.input.length === 0) throw new UsageError("name a list to plan for");
   if (assumed.bandwidth && assumed.fileSize === undefined)
     throw new UsageError("--bandwidth needs --file-size, to know how much there is to fetch");
   const speed =
     connectionSpeed === undefined ? undefined : parseValue("connectionSpeed", CONNECTION_SPEED.kind, connectionSpeed);
   if (speed && assumed.fileSize === undefined)
     throw new UsageError("--connection-speed needs --file-size, to know how much there is to fetch");
-  const counted = await countRows(lists, settings, signal);
+  const counted = await countRows(lists, options, signal);
   await resolveHosts(counted, settings, signal);
 
   const channels = Array<number>(settings.channels).fill(0);

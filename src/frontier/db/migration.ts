@@ -37,6 +37,7 @@ export function migrate(db: Database): void {
     PRAGMA secure_delete = ON; DROP TABLE standings; PRAGMA secure_delete = OFF;
 
     ALTER TABLE rows RENAME COLUMN wishes TO options;
+    ALTER TABLE lists ADD COLUMN version TEXT;
     ALTER TABLE archives ADD COLUMN file TEXT;
     ALTER TABLE archives ADD COLUMN description TEXT;
     UPDATE archives SET file = name;

@@ -30,10 +30,10 @@ CREATE INDEX samples ON results (archive) WHERE archive IS NOT NULL;
 export const SCHEMA = `
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 
--- A size of -1 marks a URL that was given as an argument. "rows" counts those that have been taken in.
+-- "rows" counts those that have been taken in. A negative size marks a URL: see tables/lists.ts. "version" is JSON.
 CREATE TABLE lists (
   path TEXT NOT NULL, options TEXT NOT NULL, size INTEGER, modified REAL, rows INTEGER, ended INTEGER, first_host TEXT,
-  UNIQUE (path, options)
+  version TEXT,  UNIQUE (path, options)
 );
 
 -- "target" is the URL to fetch where that is not "url". "fetch" is the earlier row whose fetch this one shares.

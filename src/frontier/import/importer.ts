@@ -16,6 +16,9 @@ import { Intake } from "./intake.js";
 import type { NewRow } from "./prepare.js";
 import { prepareRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
+import type { RowSink } from "./reading.js";
+import { Reading } from "./reading.js";
+import type { RemoteLists } from "./remote.js";
 
 export interface ImportHooks {
   /** Makes a change to the tables, unless the run is over, and then takes a turn. */
@@ -44,7 +47,6 @@ export class Importer {
   readonly #requests: Batcher;
   /** Requests that came before earlier runs' rows were queued again. */
   #early: Row[] | undefined = [];
-  #detected = "";
   #checksums: Checksums | undefined;
   /** No list was passed over as read already, so an entry of the checksum file that no row asked for has none. */
   #seesAllRows = false;
@@ -68,7 +70,7 @@ export class Importer {
     );
   }
 
-  async run(lists: List[], records: Lists): Promise<void> {
+  async run(lists: List[], records: Lists, remote: RemoteLists): Promise<void> {
     const { requeue, hosts } = this.#tables;
     const { retryFailed, refresh } = this.#start.settings;
     const holding = holdsStoredRows(lists);
@@ -84,7 +86,12 @@ export class Importer {
       await this.#inSteps(requeue.revive(retryFailed, tried));
       if (!holding) await this.#inSteps(requeue.drain(hosts, this.intake.add));
     }
-    for (const list of lists) await this.#readList(list, records);
+    const sink: RowSink = {
+      insert: (rows) => this.#insert(rows),
+      hasRoom: () => this.intake.hasRoom(),
+      queued: () => (this.#start.listsOnly ? 0 : this.#tables.queue.size),
+    };
+    await new Reading(this.#reader, remote, records, sink, this.#hooks).readAll(lists, this.#start.goingOn);
     await this.#reader.close();
     await this.#inSteps(requeue.drain(hosts, this.intake.add));
     this.#requests.push(this.#early ?? []);
@@ -129,35 +136,6 @@ export class Importer {
       });
       await this.intake.hasRoom();
     }
-  }
-
-  async #readList(list: List, records: Lists): Promise<void> {
-    const hooks = this.#hooks;
-    if (list.firstHost) hooks.firstHost(list.firstHost);
-    if (list.ended || hooks.over) return;
-    // A list's record does not say whether it was a part of a folder.
-    const source = this.#start.goingOn ? { ...list.source, folder: "" } : list.source;
-    for await (const event of this.#reader.read(source, list.options, list.rows)) {
-      if (hooks.over) return;
-      if (event.kind === "warning") hooks.post(event);
-      else if (event.kind === "detected") {
-        // A folder's thousand parts need one line.
-        if (event.description !== this.#detected)
-          hooks.post({ kind: "note", text: `${event.label}: ${event.description}` });
-        this.#detected = event.description;
-      } else {
-        hooks.change(() => {
-          const first = this.#insert(event.rows);
-          records.save(
-            Object.assign(list, { rows: list.rows + event.rows.length, firstHost: list.firstHost ?? first }),
-          );
-        });
-        // Results and refills go before further reading.
-        await nextTurn();
-        await this.intake.hasRoom();
-      }
-    }
-    hooks.change(() => records.save(Object.assign(list, { ended: true })));
   }
 
   /** Returns the first host among the rows. */

@@ -3,8 +3,10 @@
 import type { MessagePort } from "node:worker_threads";
 import { parentPort, workerData } from "node:worker_threads";
 import { Checksums } from "../../lists/checksums.js";
+import { SitemapIndex } from "../../lists/errors.js";
 import type { Listener } from "../../lists/index.js";
 import { checkSources, readList } from "../../lists/index.js";
+import { sampled } from "../../lists/sample.js";
 import { toPlain } from "../../model/errors.js";
 import { toFlat } from "../../runtime/flat.js";
 import { Batcher } from "./batcher.js";
@@ -41,8 +43,9 @@ async function read({ source, options, skip, checksums }: ToReader & { kind: "re
     for await (const rows of readList(source, options, listener, () => process.stdin)) {
       // Known rows too, so that their entries count as used.
       if (table) for (const row of rows) table.attach(row);
-      batcher.push(known > 0 ? rows.slice(known) : rows);
-      known -= rows.length;
+      const wanted = sampled(rows, options.sample);
+      batcher.push(known > 0 ? wanted.slice(known) : wanted);
+      known -= wanted.length;
       while (untaken >= AHEAD) await new Promise<void>((resolve) => (onTaken = resolve));
     }
   } finally {
@@ -57,6 +60,7 @@ port.on("message", (message: ToReader) => {
   }
   (message.kind === "check" ? checkSources(message.sources, message.options) : read(message)).then(
     () => post({ kind: "done" }),
-    (error: unknown) => post({ kind: "failed", error: toPlain(error) }),
+    (error: unknown) =>
+      post({ kind: "failed", error: toPlain(error), sitemaps: error instanceof SitemapIndex ? error.urls : undefined }),
   );
 });

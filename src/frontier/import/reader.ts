@@ -4,10 +4,13 @@ import { on } from "node:events";
 import { Worker } from "node:worker_threads";
 import { Checksums, type SharedChecksums } from "../../lists/checksums.js";
 import { argumentRow } from "../../lists/entries.js";
+import { expand } from "../../lists/expand.js";
 import type { ReadingOptions } from "../../lists/row.js";
-import type { Source } from "../../lists/sources.js";
+import { sampled } from "../../lists/sample.js";
+import type { FileSource, Source } from "../../lists/sources.js";
 import type { PlainError } from "../../model/errors.js";
 import { fromPlain } from "../../model/errors.js";
+import type { Row } from "../../model/row.js";
 import type { Flat } from "../../runtime/flat.js";
 import { fromFlat } from "../../runtime/flat.js";
 import { threadArguments } from "../../runtime/threads.js";
@@ -17,19 +20,30 @@ import { NEW_ROW, prepareRow } from "./prepare.js";
 export type ToReader =
   | { kind: "check"; sources: Source[]; options: ReadingOptions }
   /** The first `skip` rows are known already. */
-  | { kind: "read"; source: Source; options: ReadingOptions; skip: number; checksums: SharedChecksums | undefined }
+  | {
+      kind: "read";
+      source: FileSource | { kind: "stdin" };
+      options: ReadingOptions;
+      skip: number;
+      checksums: SharedChecksums | undefined;
+    }
   | { kind: "taken" };
 
 export type ListEvent =
   | { kind: "rows"; rows: NewRow[] }
   | { kind: "detected"; label: string; description: string }
-  | { kind: "warning"; text: string };
+  | { kind: "warning"; text: string }
+  /** The list is a sitemap index, which is to be followed. */
+  | { kind: "index"; sitemaps: string[] };
 
 export type FromReader =
   | Exclude<ListEvent, { kind: "rows" }>
   | { kind: "rows"; rows: Flat<NewRow> }
   | { kind: "done" }
-  | { kind: "failed"; error: PlainError };
+  | { kind: "failed"; error: PlainError; sitemaps: string[] | undefined };
+
+/** URLs of a range in one batch. */
+const EXPANDED_AT_ONCE = 1024;
 
 /** Large enough that most of a batch of rows dies young. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 12 };
@@ -49,6 +63,7 @@ export class ListReader {
   /** Finds out, without reading them through, whether the files can be used. */
   async check(sources: Source[], options: ReadingOptions): Promise<void> {
     await this.checksums(options);
+    if (options.expand) for (const source of sources) if ("url" in source) expand(source.url);
     if (sources.some(({ kind }) => kind === "file"))
       for await (const _ of this.#ask({ kind: "check", sources, options }));
   }
@@ -60,13 +75,27 @@ export class ListReader {
     return this.#checksums.get(path);
   }
 
-  async *read(source: Source, options: ReadingOptions, skip: number): AsyncGenerator<ListEvent> {
+  async *read(
+    source: Exclude<Source, { kind: "remote" }>,
+    options: ReadingOptions,
+    skip: number,
+  ): AsyncGenerator<ListEvent> {
     const checksums = await this.checksums(options);
     if (source.kind !== "url")
       return yield* this.#ask({ kind: "read", source, options, skip, checksums: checksums?.shared });
-    const row = argumentRow(source.url, options);
-    checksums?.attach(row);
-    if (skip === 0) yield { kind: "rows", rows: [prepareRow(row, this.#naming)] };
+    let rows: Row[] = [];
+    const batch = (): ListEvent => {
+      for (const row of rows) checksums?.attach(row);
+      return { kind: "rows", rows: rows.splice(0).map((row) => prepareRow(row, this.#naming)) };
+    };
+    // With a sample, the count of known rows does not tell where to go on. Repeats are dropped anyway.
+    for (const url of options.expand ? expand(source.url, options.sample ? 0 : skip) : [source.url].slice(skip)) {
+      if (rows.push(argumentRow(url, options)) < EXPANDED_AT_ONCE) continue;
+      rows = sampled(rows, options.sample);
+      yield batch();
+    }
+    rows = sampled(rows, options.sample);
+    yield batch();
   }
 
   /** Ends its thread, and any reading. */
@@ -83,7 +112,11 @@ export class ListReader {
     thread.postMessage(question);
     for await (const [message] of on(thread, "message", { close: ["exit"] } as object) as AsyncIterable<[FromReader]>) {
       if (message.kind === "done") return;
-      if (message.kind === "failed") throw fromPlain(message.error);
+      if (message.kind === "failed") {
+        const follows = question.kind === "read" && question.source.kind === "file" && question.source.follow;
+        if (!follows || !message.sitemaps) throw fromPlain(message.error);
+        return yield { kind: "index", sitemaps: message.sitemaps };
+      }
       if (message.kind === "rows") thread.postMessage({ kind: "taken" } satisfies ToReader);
       yield message.kind === "rows" ? { kind: "rows", rows: fromFlat(message.rows, NEW_ROW) } : message;
     }

@@ -61,13 +61,10 @@ export function unreadLists(db: Database): string[] {
 
 /** Each host that has fetches in the queue, with the scheme of its last one. */
 export function* queuedHosts(db: Database): Generator<{ name: string; fetches: number; url: string }> {
-  const from = `SELECT hosts.id, name, pending, (SELECT coalesce(target, url) LIKE 'https:%' FROM queue CROSS JOIN rows
-      ON rows.id = queue.rows ->> 0 WHERE era = last >> 24 AND queue.host = hosts.id AND ticket = last & ~31) AS secure
+  const from = `SELECT hosts.id, name, pending, (SELECT substr(coalesce(target, url), 1, 5) FROM queue CROSS JOIN rows
+      ON rows.id = queue.rows ->> 0 WHERE era = last >> 24 AND queue.host = hosts.id AND ticket = last & ~31) AS start
     FROM hosts WHERE pending > 0 AND id > ? ORDER BY id LIMIT ?`;
-  for (const [, name, fetches, secure] of db.pages<[number, string, number, number]>(
-    "id, name, pending, secure",
-    from,
-  )) {
-    yield { name, fetches, url: secure ? "https://" : "http://" };
+  for (const [, name, fetches, start] of db.pages<[number, string, number, string]>("id, name, pending, start", from)) {
+    yield { name, fetches, url: `${start.split(":")[0]}://` };
   }
 }

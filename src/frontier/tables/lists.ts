@@ -1,8 +1,12 @@
 /** The lists that a folder has been given, and how far each was read. */
+
 import { existsSync, statSync } from "node:fs";
-import { findSources, type Source } from "../../lists/index.js";
+import type { Source } from "../../lists/index.js";
 import type { ReadingOptions } from "../../lists/row.js";
+import type { FileSource } from "../../lists/sources.js";
+import { findInputs } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
+import type { Previous } from "../../model/fetch.js";
 import type { Database } from "../db/database.js";
 
 export interface List {
@@ -16,9 +20,30 @@ export interface List {
   firstHost: string | null;
 }
 
+/** One of the lists that an `-i` URL stands for. It is asked for once in each `pass` over that. */
+export interface RemoteList extends List {
+  id: number;
+  version?: (Previous & { pass: number }) | undefined;
+}
+
+/** In place of a file's size: a URL argument, an `-i` URL, and a list that the latter stands for. */
+const SIZES = { url: -1, remote: -2, fetched: -3 };
+
 export function readingOptions(given: ReadingOptions): ReadingOptions {
   const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums } = given;
-  return { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums };
+  const part = { expand: given.expand || undefined, first: given.first, sample: given.sample };
+  return {
+    ...part,
+    format,
+    urlColumn,
+    nameColumn,
+    checksumColumn,
+    captionColumn,
+    idColumn,
+    base,
+    blurColumn,
+    checksums,
+  };
 }
 
 /** Part of a list's record, so that the list is read again when its checksum file has changed. */
@@ -41,7 +66,8 @@ export class Lists {
     return sources.map((source, index) => {
       const mustWait = source.kind === "url" && firstFile >= 0 && index > firstFile;
       const canBeReadAgain = source.kind === "file" && source.regular;
-      return mustWait || canBeReadAgain
+      const standsForMore = source.kind === "remote" || (source.kind === "url" && options.expand);
+      return mustWait || canBeReadAgain || standsForMore
         ? this.#record(source, options)
         : { source, options, rows: 0, ended: false, firstHost: null };
     });
@@ -49,7 +75,7 @@ export class Lists {
 
   unfinished(): List[] {
     const found = this.#db.all<[string, string, number]>(
-      "SELECT path, options, size FROM lists WHERE NOT ended ORDER BY rowid",
+      `SELECT path, options, size FROM lists WHERE NOT ended AND size != ${SIZES.fetched} ORDER BY rowid`,
     );
     return found.map(([path, options, size]) => {
       if (size >= 0 && !existsSync(path)) {
@@ -57,7 +83,7 @@ export class Lists {
           `${path} was not read to its end, and is gone: put it back, or name the list to go on with`,
         );
       }
-      const source: Source = size < 0 ? { kind: "url", url: path } : (findSources([path])[0] as Source);
+      const source = size === SIZES.url ? ({ kind: "url", url: path } as const) : (findInputs([path])[0] as FileSource);
       return this.#record(source, JSON.parse(options) as ReadingOptions);
     });
   }
@@ -67,11 +93,38 @@ export class Lists {
     if (id !== undefined) this.#db.run(sql, rows, Number(ended), firstHost, id);
   }
 
-  #record(source: Source, options: ReadingOptions): List {
+  /** The record of a list at this URL. */
+  remote(url: string, options: ReadingOptions): RemoteList {
+    // Its key must not be that of the `-i` URL itself.
+    const list = this.#record({ kind: "remote", url: `${url} ` }, options, SIZES.fetched);
+    const json = this.#db.value<string>("SELECT version FROM lists WHERE rowid = ?", list.id);
+    return { ...list, source: { kind: "remote", url }, version: json && JSON.parse(json) };
+  }
+
+  /** For a list that stands for others. Gives the number of the pass over those: a new one, unless the last was cut short. */
+  beginPass(list: List): number {
+    const last = this.#db.value<string>("SELECT version FROM lists WHERE rowid = ? AND NOT ended", list.id ?? 0);
+    const pass = Number(last ?? Date.now());
+    this.#db.run("UPDATE lists SET version = ?, ended = 0 WHERE rowid = ?", String(pass), list.id ?? 0);
+    list.ended = false;
+    return pass;
+  }
+
+  saveVersion({ id, version }: RemoteList): void {
+    this.#db.run("UPDATE lists SET version = ? WHERE rowid = ?", version ? JSON.stringify(version) : null, id);
+  }
+
+  /** The rows that lists with these options have given. */
+  rowsOfEnded(options: ReadingOptions): number {
+    const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options = ?`;
+    return this.#db.value<number>(sql, JSON.stringify(options)) ?? 0;
+  }
+
+  #record(source: Exclude<Source, { kind: "stdin" }>, options: ReadingOptions, mark?: number): List & { id: number } {
     const [path, size, modified] =
       source.kind === "file"
         ? [source.path, source.size, source.modifiedMs]
-        : [source.kind === "url" ? source.url : "", -1, 0];
+        : [source.url, mark ?? SIZES[source.kind], 0];
     const { checksums } = options;
     const json = JSON.stringify({ ...options, checksumsVersion: checksums && versionOf(checksums) });
     // Its rows are about to lose the sums that another file gave them.
@@ -80,7 +133,7 @@ export class Lists {
     // A list that has changed is read from its start, and one that was given up for other options is forgotten.
     const outdated = "path = ? AND iif(options = ?, size != ? OR modified != ?, NOT ended)";
     this.#db.run(`DELETE FROM lists WHERE ${outdated}`, path, json, size, modified);
-    this.#db.run("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, 0, 0, NULL)", path, json, size, modified);
+    this.#db.run("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, 0, 0, NULL, NULL)", path, json, size, modified);
     const sql = "SELECT rowid, rows, ended, first_host FROM lists WHERE path = ? AND options = ?";
     const [id, rows, ended, firstHost] = this.#db.all(sql, path, json)[0] as [number, number, number, string | null];
     return { source, options, id, rows, ended: ended > 0, firstHost };

@@ -1,14 +1,18 @@
 /** A sitemap: each `url/loc`, with the entry's other plain elements as its columns. */
+
 import { Parser } from "htmlparser2";
 import { UsageError } from "../../model/errors.js";
 import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
+import { SitemapIndex } from "../errors.js";
 import { MAX_RECORD, piecesOf, tooLong } from "../lines.js";
 import { Lookahead } from "../lookahead.js";
 import type { Context, Opened } from "../row.js";
 
 const COLUMNS = new Set(["loc", "lastmod", "changefreq", "priority"]);
-const NAMED_SITEMAPS = 10;
+
+/** The protocol's own bounds for an index. */
+const INDEX = { sitemaps: 50_000, urlLength: 2048 };
 const MAX_DEPTH = 256;
 
 export async function openSitemap(texts: AsyncIterable<string>, context: Context): Promise<Opened> {
@@ -24,7 +28,7 @@ async function* batchesOf(texts: AsyncIterable<string>, context: Context): Async
   const sitemaps: string[] = [];
   let [root, prefix] = ["", ""];
   let entry: Record<string, string> = {};
-  let [rows, line, sinceEntry, others] = [[] as Row[], 0, 0, 0];
+  let [rows, line, sinceEntry] = [[] as Row[], 0, 0];
   const parser = new Parser(
     {
       onopentagname(name) {
@@ -49,8 +53,10 @@ async function* batchesOf(texts: AsyncIterable<string>, context: Context): Async
           Object.entries(entry).map(([name, text]) => [name, text.trim()]),
         );
         if (root === "urlset") rows.push(makeRow({ url, meta }, context, line));
-        else if (sitemaps.length < NAMED_SITEMAPS) sitemaps.push(url.slice(0, 500));
-        else others++;
+        else if (url.length > INDEX.urlLength || sitemaps.push(url) > INDEX.sitemaps)
+          throw new UsageError(
+            `${label}, line ${line}: a sitemap index may have 50,000 URLs of 2,048 characters at most`,
+          );
         [entry, sinceEntry] = [{}, 0];
       },
     },
@@ -63,11 +69,6 @@ async function* batchesOf(texts: AsyncIterable<string>, context: Context): Async
     if (rows.length > 0) yield rows;
     rows = [];
   }
-  if (root === "sitemapindex") {
-    const named = sitemaps.join(" ") + (others > 0 ? ` and ${others} more` : "");
-    throw new UsageError(
-      `${label} is a sitemap index. Download its sitemaps first, and then give those as lists: ${named}`,
-    );
-  }
   if (open.length > 0) throw new UsageError(`${label} ends in the middle of the sitemap: fetch or copy it again`);
+  if (sitemaps.length > 0) throw new SitemapIndex(label, sitemaps);
 }

@@ -85,7 +85,7 @@ export class HttpTransport implements Transport {
   }
 
   #headersFor({ kind, options }: Request, partial: PartialFile | undefined): Record<string, string> {
-    const previous = kind === "file" ? options.previous : undefined;
+    const previous = kind === "file" || kind === "list" ? options.previous : undefined;
     if (!options.headers && !partial && !previous) return this.#headers;
     return {
       ...this.#headers,
