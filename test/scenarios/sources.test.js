@@ -127,5 +127,5 @@ test("a URL argument that looks like a list or a range gets a word on the way", 
   const s = await scene(t);
   const site = await s.web.site("a.test");
   const { stderr } = await s.get(site.url("/p[1-3].csv"), ["--url-column", "image"]);
-  assert.match(stderr, /give it with -i[^]*add --expand/);
+  assert.match(stderr, /give it with -i.*add --expand/s);
 });
