@@ -35,6 +35,11 @@ export const GROUPS = {
       shown: "tree",
       help: "tree: DIR/host/path/name. flat: DIR/name. tar: WebDataset archives",
     },
+    name: {
+      kind: kinds.template,
+      once: true,
+      help: "Each file's path under DIR, from columns and {n}, {row}, {host}, {name}, {stem}, {ext}: {SKU}_{n}.{ext}",
+    },
     shardSize: { kind: count(1), default: 10000, help: "Rows in each archive" },
     shardDigits: { kind: count(1, 20), default: 5, help: "Digits in an archive's name" },
     contentDisposition: { kind: flag, default: false, help: "Take the file name that the server suggests" },
@@ -132,7 +137,12 @@ export const GROUPS = {
       once: true,
       help: "Format of the lists",
     },
-    urlColumn: { kind: column, shown: "detected", once: true, help: "Column of URLs: its name, or its number from 1" },
+    urlColumn: {
+      kind: repeated(column),
+      shown: "detected",
+      once: true,
+      help: "Column of URLs: its name, or its number from 1",
+    },
     nameColumn: { kind: column, once: true, help: "Column with each file's path under DIR" },
     checksumColumn: {
       kind: column,

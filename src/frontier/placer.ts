@@ -7,7 +7,8 @@ import type { Stored, Unplaced } from "../model/outcome.js";
 import { failure } from "../model/outcome.js";
 import type { Details, NewResult } from "../model/result.js";
 import { DETAIL, newResult } from "../model/result.js";
-import { marked, renamed, shortHash } from "../naming/names.js";
+import type { RowOptions } from "../model/row.js";
+import { givenPath, marked, renamed, shortHash } from "../naming/names.js";
 import { plural } from "../runtime/units.js";
 import type { Settings } from "../settings/settings.js";
 import { plainFileAt } from "../store/files/existing.js";
@@ -23,6 +24,10 @@ import type { StoredRow } from "./tables/rows.js";
 
 /** Files that are not placed this long after a stop are fetched again by the next run. */
 const STOPPING_TIME = 500;
+
+/** A template's name is the whole path, and a server's only the end of it. */
+const pathFor = (row: StoredRow, name: string): string =>
+  (JSON.parse(row.options ?? "{}") as RowOptions).blanks ? givenPath(name) : renamed(row.path as string, name);
 
 export class FilePlacer implements Placer {
   waiting = 0;
@@ -136,7 +141,7 @@ export class FilePlacer implements Placer {
         return true;
       },
     };
-    let path = outcome.name ? this.#claim(row, renamed(row.path as string, outcome.name)) : (row.path as string);
+    let path = outcome.name ? this.#claim(row, pathFor(row, outcome.name)) : (row.path as string);
     try {
       for (;;) {
         const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);

@@ -1,11 +1,15 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
 import { UsageError } from "../model/errors.js";
-import { isTooDeep, parseJson, stringifyJson } from "../model/json.js";
+import { parseJson } from "../model/json.js";
 import type { Row } from "../model/row.js";
 import { dashed } from "../options.js";
-import { encodeMeta, makeRow, type RowRequest, unwrapped } from "./entries.js";
+import { urlsIn } from "./cells.js";
+import { asText } from "./decoding.js";
+import { encodeMeta, type Meta, makeRow, type RowRequest, unwrapped } from "./entries.js";
+import { findColumn, listed, textOf } from "./fields.js";
+import { cellsIn, templateColumns } from "./naming.js";
 import type { Context } from "./row.js";
-import { Likeness, likeness, locate, looksLikePath } from "./urls.js";
+import { Likeness, likeness, looksLikePath } from "./urls.js";
 
 /** By column. Without a header the columns are `1`, `2` and so on. */
 export type Fields = Record<string, unknown>;
@@ -23,14 +27,19 @@ export function setField(fields: Fields, name: string, value: unknown): void {
   else fields[name] = value;
 }
 
-function textOf(value: unknown): string {
-  if (value === null || value === undefined || isTooDeep(value)) return "";
-  return typeof value === "object" ? stringifyJson(value) : String(value);
+/** One of a record's URLs. `inCell` is its place in its cell, from 0. */
+interface RecordUrl {
+  url: string;
+  column: string;
+  inCell: number;
+  meta: Meta;
 }
 
 export class Columns {
+  /** The first of the URL columns. */
   readonly url: string;
-  readonly #lowerUrl: string;
+  readonly #urls: string[];
+  readonly #templateColumns: Map<string, string>;
   readonly #context: Context;
   readonly #roles: Partial<Record<(typeof ROLES)[number], string>> = {};
   readonly #isManifest: boolean;
@@ -43,26 +52,24 @@ export class Columns {
     const names = this.#isManifest
       ? [...new Set([...given, ...sample.flatMap((fields) => Object.keys(ownColumns(fields)))])]
       : given;
-    this.url = options.urlColumn ? this.#find(names, options.urlColumn, "urlColumn") : this.#detect(names, sample);
-    this.#lowerUrl = this.url.toLowerCase();
+    const wanted = [options.urlColumn ?? []].flat().map((column) => this.#find(names, column, "urlColumn"));
+    this.#urls = wanted.length > 0 ? [...new Set(wanted)] : [this.#detect(names, sample)];
+    this.url = this.#urls[0] as string;
+    this.#templateColumns = templateColumns(names, context);
     for (const role of ROLES) if (options[role]) this.#roles[role] = this.#find(names, options[role], role);
   }
 
   get description(): string {
-    return `URLs in column ${/^\d+$/.test(this.url) ? this.url : `"${this.url}"`}`;
+    const shown = this.#urls.map((name) => (/^\d+$/.test(name) ? name : `"${name}"`));
+    return `URLs in ${shown.length > 1 ? "columns" : "column"} ${shown.join(", ")}`;
   }
 
-  /** Adds the record's rows: one, or one for each URL of a cell that holds several. */
+  /** Adds the record's rows: one for each of its URLs. */
   addRows(record: Fields, place: number | string, rows: Row[]): void {
     const own = this.#isManifest ? ownColumns(record) : undefined;
     const fields = own ? { ...record, ...own } : record;
-    const urlName = Object.hasOwn(record, this.url)
-      ? this.url
-      : Object.keys(record).find((name) => name.trim().toLowerCase() === this.#lowerUrl);
-    const meta: Fields = own ?? {};
-    if (!own) for (const name in record) if (name !== urlName) setField(meta, name, record[name]);
-    const value = urlName === undefined ? undefined : record[urlName];
-    const urls = this.#urlsIn(own && typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);
+    const urls: RecordUrl[] = [];
+    for (const column of this.#urls) this.#addUrls(record, own, column, urls);
     const { nameColumn, checksumColumn, captionColumn, idColumn, blurColumn } = this.#roles;
     const cellOf = (column: string | undefined): unknown => (column ? fields[column] : undefined);
     const names = paired(cellOf(nameColumn), urls.length);
@@ -70,8 +77,8 @@ export class Columns {
     const checksum = textOf(cellOf(checksumColumn)).trim();
     const caption = captionColumn ? textOf(cellOf(captionColumn)) : undefined;
     const id = textOf(cellOf(idColumn)).trim();
-    const encoded = encodeMeta(meta);
-    for (const [index, url] of urls.entries()) {
+    const cells = cellsIn(fields, this.#templateColumns);
+    for (const [index, { url, column, inCell, meta }] of urls.entries()) {
       const entry: RowRequest = {
         url,
         name: names[index],
@@ -81,30 +88,36 @@ export class Columns {
       };
       // One checksum cannot be right for several files.
       if (checksum && urls.length > 1 && entry.checksum === checksum) entry.checksum = ";";
-      if (id) entry.id = index > 0 ? `${id};${index + 1}` : id;
-      rows.push(makeRow(entry, this.#context, place, encoded));
+      const idInCell = inCell > 0 ? `${id};${inCell + 1}` : id;
+      const needsColumn = id !== "" && this.#urls.length > 1;
+      if (id) entry.id = needsColumn ? `${idInCell};${column}` : idInCell;
+      const row = makeRow(entry, this.#context, place, { n: index + 1, meta, cellOf: cells });
+      if (needsColumn) row.alone = { column: asText(column), id: asText(idInCell) };
+      rows.push(row);
     }
   }
 
-  #urlsIn(value: unknown): string[] {
-    if (Array.isArray(value) && value.length > 0) return value.map(textOf);
-    const cell = textOf(value);
-    if (!cell.includes(";")) return [cell];
-    const parts = unwrapped(cell)
-      .replace(/;$/, "")
-      .split(";")
-      .map((part) => part.trim());
-    const hosts = parts.map((part) =>
-      likeness(part) >= Likeness.hostAndPath ? (locate(part, undefined).target as Partial<URL>).host : undefined,
-    );
-    return parts.length > 1 && hosts.every((host) => host && host === hosts[0]) ? parts : [cell];
+  /** The other URL columns stay in `meta`, so a row is the same row whichever of them are read with it. */
+  #addUrls(record: Fields, own: Fields | undefined, column: string, urls: RecordUrl[]): void {
+    const key = Object.hasOwn(record, column)
+      ? column
+      : Object.keys(record).find((name) => name.trim().toLowerCase() === column.toLowerCase());
+    const value = key === undefined ? undefined : record[key];
+    const others: Fields = own ?? {};
+    if (!own) for (const name in record) if (name !== key) setField(others, name, record[name]);
+    const mayBeEmpty = this.#urls.length > 1;
+    if (mayBeEmpty && Array.isArray(value) && value.length === 0) return;
+    let meta: Meta | undefined;
+    const found = urlsIn(own && typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);
+    for (const [inCell, url] of found.entries()) {
+      if (mayBeEmpty && unwrapped(url) === "") continue;
+      meta ??= encodeMeta(others);
+      urls.push({ url, column, inCell, meta });
+    }
   }
 
   #find(names: string[], wanted: string, option: string): string {
-    const found =
-      names.find((name) => name === wanted) ??
-      names.find((name) => name.trim().toLowerCase() === wanted.toLowerCase()) ??
-      (/^\d+$/.test(wanted) ? names[Number(wanted) - 1] : undefined);
+    const found = findColumn(names, wanted);
     if (found !== undefined) return found;
     throw new UsageError(
       `--${dashed(option)} ${wanted}: ${this.#context.label} has no such column, only ${listed(names)}`,
@@ -156,13 +169,4 @@ function ownColumns({ meta }: Fields): Fields {
   } catch {
     return { meta };
   }
-}
-
-function listed(names: string[]): string {
-  return (
-    names
-      .slice(0, 30)
-      .map((name) => name.slice(0, 60))
-      .join(", ") + (names.length > 30 ? " and more" : "")
-  );
 }

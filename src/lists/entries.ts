@@ -1,11 +1,13 @@
 /** From what a list or a program says of a file to a row. Whatever is wrong with it makes the row invalid. */
 
-import { messageOf, type Problem } from "../model/errors.js";
+import { messageOf, type Problem, UsageError } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum, Row, RowOptions } from "../model/row.js";
+import { lacksExtension, lacksRow, render } from "../naming/template.js";
 import { header } from "../settings/kinds.js";
 import { readBoxes } from "./boxes.js";
 import { asText, asUrl } from "./decoding.js";
+import { cellsIn, cellsOf, templateColumns } from "./naming.js";
 import type { Context, ReadingOptions } from "./row.js";
 import { locate } from "./urls.js";
 
@@ -75,21 +77,36 @@ export function encodeMeta(meta: RowRequest["meta"]): Meta {
   }
 }
 
-/**
- * `place` says where the entry stands, for a message: a line's number, or words. The rows of one record share its
- * `meta`, which is then given apart.
- */
+/** What a row has from the record that it is a part of. */
+export interface InRecord {
+  /** The URL's place among the record's, from 1. */
+  n?: number;
+  /** Encoded once for the rows that share it. */
+  meta?: Meta;
+  /** The record's value for a field of `--name`, where that is a column. */
+  cellOf?: (field: string) => string | undefined;
+}
+
+/** `place` says where the entry stands, for a message: a line's number, or words. */
 export function makeRow(
   entry: string | RowRequest,
   { label, options }: Omit<Context, "warn">,
   place: number | string,
-  meta?: Meta,
+  record?: InRecord,
 ): Row {
   const url = asUrl(unwrapped(typeof entry === "string" ? entry : entry.url).slice(0, LONGEST_ENTRY));
   const row: Row = { url, ...locate(url, options.base) };
   const problem =
-    typeof entry === "string" ? undefined : addDetails(row, entry, meta ?? encodeMeta(entry.meta), options.base);
-  if (row.target instanceof URL && !problem) return row;
+    typeof entry === "string"
+      ? undefined
+      : addDetails(row, entry, record?.meta ?? encodeMeta(entry.meta), options.base);
+  if (row.target instanceof URL && !problem) {
+    if (!options.name || row.options?.name) return row;
+    const cellOf = record?.cellOf ?? cellsOf(typeof entry === "string" ? undefined : entry.meta);
+    const name = asText(render(options.name, row.target, record?.n ?? 1, cellOf));
+    row.options = { name, ...((lacksRow(name) || lacksExtension(name)) && { blanks: true }), ...row.options };
+    return row;
+  }
   const { error, message } = row.target instanceof URL ? (problem as Problem) : row.target;
   row.target = { error, message: `${label}${typeof place === "number" ? `, line ${place}` : place}: ${message}` };
   return row;
@@ -139,9 +156,22 @@ export function toRow(request: string | RowRequest, options: ReadingOptions): Ro
   const { blurColumn } = options;
   const entry =
     typeof request === "string" || !blurColumn ? request : { boxes: request.meta?.[blurColumn], ...request };
-  return makeRow(entry, { label: "request()", options }, "");
+  const context = { label: "request()", options };
+  if (!options.name || (typeof entry !== "string" && entry.name)) return makeRow(entry, context, "");
+  const meta = (typeof entry === "string" ? undefined : entry.meta) ?? {};
+  try {
+    return makeRow(entry, context, "", { cellOf: cellsIn(meta, templateColumns(Object.keys(meta), context)) });
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    // The run has begun, so only this row fails.
+    return { ...makeRow(entry, context, ""), target: { error: "invalid_url", message: error.message } };
+  }
 }
 
+export const COMMAND_LINE = "the command line";
+
 export function argumentRow(url: string, options: ReadingOptions): Row {
-  return makeRow(url, { label: "the command line", options }, "");
+  const context = { label: COMMAND_LINE, options };
+  templateColumns([], context);
+  return makeRow(url, context, "");
 }

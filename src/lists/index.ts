@@ -12,7 +12,9 @@ import { encodingOf } from "../runtime/encoding.js";
 import { CHUNK, openBytes, refuseBinary } from "./bytes.js";
 import { decode } from "./decoding.js";
 import { openTextual } from "./detect.js";
+import { COMMAND_LINE } from "./entries.js";
 import { NoRowsError, SitemapIndex, withoutUrls } from "./errors.js";
+import { exampleOfName, templateColumns } from "./naming.js";
 import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions } from "./row.js";
 import type { FileSource, Source } from "./sources.js";
 
@@ -39,10 +41,15 @@ export async function* readList(
   const closers: (() => unknown)[] = [];
   try {
     const { description, batches } = await openList(source, { label, options, warn: listener.warn }, stdin, closers);
-    listener.detected(label, description);
+    // The example of a name has to wait for a row.
+    let isTold = !options.name;
+    if (isTold) listener.detected(label, description);
     let [anyRow, anyUrl] = [false, false];
     for await (const rows of batches) {
       anyUrl ||= rows.some(({ target }) => target instanceof URL || target.error !== "invalid_url");
+      const example = !isTold && exampleOfName(rows);
+      if (example) listener.detected(`${label} (names such as ${example})`, description);
+      isTold ||= !!example;
       anyRow ||= rows.length > 0;
       if (rows.length > 0) yield rows;
     }
@@ -59,6 +66,7 @@ export async function* readList(
 export async function checkSources(sources: Source[], options: ReadingOptions): Promise<void> {
   const hasRows = new Map<string, boolean>();
   for (const source of sources) {
+    if (source.kind === "url") templateColumns([], { label: COMMAND_LINE, options });
     if (source.kind !== "file" || !source.regular) continue;
     const { label, folder } = source;
     const closers: (() => unknown)[] = [];
@@ -111,6 +119,7 @@ async function openList(
   if (column && !(await givesRow(opened.batches))) throw withoutUrls(label, false);
   if (column)
     throw new UsageError(`--${dashed(column)} needs a list with columns, and ${label} is ${opened.description}`);
+  if (!opened.hasColumns) templateColumns(opened.fixedColumns ?? [], context);
   return { ...opened, description: opened.description + (gzipped ? ", gzipped" : "") };
 }
 

@@ -4,8 +4,18 @@ import type { ParsedOptions } from "../options.js";
 
 /** The options that decide which rows a list gives. */
 export type ReadingOptions = Partial<
-  Pick<ParsedOptions, "expand" | "first" | "sample" | "format" | "base" | "checksums" | (typeof COLUMN_OPTIONS)[number]>
->;
+  Pick<
+    ParsedOptions,
+    | "expand"
+    | "first"
+    | "sample"
+    | "format"
+    | "base"
+    | "checksums"
+    | "name"
+    | Exclude<(typeof COLUMN_OPTIONS)[number], "urlColumn">
+  >
+> & { urlColumn?: string | string[] | undefined };
 
 export const COLUMN_OPTIONS = [
   "urlColumn",
@@ -28,5 +38,7 @@ export interface Context {
 export interface Opened {
   description: string;
   hasColumns?: boolean;
+  /** What `--name` can use, in a format whose columns are fixed. */
+  fixedColumns?: string[];
   batches: AsyncIterable<Row[]>;
 }

@@ -20,6 +20,8 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
   source?: string;
   /** From the row. With a `name`, the server's suggestion does not count. */
   name?: string;
+  /** The name has blanks, as a template leaves them. */
+  blanks?: true;
   checksum?: Checksum;
   caption?: string;
   boxes?: Box[];

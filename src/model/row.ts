@@ -12,6 +12,8 @@ export interface Checksum {
 export interface RowOptions {
   /** The file's path under the output folder, as written. The frontier makes it safe. */
   name?: string;
+  /** The name comes from `--name`, and has a blank for the row's number or the file's extension. */
+  blanks?: true;
   checksum?: Checksum;
   /** The checksum comes from `--checksums`, and so is no part of what identifies the row. */
   attached?: true;
@@ -33,6 +35,8 @@ export interface Row {
   href?: string;
   /** The value of the id column. */
   id?: string;
+  /** In a list with several URL columns: its own, and the id that it would have if that were the only one. */
+  alone?: { column: string; id: string };
   /** The other columns, as the text of a JSON object. */
   meta?: string;
   options?: RowOptions;

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { STATE } from "../model/places.js";
 import { decodeBytes, hostOf } from "../model/urls.js";
 
+const INDEX = "index.html";
 const MAX_NAME_BYTES = 255;
 const MAX_EXTENSION_LENGTH = 16;
 
@@ -29,10 +30,18 @@ export function naturalPath(url: URL, layout: "tree" | "flat", name?: string): s
     const path = layout === "tree" ? hostOf(url) + pathname : file;
     if (path.length <= MAX_NAME_BYTES && PLAIN.test(path)) return path;
   }
-  const own = decoded(file) || "index.html";
-  if (name === undefined) {
-    return safePath(layout === "flat" ? [own] : [hostOf(url), ...pathname.split("/").slice(0, -1).map(decoded), own]);
-  }
+  const own = fileNameOf(url);
+  if (name !== undefined) return givenPath(name, own);
+  return safePath(layout === "flat" ? [own] : [hostOf(url), ...pathname.split("/").slice(0, -1).map(decoded), own]);
+}
+
+/** The URL's own name for its file, which is not yet safe. */
+export function fileNameOf({ pathname }: URL): string {
+  return decoded(pathname.slice(pathname.lastIndexOf("/") + 1)) || INDEX;
+}
+
+/** The path for a name that a list or a template gives. Where that is only a folder, the file is called `own`. */
+export function givenPath(name: string, own = INDEX): string {
   const given = name.split(/[/\\]/).map((segment) => (/^\.{0,2}$/.test(segment) ? "" : segment));
   return safePath([...given.slice(0, -1), given.at(-1) || own]);
 }

@@ -45,6 +45,7 @@ export class RequestBuilder {
       proxy,
       source: url === fetch.url ? undefined : fetch.url,
       name: fetch.options?.name,
+      blanks: fetch.options?.blanks,
       checksum: fetch.options?.checksum,
       caption: fetch.options?.caption,
       boxes: fetch.options?.boxes,

@@ -1,5 +1,6 @@
 /** The kinds of value that an option can take, each with its one parser. */
 import { isIP } from "node:net";
+import { isTemplate } from "../naming/template.js";
 
 export interface Kind<Given, Parsed> {
   /** How help shows the value, such as `DURATION`; empty for a flag. */
@@ -100,6 +101,14 @@ export const column: Kind<string | number, string> = {
     const name = typeof given === "string" || typeof given === "number" ? String(given).trim() : "";
     return name && name !== "0" ? name : refuse(given, "a column's name, or its number from 1");
   },
+};
+
+export const template: Kind<string, string> = {
+  shape: "TEMPLATE",
+  parse: (given) =>
+    typeof given === "string" && given && isTemplate(given)
+      ? given
+      : refuse(given, "a path with each field in braces, such as {SKU}_{n}.{ext}"),
 };
 
 /** The value is never shown, since a URL can hold a password. */

@@ -129,6 +129,10 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
     throw new UsageError(`the archives in ${output} have ${last.shardDigits} digits: leave out --shard-digits`);
   }
   if (parsed.refresh && layout === "tar") throw new UsageError("--refresh cannot replace files inside tar archives");
+  if (parsed.name && layout === "tar")
+    throw new UsageError("--name cannot work with tar archives, whose samples are named by their rows' numbers");
+  if (parsed.name && parsed.nameColumn)
+    throw new UsageError("--name and --name-column both name the files: give only one of them");
 
   const hosts: HostRules = new Map(config.hosts);
   for (const [pattern, rule] of hosts) {

@@ -5,6 +5,7 @@ import { IMAGE_FORMATS } from "../../src/model/images.js";
 import type { Failed, Outcome } from "../../src/model/outcome.js";
 import { again, failure } from "../../src/model/outcome.js";
 import { withExtension } from "../../src/naming/names.js";
+import { lacksExtension, withRow, withType } from "../../src/naming/template.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { forbidsUse } from "../../src/robots/parse.js";
 import { now } from "../../src/runtime/clock.js";
@@ -154,7 +155,7 @@ export class FileReader implements BodyReader {
     const owner = this.#owner;
     const { request } = owner;
     const { store, resizer, handler, settings } = this.#tools;
-    const { reply, disposition } = this.#head;
+    const { reply } = this.#head;
     const format = settings.images?.imageFormat;
     const resized = resizer ? await this.#resize(resizer) : {};
     if ("error" in resized) return resized;
@@ -164,17 +165,31 @@ export class FileReader implements BodyReader {
     const handled = handler ? await handler.run(request, body, seen, resized.meta) : resized;
     if ("error" in handled) return handled;
     if (!owner.mayGoOn()) return undefined;
-    const name = settings.contentDisposition && request.options.name === undefined && suggestedName(disposition);
+    const name = await this.#betterName();
+    if (!owner.mayGoOn()) return undefined;
     return store.put({
       request,
       reply,
       body,
       sha256: (await body.sums()).sha256,
       meta: handled.meta,
-      suggestedName: name ? (format ? withExtension(name, format) : name) : undefined,
+      suggestedName: name,
       extension: async () => (await sniff(body.head()))?.ext,
       mayGoOn: () => owner.mayGoOn(),
     });
+  }
+
+  /** The row's own name with the extension that the first bytes tell, or else the name that the server suggests. */
+  async #betterName(): Promise<string | undefined> {
+    const { fetch, options } = this.#owner.request;
+    const { contentDisposition, images } = this.#tools.settings;
+    if (options.name !== undefined) {
+      if (!options.blanks || !lacksExtension(options.name) || images) return undefined;
+      const type = await sniff(this.#body.head());
+      return type && withType(withRow(options.name, fetch), type.ext);
+    }
+    const name = contentDisposition && suggestedName(this.#head.disposition);
+    return name ? (images ? withExtension(name, images.imageFormat) : name) : undefined;
   }
 
   async #resize(resizer: Resizer): Promise<{ meta?: string } | Failed> {

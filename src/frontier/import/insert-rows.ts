@@ -12,7 +12,7 @@ import type { Results } from "../tables/results.js";
 import type { Rows, StoredRow } from "../tables/rows.js";
 import type { Enqueue } from "./intake.js";
 import type { NewRow } from "./prepare.js";
-import { fetchIdentity, hasAttachedChecksum, rowIdentity } from "./prepare.js";
+import { fetchIdentity, hasAttachedChecksum, rowIdentity, wantedBy } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
 
 export interface RowTables {
@@ -87,6 +87,7 @@ export class RowInserter {
       const stored = this.#storedAs(former);
       if (stored) return this.#noteRepeat(row, stored);
     }
+    if (row.alone) this.#keepEarlierId(row, row.alone);
     row.id = rows.count + 1;
     // A path's claim also tells a repeat, so the first row of a fetch needs no claim of its own.
     if (row.identity !== undefined) {
@@ -94,15 +95,26 @@ export class RowInserter {
       if (same && row.key && !row.problem) this.#renamed.push({ ...row, id: same.id });
       if (same) return this.#noteRepeat(row, same.id);
     }
-    if (row.wanted) {
-      const owner = this.#claimPath(row, row.wanted);
+    const wanted = wantedBy(row);
+    if (wanted) {
+      const owner = this.#claimPath(row, wanted);
       if (owner) this.#noteRepeat(row, owner.id);
-      if (owner && !row.key && (rowIdentity(owner) === rowIdentity(row) || this.#claimIdentity(row))) return;
+      if (owner && row.identity === undefined && (rowIdentity(owner) === rowIdentity(row) || this.#claimIdentity(row)))
+        return;
       if (owner) row.fetch = owner.id;
     }
     rows.count++;
     this.#known.set(row.id, row);
     this.#added.push(row);
+  }
+
+  /** An earlier run may have read this URL column alone. Its rows have every column in their `meta` but that one. */
+  #keepEarlierId(row: NewRow, { column, id }: NonNullable<NewRow["alone"]>): void {
+    const earlier = { ...row, key: JSON.stringify(id) };
+    const stored = this.#storedAs({ row: earlier, path: undefined });
+    if (!stored || Object.hasOwn(JSON.parse(this.#row(stored).meta ?? "{}") as object, column)) return;
+    row.key = earlier.key;
+    row.identity = hashOf(rowIdentity(row));
   }
 
   #noteRepeat(row: NewRow, id: number): void {
@@ -187,8 +199,8 @@ export class RowInserter {
     });
     if (hasOwnFetch) {
       stored.fetch = null;
-      if (named.wanted)
-        stored.path ??= this.#tables.paths.claim(named.wanted, stored.id, fetchIdentity(named), () => false).path;
+      const wanted = wantedBy(named);
+      if (wanted) stored.path ??= this.#tables.paths.claim(wanted, stored.id, fetchIdentity(named), () => false).path;
       queue.add(host, stored.id);
     }
     this.#known.set(stored.id, stored);

@@ -3,7 +3,8 @@
 import type { Problem } from "../../model/errors.js";
 import type { Row, RowOptions } from "../../model/row.js";
 import { hostOf, masked } from "../../model/urls.js";
-import { naturalPath, withExtension } from "../../naming/names.js";
+import { givenPath, naturalPath, withExtension } from "../../naming/names.js";
+import { lacksRow, withRow, withType } from "../../naming/template.js";
 import type { FlatForm } from "../../runtime/flat.js";
 import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
@@ -22,6 +23,9 @@ export interface NewRow extends StoredRow {
   /** The hash of `rowIdentity`, where the claim of a path cannot stand in for that. */
   identity: number | undefined;
   former: Former[];
+  /** In place of `wanted`, where the path depends on the row's number. */
+  numbered?: { name: string; format: string | undefined };
+  alone?: Row["alone"];
 }
 
 const NO_FORMER: Former[] = [];
@@ -52,10 +56,20 @@ export function rowIdentity({ key, url, target, meta, options }: StoredRow): str
 /** The settings that decide a row's path. */
 export type Naming = Pick<Settings, "layout" | "images">;
 
-function pathOf(url: URL, name: string | undefined, { layout, images }: Naming): WantedPath | undefined {
-  if (layout === "tar") return undefined;
-  const path = naturalPath(url, layout, name);
-  return wantedPath(images ? withExtension(path, images.imageFormat) : path);
+const inFormat = (path: string, format: string | undefined): WantedPath =>
+  wantedPath(format ? withExtension(path, format) : path);
+
+function addPath(row: NewRow, url: URL, options: RowOptions | undefined, { layout, images }: Naming): void {
+  if (layout === "tar") return;
+  const format = images?.imageFormat;
+  const name = options?.blanks ? withType(options.name as string, format) : options?.name;
+  if (name && options?.blanks && lacksRow(name)) row.numbered = { name, format };
+  else row.wanted = inFormat(naturalPath(url, layout, name), format);
+}
+
+/** The path that a row would like, once it has its number. */
+export function wantedBy({ id, wanted, numbered }: NewRow): WantedPath | undefined {
+  return numbered ? inFormat(givenPath(withRow(numbered.name, id)), numbered.format) : wanted;
 }
 
 export function prepareRow(given: Row, naming: Naming): NewRow {
@@ -74,10 +88,12 @@ export function prepareRow(given: Row, naming: Naming): NewRow {
     options: options ? JSON.stringify(options) : null,
     hostName: valid ? hostOf(valid) : "",
     problem: valid ? undefined : (target as Problem),
-    wanted: valid && pathOf(valid, options?.name, naming),
+    wanted: undefined,
     identity: undefined,
     former: NO_FORMER,
   };
+  if (valid) addPath(row, valid, options, naming);
+  if (given.alone) row.alone = given.alone;
   row.former = formerSpellings(given, row, naming.layout);
   if (!row.wanted || row.key) row.identity = hashOf(rowIdentity(row));
   return row;
@@ -91,8 +107,8 @@ export const NEW_ROW: FlatForm<
   [url: string, target: Text, meta: Text, options: Text, host: string, path: Text, hash: number, folderHash: number]
 > = {
   width: 8,
-  flatten({ url, target, key, meta, options, hostName, problem, wanted, identity, former }) {
-    if (key || problem || former.length > 0) return undefined;
+  flatten({ url, target, key, meta, options, hostName, problem, wanted, identity, former, numbered }) {
+    if (key || numbered || problem || former.length > 0) return undefined;
     return [
       url,
       target,

@@ -30,7 +30,10 @@ export interface RemoteList extends List {
 const SIZES = { url: -1, remote: -2, fetched: -3 };
 
 export function readingOptions(given: ReadingOptions): ReadingOptions {
-  const { format, urlColumn, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums } = given;
+  const { format, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums, name } = given;
+  // A list's record holds these as JSON, in this order and with a single URL column as a string.
+  const columns = [...new Set([given.urlColumn ?? []].flat())];
+  const urlColumn = columns.length > 1 ? columns : columns[0];
   const part = { expand: given.expand || undefined, first: given.first, sample: given.sample };
   return {
     ...part,
@@ -43,6 +46,7 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
     base,
     blurColumn,
     checksums,
+    name,
   };
 }
 

@@ -102,8 +102,9 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
   const columnOf = ({ cells }: TableRecord): number => cells.findIndex((cell) => isUrl(unwrapped(cell)));
   const column = mostCommon(data.map(columnOf));
 
-  const wanted = options.urlColumn?.toLowerCase();
-  const isWanted = (name: string): boolean => isUrlName(name) || (name.toLowerCase() === wanted && !/^\d+$/.test(name));
+  const wanted = [options.urlColumn ?? []].flat().map((name) => name.toLowerCase());
+  const isWanted = (name: string): boolean =>
+    isUrlName(name) || (wanted.includes(name.toLowerCase()) && !/^\d+$/.test(name));
   const isNamed = ({ cells }: TableRecord): boolean =>
     cells.some((cell, index) => isWanted(headerName(cell, index))) &&
     !(cells.length === 1 && isComment({ line: 0, cells }));

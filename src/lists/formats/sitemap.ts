@@ -18,7 +18,7 @@ const MAX_DEPTH = 256;
 export async function openSitemap(texts: AsyncIterable<string>, context: Context): Promise<Opened> {
   const batches = new Lookahead(batchesOf(texts, context));
   await batches.look((seen) => seen.length > 0);
-  return { description: "sitemap", batches };
+  return { description: "sitemap", batches, fixedColumns: [...COLUMNS].filter((name) => name !== "loc") };
 }
 
 async function* batchesOf(texts: AsyncIterable<string>, context: Context): AsyncGenerator<Row[]> {
