@@ -26,6 +26,7 @@ export type { RequestEvent, RunEvents } from "./run/events.js";
 export type { Limit, Progress } from "./run/progress.js";
 export type { DownloadOptions, Run } from "./run/run.js";
 export type { Summary } from "./run/summary.js";
+export type { HostOptions } from "./settings/hosts.js";
 
 /** Starts a download. A mistake in the options rejects its `finished`. */
 export function download(options: DownloadOptions = {}): Run {

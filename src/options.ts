@@ -104,6 +104,7 @@ export const GROUPS = {
       shown: "30m, plus the file's length at 10 KiB/s",
       help: "Longest time for one file",
     },
+    maxWait: { kind: duration, default: "10m", help: "Longest pause that a host may ask for and be waited out" },
     acceptType: { kind: kinds.mediaTypes, default: [], help: "Accept only these types, such as image/*" },
     allowFailures: {
       kind: kinds.allowance,
@@ -197,7 +198,7 @@ export const GROUPS = {
     },
     netrcFile: { kind: text("FILE"), shown: "~/.netrc", help: "Logins by host" },
     cookies: { kind: text("FILE"), help: "Cookies to send, from a Netscape cookie file" },
-    insecure: { kind: flag, default: false, help: "Do not verify TLS certificates" },
+    insecure: { kind: flag, default: false, help: "Do not verify TLS certificates, and accept old TLS" },
     publicOnly: { kind: flag, default: false, help: "Refuse every address that is not public, loopback included" },
     dnsServer: {
       kind: repeated(kinds.nameServer),

@@ -45,6 +45,7 @@ export class Download implements Receiver, ReaderOwner {
   #partial: PartialFile | undefined;
   #reply: Reply = {};
   #writtenAt = 0;
+  #answeredAt = 0;
   /** The body is whole, so no deadline applies. */
   #finishing = false;
   #released = false;
@@ -92,7 +93,7 @@ export class Download implements Receiver, ReaderOwner {
 
   head(head: Head): void {
     if (this.ended) return;
-    this.#deadlines.enter("receiving");
+    this.#answeredAt = this.#deadlines.enter("receiving");
     this.#reply = head.reply;
     try {
       this.reader ??= this.#tools.read(this, head, head.resumes ? this.#partial : undefined);
@@ -165,6 +166,9 @@ export class Download implements Receiver, ReaderOwner {
   end(given: Outcome): void {
     if (this.ended) return;
     const outcome = given.kind === "failed" ? { ...this.#reply, ...given, elapsed: this.#deadlines.elapsed } : given;
+    const { quota } = this.#reply;
+    // Its time ran from the head.
+    if (quota) outcome.quota = { ...quota, reset: Math.max(quota.reset - (now() - this.#answeredAt), 0) };
     this.ended = true;
     try {
       this.reader?.close(outcome, this.#holdsLease);

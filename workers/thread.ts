@@ -13,6 +13,7 @@ import { Resizer } from "./images/resizer.js";
 import { ThreadLanes } from "./lanes.js";
 import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
+import { CertificateReader } from "./response/certificate.js";
 import { continueFrom, ExistingReader, isCurrent, mayContinue } from "./response/existing.js";
 import type { FileTools } from "./response/file.js";
 import { FileReader } from "./response/file.js";
@@ -63,6 +64,7 @@ export default async function serve({
     },
     read(download, head, partial) {
       if (download.request.kind === "robots") return new RobotsReader(download, head, settings.userAgent);
+      if (download.request.kind === "certificate") return new CertificateReader(download, head);
       if (isCurrent(download.request, head, settings)) return new ExistingReader(download, head, settings);
       return new FileReader(download, head, partial, download.request.kind === "list" ? lists : files);
     },

@@ -3,15 +3,17 @@
  * While others wait for a place, a host gives its own up if it cannot use it: it sleeps through a long cooldown, or is
  * parked behind the other hosts on its address.
  */
+
 import type { HostState } from "../model/host.js";
-import { dueAt, LONGEST_PAUSE, paceOf } from "../model/host.js";
+import { dueAt, paceOf } from "../model/host.js";
 import { Heap, Ranked } from "../runtime/heap.js";
+import type { LiveRules } from "../settings/hosts.js";
 import { delayOf } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import type { HostRecord, HostStorage, StateStorage } from "./storage.js";
 import { HostStatus } from "./storage.js";
 
-export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts"> & {
+export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts" | "maxWait"> & {
   /** How many hosts may be in memory. */
   capacity: number;
 };
@@ -127,6 +129,13 @@ export class ActiveHosts {
     }
   }
 
+  /** The user has changed the settings for hosts. Sleepers wake, since their delay may be shorter now. */
+  setRules(rules: LiveRules): void {
+    Object.assign(this.#rules, rules);
+    for (const host of this.all.values()) host.delay = delayOf(host.record.name, rules);
+    for (const record of this.#hosts.sleeping(Number.MAX_SAFE_INTEGER).hosts) this.#makeReady(record);
+  }
+
   /** Takes what the producer has learned. */
   setState(host: ActiveHost, state: HostState): void {
     const address = state.pin?.addresses[0] ?? null;
@@ -153,7 +162,7 @@ export class ActiveHosts {
 
   isSleepy({ state, delay }: ActiveHost, now: number): boolean {
     // The rows of a host that is given up fail without a wait.
-    const isGivenUp = state.givenUp !== undefined || state.pausedUntil > now + LONGEST_PAUSE;
+    const isGivenUp = state.givenUp !== undefined || state.pausedUntil > now + this.#rules.maxWait;
     return this.crowded && dueAt(state, delay) > now + LONG_COOLDOWN && !isGivenUp;
   }
 

@@ -14,6 +14,7 @@ import type { NewResult } from "../model/result.js";
 import { detailsOf, newResult } from "../model/result.js";
 import { hostOf } from "../model/urls.js";
 import type { Permission } from "../robots/policy.js";
+import type { LiveRules } from "../settings/hosts.js";
 import type { ActiveHost, AdmissionRules } from "./active-hosts.js";
 import { ActiveHosts, hasFreshWork, hasWork, LONG_COOLDOWN } from "./active-hosts.js";
 import type { Forecast } from "./forecast.js";
@@ -74,7 +75,8 @@ export class Admission {
     this.#active.update(record);
   }
 
-  hear({ states, arrivals, results, returns }: News): void {
+  hear({ states, arrivals, results, returns, issuers }: News): void {
+    for (const fetch of issuers) this.defer(fetch, "hop");
     for (const [id, state] of states) {
       const host = this.#active.all.get(id);
       if (host) this.#active.setState(host, state);
@@ -100,6 +102,10 @@ export class Admission {
     deferred.put(fetch, id, wait);
     if (typeof wait === "object") this.#nextRetry = Math.min(this.#nextRetry, wait.until);
     else if (wait !== "robots") this.#count(id, "waiting", 1);
+  }
+
+  setRules(rules: LiveRules): void {
+    this.#active.setRules(rules);
   }
 
   /** A robots.txt of the host is known now. */
@@ -192,7 +198,7 @@ export class Admission {
     this.#out += fetches.length;
     this.#bytes += bytes;
     const left = record.waiting + (record.last > record.cursor ? Math.max(record.pending - host.out, 1) : 0);
-    const refill: Refill = { host: record.id, fetches, left, delay: host.delay, crawlDelay: host.state.crawlDelay };
+    const refill: Refill = { host: record.id, fetches, left, crawlDelay: host.state.crawlDelay };
     if (!host.known) refill.first = { name: record.name, state: host.state };
     host.known = true;
     refills.push(refill);

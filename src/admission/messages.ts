@@ -10,8 +10,7 @@ export interface Refill {
   fetches: Fetch[];
   /** Its rows that are still in the frontier. */
   left: number;
-  /** What the user has set for it, and what its robots.txt asks for. */
-  delay: number;
+  /** What its robots.txt asks for. */
   crawlDelay: number;
   /** With the first refill of a host's stay. */
   first?: { name: string; state: HostState };
@@ -35,6 +34,8 @@ export interface News {
   states: [host: number, state: HostState][];
   results: NewResult[];
   returns: Return[];
+  /** New fetches, for certificates that servers have left out. */
+  issuers: Fetch[];
   /** The homes of fetches that have stopped waiting elsewhere. */
   arrivals: number[];
   /** Fetches whose 403 has turned out to be a block. */

@@ -6,6 +6,7 @@ import type { Outcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import { Heap, Ranked } from "../runtime/heap.js";
+import { QuotaCount } from "./quota.js";
 
 /** One worker's lane to an address. The worker makes the requests on it one after the other. */
 export interface Lane {
@@ -62,6 +63,7 @@ export class Host extends Ranked {
   /** Requests that started while it had a pace and are not yet written. */
   unwritten = 0;
   running = 0;
+  readonly quota = new QuotaCount();
   /** Counts its setbacks. */
   generation = 0;
   /** Its answers in a row that were quick and good. */
@@ -111,6 +113,15 @@ export class Host extends Ranked {
     const idle = lanes.filter(({ requests }) => requests === 0).map(({ origin }) => origin);
     const index = this.requests.slice(0, MOST_WAITING_HOPS).findIndex(({ url }) => idle.includes(originOf(url)));
     if (index > 0) this.requests.unshift(...this.requests.splice(index, 1));
+  }
+
+  /** Its address has the lowest of its hosts' caps. */
+  setCap(cap: number): void {
+    const { address } = this;
+    const mayRise = cap > this.cap && this.cap < address.lanes.length;
+    this.cap = cap;
+    if (mayRise) address.cap = Math.min(address.lanes.length, ...[...address.hosts].map((host) => host.cap));
+    else address.cap = Math.min(address.cap, cap);
   }
 
   setRows(rows: number): void {

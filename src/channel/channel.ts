@@ -186,8 +186,7 @@ export class Channel {
   #accept(host: Host, { requests, left, delay, cap, state }: HostWork, now: number): void {
     host.state.crawlDelay = state.crawlDelay;
     host.delay = delay;
-    host.cap = cap;
-    host.address.cap = Math.min(host.address.cap, cap);
+    host.setCap(cap);
     host.enqueue(requests);
     host.setRows(left + host.requests.length);
     this.#refuse(host, now);
@@ -206,9 +205,7 @@ export class Channel {
     host.setRows(0);
     this.#hosts.delete(host.name);
     address.hosts.delete(host);
-    if (host.cap < this.#rules.workers) {
-      address.cap = Math.min(this.#rules.workers, ...[...address.hosts].map(({ cap }) => cap));
-    }
+    host.setCap(Infinity);
     this.#scheduleAddress(address, now);
   }
 
@@ -236,9 +233,10 @@ export class Channel {
 
   /** Fails the requests of a host that is given up. */
   #refuse(host: Host, now: number): void {
-    if (!mayRefuse(host.state, now)) return;
+    const latest = now + this.#rules.maxWait;
+    if (!mayRefuse(host.state, latest)) return;
     this.#withdraw(host, ({ url }) => {
-      const refusal = refusalOf(host.state, url, now);
+      const refusal = refusalOf(host.state, url, latest);
       return refusal && { kind: "failed", ...refusal };
     });
   }
@@ -260,7 +258,7 @@ export class Channel {
     const sharing = this.#splits.queuePiece(host.address);
     if (sharing && sharing !== host) this.#schedule(sharing, now);
     const next = host.requests[0];
-    const at = dueAt(host.state, host.delay);
+    const at = Math.max(dueAt(host.state, host.delay), host.quota.usedUpUntil);
     this.#meter.compare(host);
     // A probe waits for the requests under way, so that every 403 before it is counted.
     const held = host.probing && (next?.kind !== "probe" || host.running > 0);

@@ -2,7 +2,7 @@
 
 import { isTemporary, type Problem } from "../model/errors.js";
 import type { HostState } from "../model/host.js";
-import { LONGEST_PAUSE, restingUntil } from "../model/host.js";
+import { restingUntil } from "../model/host.js";
 import type { Failed, Outcome } from "../model/outcome.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
@@ -110,18 +110,14 @@ function pause(state: HostState, until: number): void {
   state.pausedUntil = Math.max(state.pausedUntil, until);
 }
 
-/** Whether `refusalOf` can refuse any of the host's URLs. */
-export function mayRefuse(state: HostState, now: number): boolean {
-  return state.givenUp !== undefined || state.failures !== undefined || restsLong(state, now);
-}
-
-function restsLong(state: HostState, now: number): boolean {
-  return state.pausedUntil > now + LONGEST_PAUSE;
+/** Whether `refusalOf` can refuse any of the host's URLs. A pause beyond `latest` is not waited out. */
+export function mayRefuse(state: HostState, latest: number): boolean {
+  return state.givenUp !== undefined || state.failures !== undefined || state.pausedUntil > latest;
 }
 
 /** Why this URL fails without a request, if it does. */
-export function refusalOf(state: HostState, url: string, now: number): Problem | undefined {
-  if (restsLong(state, now)) return restingUntil(state.pausedUntil);
+export function refusalOf(state: HostState, url: string, latest: number): Problem | undefined {
+  if (state.pausedUntil > latest) return restingUntil(state.pausedUntil);
   if ((state.failures?.[originOf(url)] ?? 0) >= FAILURES.giveUp) {
     return {
       error: "host_down",

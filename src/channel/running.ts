@@ -18,6 +18,7 @@ export interface Rules {
   lanes: number;
   ipDelay: number;
   retryWait: number;
+  maxWait: number;
   /** Whose turn it is among equal workers. Channels that share threads share it, so that few files spread evenly. */
   rotation?: { turn: number };
 }
@@ -26,6 +27,8 @@ export interface Started {
   request: Request;
   host: Host;
   at: number;
+  /** Among its host's. */
+  number: number;
   /** The host's `generation` and the address's `suspect` at that moment. */
   generation: number;
   suspect: boolean;
@@ -83,7 +86,15 @@ export class Running {
     assert(address.busy <= address.cap, "the cap holds");
     state.peak = Math.max(state.peak, address.busy);
     (address.lanes[worker] as Lane).origin = originOf(request.url);
-    this.#started.set(request.id, { request, host, at: now, generation, suspect: address.suspect, written: false });
+    this.#started.set(request.id, {
+      request,
+      host,
+      at: now,
+      number: host.quota.start(),
+      generation,
+      suspect: address.suspect,
+      written: false,
+    });
     return request;
   }
 
@@ -122,6 +133,9 @@ export class Running {
     this.free(started);
     host.running--;
 
+    if (outcome.quota) host.quota.hear(started.number, outcome.quota, now);
+    // No answer is left that could say otherwise, so it is a pause like any, which outlasts the host's stay here.
+    if (host.running === 0) state.pausedUntil = Math.max(state.pausedUntil, host.quota.usedUpUntil);
     const fresh = started.generation === host.generation;
     const delay = Math.max(host.delay, state.crawlDelay);
     if (learn(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
@@ -131,6 +145,6 @@ export class Running {
     address.suspect = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;
     if (!state.silent) this.latency += (took - this.latency) * SMOOTHING;
-    host.streak = hasFile(outcome) && took < QUICK ? host.streak + 1 : 0;
+    host.streak = hasFile(outcome) && !outcome.quota && took < QUICK ? host.streak + 1 : 0;
   }
 }

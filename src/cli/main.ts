@@ -20,6 +20,9 @@ for (const signal of ["SIGINT", "SIGTERM"] as const) {
   });
 }
 
+// As with wget, the work goes on when its terminal is gone.
+process.on("SIGHUP", () => {});
+
 async function main(): Promise<number> {
   const words = process.argv.slice(2);
   if (words[0] === COMPLETING) return complete(words, COMMANDS).then(() => 0);

@@ -14,7 +14,7 @@ export let outputClosed = false;
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   outputClosed = true;
-  if (error.code === "EPIPE") return;
+  if (error.code === "EPIPE" || (error.code === "EIO" && process.stdout.isTTY)) return;
   say(`politeget: cannot write to standard output: ${error.message}`);
   process.exitCode = 3;
 });

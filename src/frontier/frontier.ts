@@ -86,7 +86,7 @@ export class Frontier {
     writeFact(db, "remembered", start.remember);
     writeFact(db, "limits", { delay, perIp, channels });
     const tables = openRowTables(db, layout === "tar" || !!(settings.handler || settings.images || settings.redis));
-    const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db)) : undefined;
+    const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db), settings.maxWait) : undefined;
     this.post = post;
     this.#db = db;
     this.#settings = settings;
@@ -125,6 +125,7 @@ export class Frontier {
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);
+      else if (message.kind === "rules") this.#admission.setRules(message.rules);
       else if (message.kind === "hold") this.#held = message.hold;
       else this.#importer.open = false;
       if (!this.over) this.#turn();
@@ -203,6 +204,8 @@ export class Frontier {
   }
 
   #take(result: NewResult): void {
+    // The producer has taken what it needs of a certificate.
+    if (result.kind === "certificate") return;
     if (result.kind === "list") this.#remote.hear(result);
     else if (result.kind === "robots") {
       this.#robots?.learn(result, now());

@@ -5,6 +5,7 @@ import type { RowRequest } from "../lists/entries.js";
 import type { Source } from "../lists/sources.js";
 import type { PlainError } from "../model/errors.js";
 import type { Totals } from "../model/result.js";
+import type { LiveRules } from "../settings/hosts.js";
 import type { Remembered, Settings } from "../settings/settings.js";
 import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
 import type { FlatNews, FlatSupply } from "./forms.js";
@@ -25,6 +26,7 @@ export type ToFrontier =
   | { kind: "news"; news: FlatNews }
   | { kind: "writer"; event: WriterEvent }
   | { kind: "requests"; requests: (string | RowRequest)[] }
+  | { kind: "rules"; rules: LiveRules }
   | { kind: "end" }
   /** Nothing is handed out while the reader of results is far behind. */
   | { kind: "hold"; hold: boolean }

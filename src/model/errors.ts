@@ -20,6 +20,7 @@ const TEMPORARY = {
   wrong_type: false,
   refused_address: false,
   robots: false,
+  excluded: false,
   write_failed: false,
   handler_failed: false,
   bad_image: false,
@@ -51,7 +52,8 @@ export function isTemporary(error: ErrorCode, status = 0): boolean {
 }
 
 /** The row was left out on purpose, and is `skipped` rather than `failed`. */
-export const isSkip = (error: ErrorCode): boolean => error === "robots" || error === "image_filtered";
+export const isSkip = (error: ErrorCode): boolean =>
+  error === "robots" || error === "excluded" || error === "image_filtered";
 
 /** A wrong option, or a list or folder that cannot be used. The command line exits with 2. */
 export class UsageError extends Error {

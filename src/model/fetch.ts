@@ -11,7 +11,7 @@ export interface Previous {
 }
 
 export interface Fetch {
-  kind: "file" | "robots" | "list";
+  kind: "file" | "robots" | "list" | "certificate";
   /** For a file, the number of its first row. A list's is negative, since it may have a partial file too. */
   id: number;
   /** The host of its own URL, and its place in that host's queue. */
@@ -43,6 +43,8 @@ export interface Fetch {
   attempts?: number;
   retries?: number;
   elapsed?: number;
+  /** Where the certificate is that the server of its next URL leaves out. */
+  issuerUrl?: string | undefined;
   /** Its home counts it among the rows that wait elsewhere. */
   away?: boolean;
 }

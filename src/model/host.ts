@@ -59,8 +59,8 @@ export const newHostState = (): HostState => ({
   peak: 0,
 });
 
-/** A host that asks for a longer rest fails its rows for now, so that the run ends. */
-export const LONGEST_PAUSE = 10 * 60_000;
+/** A later run keeps a slower pace only if it comes this soon. */
+const SLOWDOWN_LIFE = 10 * 60_000;
 
 /** A later run honours no more of a requested pause. */
 const LONGEST_STORED_PAUSE = 86_400_000;
@@ -76,7 +76,7 @@ export function dueAt(state: HostState, delay: number): number {
 }
 
 export function restingUntil(moment: number): Problem {
-  const message = `the host asked for a rest (Retry-After): come back after ${new Date(moment).toISOString()}`;
+  const message = `the host asked for a rest of over --max-wait: come back after ${new Date(moment).toISOString()}`;
   return { error: "host_blocked", message };
 }
 
@@ -94,7 +94,7 @@ export function shifted(state: HostState, by: number): HostState {
 /** What a later run keeps: the waits and the figures. A URL that was served may have expired, so that goes too. */
 export function carriedOver(state: HostState, now: number): HostState {
   const { writtenAt, silent, requests, busy, leastGap, peak } = state;
-  const slowdown = now - writtenAt < LONGEST_PAUSE ? state.slowdown : 0;
+  const slowdown = now - writtenAt < SLOWDOWN_LIFE ? state.slowdown : 0;
   const pausedUntil = Math.min(state.pausedUntil, (writtenAt || now) + LONGEST_STORED_PAUSE);
   return { ...newHostState(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak };
 }

@@ -1,6 +1,12 @@
 /** An outcome: how one request ended. All of it is plain data. */
 import type { ErrorCode, Problem } from "./errors.js";
 
+/** How many more requests the server takes, and in how many milliseconds it takes more. */
+export interface Quota {
+  left: number;
+  reset: number;
+}
+
 /** What the server said, where it said anything. */
 export interface Reply {
   status?: number | undefined;
@@ -9,10 +15,11 @@ export interface Reply {
   lastModified?: string | undefined;
   /** How long it asks to be left alone, in milliseconds. */
   retryAfter?: number;
+  quota?: Quota;
 }
 
 /** The file is in its place. */
-export interface Stored extends Pick<Reply, "status" | "retryAfter"> {
+export interface Stored extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "stored";
   bytes: number;
   /** Its `Details` as JSON, made on the worker's thread and stored as they are. */
@@ -38,6 +45,8 @@ export interface Failed extends Reply, Problem {
   unreached?: "connect" | "silent";
   /** Part of the file is kept; it was `begun` or `extended` by this attempt, or is the `same` as before. */
   partial?: "begun" | "extended" | "same";
+  /** The server's certificate has an unknown issuer, and says that this is where to get it. */
+  issuerUrl?: string;
   /** Nothing went wrong with this request, but other pieces of its file are missing. */
   unfinished?: true;
   /** The milliseconds that the file has taken over all its attempts, and whether that is more than it may. */
@@ -58,7 +67,7 @@ export interface RobotsRules {
  */
 export type RequeueReason = "unsent" | "stale" | "malformed" | "afresh" | "local" | "lost" | "handling";
 
-export interface Again extends Pick<Reply, "status" | "retryAfter"> {
+export interface Again extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "again";
   reason: RequeueReason;
   message?: string;
@@ -72,7 +81,12 @@ export interface Redirect extends Reply {
 
 /** One that can end a fetch. */
 export type FinalOutcome =
-  Stored | Unplaced | Failed | (Reply & { kind: "unchanged" }) | (Reply & RobotsRules & { kind: "robots" });
+  | Stored
+  | Unplaced
+  | Failed
+  | (Reply & { kind: "unchanged" })
+  | (Reply & RobotsRules & { kind: "robots" })
+  | (Reply & { kind: "certificate"; base64: string });
 
 export type Outcome = FinalOutcome | Redirect | Again;
 

@@ -29,8 +29,10 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
   headers?: Record<string, string>;
   /** From netrc, percent-encoded. It stays out of the URL, which is stored and shown. */
   login?: [user: string, password: string];
-  proxy?: string;
+  proxy?: string | undefined;
   insecure?: true;
+  /** Intermediate certificates that lead to a trusted root, as PEM. */
+  intermediates?: string | undefined;
   /** Of a piece. */
   share?: Share;
   /** What was on disk has turned out to be of no use. */

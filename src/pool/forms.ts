@@ -46,7 +46,7 @@ export type StoredValues = [
 export const STORED: FlatForm<Outcome, StoredValues> = {
   width: 6,
   flatten(outcome) {
-    if (outcome.kind !== "stored" || outcome.spentJournal) return undefined;
+    if (outcome.kind !== "stored" || outcome.spentJournal || outcome.quota) return undefined;
     const { status, bytes, details, sample } = outcome;
     return [status, bytes, details, sample?.file, sample?.position ?? 0, sample?.length ?? 0];
   },

@@ -33,7 +33,7 @@ const SHARED = [
 ] as const;
 
 /** The settings that are the same on every machine of a run. */
-export const RUN_SETTINGS = [...SHARED, "channels", "lanes", "ipDelay", "retryWait", "limitRate"] as const;
+export const RUN_SETTINGS = [...SHARED, "channels", "lanes", "ipDelay", "retryWait", "maxWait", "limitRate"] as const;
 
 export type MachineSettings = Pick<Settings, (typeof RUN_SETTINGS)[number] | "output" | "threads" | "handler">;
 
@@ -101,7 +101,7 @@ export class LocalChannels implements Channels {
   }
 
   send(index: number, command: ChannelCommand): void {
-    const { perIp: workers, ipDelay, retryWait } = this.#settings;
+    const { perIp: workers, ipDelay, retryWait, maxWait } = this.#settings;
     let channel = this.#channels.get(index);
     if (!channel) {
       channel = new Channel({
@@ -110,6 +110,7 @@ export class LocalChannels implements Channels {
         lanes: this.lanes,
         ipDelay,
         retryWait,
+        maxWait,
         rotation: this.#rotation,
       });
       this.#channels.set(index, channel);

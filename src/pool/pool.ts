@@ -205,7 +205,8 @@ export class Pool {
         for (const [id, writtenAt, outcome] of fromFlat(message.ended, ENDED)) {
           if (thread.disowned.delete(id)) continue;
           const request = thread.requests.get(id) as Request;
-          const asksForPause = outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome;
+          const asksForPause =
+            outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome || outcome.quota?.left === 0;
           thread.requests.delete(id);
           // The other workers may hold requests for this server that were handed out before it asked for a pause.
           if (!request.paced && asksForPause) this.#tellAll({ kind: "handBack", address: request.address });

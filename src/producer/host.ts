@@ -18,7 +18,6 @@ export interface Route {
 /** What the producer keeps of a host, from its first refill until admission drops it. */
 export class RoutedHost {
   route: Route | undefined;
-  delay = 0;
   /** Its rows that are still in the frontier. */
   left = 0;
   /** Fetches that wait for an address, or for the host to leave its old channel. */
@@ -27,6 +26,8 @@ export class RoutedHost {
   fetches = 0;
   afterRefill = 0;
   inChannel = 0;
+  /** Where the certificate is that its server leaves out. */
+  issuerUrl: string | undefined;
   /** Admission wants its fetches back. */
   recalled = false;
   /** When the frontier last heard its state. */
@@ -36,7 +37,7 @@ export class RoutedHost {
     readonly id: number,
     readonly name: string,
     public state: HostState,
-    readonly rule: HostRule,
+    public rule: HostRule,
     readonly pinned: PinnedAddress,
   ) {}
 

@@ -11,25 +11,27 @@ import type { Problem } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
 import { nextUrlOf } from "../model/fetch.js";
 import type { FinalOutcome, Outcome, Redirect } from "../model/outcome.js";
-import { hasFile } from "../model/outcome.js";
+import { failure, hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { workerName } from "../model/request.js";
-import { detailsOf, newResult } from "../model/result.js";
+import { newResult } from "../model/result.js";
 import { hostOf } from "../model/urls.js";
 import { now } from "../runtime/clock.js";
 import { ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
-import { asAddress, refusal, scopeOf } from "./addresses.js";
+import { asAddress, refusal } from "./addresses.js";
 import { Dns } from "./dns/dns.js";
 import { PinnedAddress } from "./dns/pinned-address.js";
 import type { Route } from "./host.js";
 import { RoutedHost } from "./host.js";
+import { Issuers } from "./issuers.js";
 import { NetworkCheck } from "./network-check.js";
 import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
+import { detailsWithoutFile } from "./results.js";
 import { decide } from "./retry-policy.js";
-import { channelOf } from "./route.js";
+import { Router } from "./router.js";
 
 export interface ProducerListener {
   toChannel(channel: number, command: ChannelCommand): void;
@@ -43,14 +45,21 @@ export interface ProducerListener {
 /** While all goes well for a host, the frontier hears its state this often. */
 const STATE_EVERY = 500;
 
+/** A fetch whose server's issuer is being fetched looks again this often. */
+const ISSUER_WAIT = 500;
+
+const SKIPPED = failure("excluded", "its host is set to be skipped");
+
 export class Producer {
   readonly requests: RequestBuilder;
   readonly network: NetworkCheck;
   readonly #settings: Settings;
   readonly #listener: ProducerListener;
   readonly #proxies = new Proxies(process.env);
+  readonly #router: Router;
   readonly #dns: Dns;
   readonly #outbox: NewsOutbox;
+  readonly #issuers = new Issuers((fetch) => this.#outbox.news().issuers.push(fetch));
   readonly #hosts = new Map<number, RoutedHost>();
   /** By the id of their request. */
   readonly #inChannels = new Map<number, { fetch: Fetch; host: RoutedHost }>();
@@ -60,6 +69,7 @@ export class Producer {
     this.#settings = settings;
     this.#listener = listener;
     this.requests = new RequestBuilder(settings, listener.warn);
+    this.#router = new Router(settings, listener.toChannel);
     this.#dns = new Dns(settings);
     this.#outbox = new NewsOutbox(listener.toFrontier);
     this.network = new NetworkCheck(this.#dns, (error) => this.#halt(error));
@@ -74,13 +84,12 @@ export class Producer {
 
   take({ drops, refills, recalls }: Supply): void {
     for (const id of drops) {
-      this.#leaveChannel(this.#hosts.get(id) as RoutedHost);
+      this.#router.drop(this.#hosts.get(id) as RoutedHost);
       this.#hosts.delete(id);
     }
     for (const refill of refills) {
       const host = this.#hosts.get(refill.host) ?? this.#addHost(refill);
       host.left = refill.left;
-      host.delay = refill.delay;
       host.state.crawlDelay = refill.crawlDelay;
       host.recalled = false;
       host.fetches += refill.fetches.length;
@@ -91,7 +100,7 @@ export class Producer {
     for (const id of recalls) {
       const host = this.#hosts.get(id) as RoutedHost;
       host.recalled = true;
-      this.#recall(host);
+      this.#router.recall(host);
       this.#dispatch(host);
     }
   }
@@ -119,6 +128,16 @@ export class Producer {
     if (host.held.length > 0) this.#dispatch(host);
   }
 
+  /** The settings' `delay` or `hosts` have changed. */
+  rulesChanged(): void {
+    for (const host of this.#hosts.values()) {
+      host.rule = ruleFor(host.name, this.#settings.hosts);
+      if (host.route) this.#router.give(host, []);
+      if (host.rule.skip) this.#router.recall(host);
+      this.#dispatch(host);
+    }
+  }
+
   /** Stops asking DNS and sends what news it has. */
   close(): void {
     this.#closed = true;
@@ -136,7 +155,7 @@ export class Producer {
       halt: (error) => this.#halt(error),
       located: (moved) => {
         if (this.#closed || this.#hosts.get(id) !== host) return;
-        if (moved) this.#recall(host);
+        if (moved) this.#router.recall(host);
         this.#dispatch(host);
       },
     });
@@ -148,6 +167,7 @@ export class Producer {
   /** Gives the host's held fetches to its channel, as far as they can go now. */
   #dispatch(host: RoutedHost): void {
     if (host.recalled) return void host.held.splice(0).map((fetch) => this.#return(host, fetch, 0));
+    if (host.rule.skip) for (const fetch of host.held.splice(0)) this.#settle(host, fetch, -1, SKIPPED, false);
     const requests: Request[] = [];
     for (let fetch = host.held[0]; fetch; fetch = host.held[0]) {
       let proxy: string | undefined;
@@ -161,42 +181,37 @@ export class Producer {
       const moves = typeof address === "string" && (host.route?.address !== address || host.route.proxied !== !!proxy);
       if (moves && host.inChannel > 0) break;
       host.held.shift();
-      if (moves) this.#route(host, address, !!proxy);
+      if (moves) {
+        this.#router.move(host, address, !!proxy);
+        // Admission bounds the hosts on one address, so it must hear of this one before it has a result.
+        this.#outbox.changed(host);
+      }
       const problem = typeof address === "string" ? this.#refusal(host.route as Route, fetch) : address;
+      const chain = problem ? undefined : this.#chainFor(host, fetch);
       if (problem) this.#settle(host, fetch, -1, { kind: "failed", ...problem }, true);
+      // It waits in the frontier, since the issuer's host may need this one's place.
+      else if (chain === "pending") this.#return(host, fetch, now() + ISSUER_WAIT);
       else {
-        const request = this.requests.make(fetch, host.name, host.rule, proxy);
+        const intermediates = typeof chain === "object" ? chain.pem : undefined;
+        const request = this.requests.make(fetch, host.name, host.rule, { proxy, intermediates });
         requests.push(request);
         this.#inChannels.set(request.id, { fetch, host });
         host.inChannel++;
       }
     }
-    if (requests.length === 0) return;
-    const { name, state, delay, left } = host;
-    const { address, channel } = host.route as Route;
-    const cap = host.rule.perIp ?? this.#settings.perIp;
-    this.#listener.toChannel(channel, { kind: "work", host: name, address, state, delay, cap, requests, left });
+    if (requests.length > 0) this.#router.give(host, requests);
+  }
+
+  #chainFor(host: RoutedHost, fetch: Fetch): ReturnType<Issuers["chain"]> | undefined {
+    if (fetch.kind !== "certificate" && host.issuerUrl) fetch.issuerUrl ??= host.issuerUrl;
+    const scope = host.route?.scope;
+    return fetch.issuerUrl
+      ? this.#issuers.chain(fetch.issuerUrl, scope === undefined || scope === "public")
+      : undefined;
   }
 
   #refusal({ address, scope }: Route, fetch: Fetch): Problem | undefined {
     return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!fetch.fromPublic });
-  }
-
-  #route(host: RoutedHost, address: string, proxied: boolean): void {
-    this.#leaveChannel(host);
-    const scope = !proxied || asAddress(address) ? scopeOf(address) : undefined;
-    host.route = { address, proxied, scope, channel: channelOf(address, this.#settings.channels) };
-    // Admission bounds the hosts on one address, so it must hear of this one before it has a result.
-    this.#outbox.changed(host);
-  }
-
-  #leaveChannel(host: RoutedHost): void {
-    if (host.route) this.#listener.toChannel(host.route.channel, { kind: "drop", host: host.name });
-    host.route = undefined;
-  }
-
-  #recall({ route, inChannel, name }: RoutedHost): void {
-    if (route && inChannel > 0) this.#listener.toChannel(route.channel, { kind: "recall", host: name });
   }
 
   #ended(host: RoutedHost, fetch: Fetch, worker: number, outcome: Outcome): void {
@@ -205,6 +220,10 @@ export class Producer {
       if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
       if (outcome.reason === "handling") fetch.alone = true;
       if (outcome.reason !== "unsent") fetch.resume = true;
+      return void host.held.push(fetch);
+    }
+    if (outcome.kind === "failed" && outcome.issuerUrl && !fetch.issuerUrl && fetch.kind !== "certificate") {
+      fetch.issuerUrl = host.issuerUrl = outcome.issuerUrl;
       return void host.held.push(fetch);
     }
     if (outcome.status !== undefined) this.network.alive();
@@ -239,22 +258,18 @@ export class Producer {
     const next = decide(fetch, outcome, this.#settings, tried);
     this.#arrive(fetch);
     if ("wait" in next) return this.#goOn(host, fetch, next.wait);
-    const details = hasFile(next) ? next.details : this.#detailsOf(fetch, url, worker, next, route);
+    if (fetch.kind === "certificate") this.#issuers.learn(fetch, next);
+    const ip = worker >= 0 && !route?.proxied ? route?.address : undefined;
+    const details = hasFile(next)
+      ? next.details
+      : detailsWithoutFile(fetch, next, {
+          url,
+          ip,
+          worker: worker < 0 ? undefined : workerName(worker, this.#settings.perIp),
+        });
     host.fetches--;
     this.#outbox.news(host.isLow).results.push(newResult(fetch, host.id, worker, next, details));
     if (host.fetches === 0 || !hasFile(next) || now() - host.toldAt > STATE_EVERY) this.#outbox.changed(host);
-  }
-
-  #detailsOf(fetch: Fetch, url: string, worker: number, outcome: FinalOutcome, route: Route | undefined): string {
-    const isFtpReply = outcome.kind === "failed" && outcome.error === "ftp_status";
-    const details = detailsOf(isFtpReply ? { ...outcome, status: undefined } : outcome, {
-      finalUrl: url === fetch.url ? undefined : url,
-      ip: worker >= 0 && !route?.proxied ? route?.address : undefined,
-      answered: outcome.kind !== "failed" || outcome.status !== undefined,
-      attempts: fetch.attempts ?? 0,
-      worker: worker < 0 ? undefined : workerName(worker, this.#settings.perIp),
-    });
-    return JSON.stringify(details);
   }
 
   /** A hop within the host needs no trip through the frontier, unless robots.txt must allow it there. */

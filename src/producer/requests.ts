@@ -31,8 +31,10 @@ export class RequestBuilder {
     this.#logins = readNetrc(settings.netrcFile);
   }
 
-  make(fetch: Fetch, host: string, rule: HostRule, proxy: string | undefined): Request {
+  make(fetch: Fetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
     const url = nextUrlOf(fetch);
+    if (fetch.kind === "certificate")
+      return newRequest(++this.#requests, fetch, url, withoutUndefined({ ...way, urgent: true }));
     const { previous, meta, listed, resume, alone, attempts, elapsed } = fetch;
     const all = {
       previous,
@@ -42,7 +44,8 @@ export class RequestBuilder {
       alone,
       attempts,
       elapsed,
-      proxy,
+      proxy: way.proxy,
+      intermediates: way.intermediates,
       source: url === fetch.url ? undefined : fetch.url,
       name: fetch.options?.name,
       blanks: fetch.options?.blanks,

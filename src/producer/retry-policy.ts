@@ -3,13 +3,13 @@
 import { isTemporary, type Problem } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
 import { nextUrlOf, startOf } from "../model/fetch.js";
-import { LONGEST_PAUSE, restingUntil } from "../model/host.js";
+import { restingUntil } from "../model/host.js";
 import type { Failed, FinalOutcome, Redirect } from "../model/outcome.js";
 import { normalUrl, originOf } from "../model/urls.js";
 import type { Settings } from "../settings/settings.js";
 import { backoff } from "./backoff.js";
 
-type Limits = Pick<Settings, "retries" | "retryWait" | "maxRedirects">;
+type Limits = Pick<Settings, "retries" | "retryWait" | "maxRedirects" | "maxWait">;
 
 /** The fetch goes on after `wait`, or ends. */
 export type NextStep = { wait: number } | FinalOutcome;
@@ -29,6 +29,7 @@ export function decide(fetch: Fetch, outcome: FinalOutcome | Redirect, limits: L
     const hop = follow(fetch, last.location, limits);
     if (typeof hop === "string") {
       fetch.hop = hop;
+      fetch.issuerUrl = undefined;
       fetch.hops = (fetch.hops ?? 0) + 1;
       return { wait: 0 };
     }
@@ -57,8 +58,8 @@ function follow(fetch: Fetch, location: string, { maxRedirects }: Limits): strin
   return hasNoLogin ? start.slice(0, start.indexOf("/", 8)) + target.slice(origin.length) : target;
 }
 
-function afterFailure(fetch: Fetch, failed: Failed, { retries, retryWait }: Limits): NextStep {
-  const restsLong = (failed.retryAfter ?? 0) > LONGEST_PAUSE;
+function afterFailure(fetch: Fetch, failed: Failed, { retries, retryWait, maxWait }: Limits): NextStep {
+  const restsLong = (failed.retryAfter ?? 0) > maxWait;
   const last = restsLong ? { ...failed, ...restingUntil(Date.now() + (failed.retryAfter as number)) } : failed;
   const worthRetrying = isTemporary(last.error, last.status) && !SETTLED_FOR_THE_HOST.has(last.error);
   // A file can begin afresh again and again, so only its first beginning is free.
@@ -82,6 +83,8 @@ function afterFailure(fetch: Fetch, failed: Failed, { retries, retryWait }: Limi
 }
 
 function startOver(fetch: Fetch, mirror: number, wait: number): NextStep {
-  Object.assign(fetch, { mirror, hop: undefined, hops: 0, fromPublic: false });
+  Object.assign(fetch, { mirror, hop: undefined, hops: 0 });
+  // The URL of a certificate came from a server itself.
+  if (fetch.kind !== "certificate") fetch.fromPublic = false;
   return { wait };
 }

@@ -2,7 +2,6 @@
 
 import type { Fetch } from "../model/fetch.js";
 import { nextUrlOf } from "../model/fetch.js";
-import { LONGEST_PAUSE } from "../model/host.js";
 import type { Failed, FinalOutcome, RobotsRules } from "../model/outcome.js";
 import { failure } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
@@ -26,15 +25,18 @@ const KEPT = { rules: 86_400_000, failure: 600_000 };
 
 export class RobotsPolicy {
   readonly #storage: RobotsStorage;
+  readonly #maxWait: number;
   #fetches = 0;
 
-  constructor(storage: RobotsStorage) {
+  constructor(storage: RobotsStorage, maxWait: number) {
+    this.#maxWait = maxWait;
     this.#storage = storage;
   }
 
   check(fetch: Fetch, host: number, now: number): Permission {
     const url = nextUrlOf(fetch);
-    if (fetch.kind === "robots" || url.startsWith("ftp")) return { kind: "allowed", crawlDelay: 0 };
+    if (fetch.kind === "robots" || fetch.kind === "certificate" || url.startsWith("ftp"))
+      return { kind: "allowed", crawlDelay: 0 };
     const origin = originOf(url);
     const pathStart = url.indexOf("/", 8);
     const entry = this.#storage.get(origin);
@@ -50,7 +52,7 @@ export class RobotsPolicy {
   }
 
   learn({ id, outcome }: NewResult, now: number): void {
-    const failed = failureOf(outcome);
+    const failed = failureOf(outcome, this.#maxWait);
     const { rules, crawlDelay } = outcome.kind === "robots" ? outcome : { rules: [], crawlDelay: 0 };
     const entry = failed
       ? { failure: failed, expires: now + KEPT.failure }
@@ -60,9 +62,9 @@ export class RobotsPolicy {
 }
 
 /** A file that is unavailable (4xx, or behind too many redirects) allows everything; an unreachable one nothing. */
-function failureOf(outcome: FinalOutcome): Failed | undefined {
-  if (outcome.kind === "robots" && outcome.crawlDelay > LONGEST_PAUSE) {
-    const asked = `robots.txt asks for a Crawl-delay of ${outcome.crawlDelay / 1000}s, over 10 minutes`;
+function failureOf(outcome: FinalOutcome, maxWait: number): Failed | undefined {
+  if (outcome.kind === "robots" && outcome.crawlDelay > maxWait) {
+    const asked = `robots.txt asks for a Crawl-delay of ${outcome.crawlDelay / 1000}s, over --max-wait`;
     return failure("host_blocked", `${asked}: come back when it asks for less`);
   }
   if (outcome.kind !== "failed") return undefined;

@@ -15,13 +15,17 @@ import type { ChannelListener, Channels } from "../pool/channels.js";
 import { LocalChannels } from "../pool/local-channels.js";
 import { Producer } from "../producer/producer.js";
 import { now } from "../runtime/clock.js";
+import { readHosts } from "../settings/config.js";
+import type { HostOptions } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
+import { settle } from "../settings/settings.js";
 import { AddedRows } from "./added-rows.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
 import { prepare } from "./prepare.js";
 import { type Progress, ProgressMeter } from "./progress.js";
 import { ResultStream } from "./result-stream.js";
+import { Steering } from "./steering.js";
 import { type Summary, summarise } from "./summary.js";
 
 export interface DownloadOptions extends Options {
@@ -30,6 +34,8 @@ export interface DownloadOptions extends Options {
    * Without `lists` and `input`, the run takes rows from `request()` until `end()`.
    */
   lists?: string[] | undefined;
+  /** Settings for single hosts, as in the config file. They win over that file's. */
+  hosts?: HostOptions | undefined;
   /** Stops the run and saves its state. `finished` then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
 }
@@ -48,6 +54,9 @@ export class Run implements AsyncIterable<Result> {
   #frontier: FrontierClient | undefined;
   #producer: Producer | undefined;
   #channels: Channels | undefined;
+  #steering: Steering | undefined;
+  /** What the program has set before the run has started. */
+  readonly #hosts: HostOptions;
   #open: boolean;
   /** The heaviest hosts may need a moment to be loaded once the lists are read. Later on, any host is the last. */
   #chancesToAdvise = 5;
@@ -55,8 +64,9 @@ export class Run implements AsyncIterable<Result> {
   #onEnding = (): void => {};
 
   /** `listsOnly` is for `plan`. */
-  constructor({ lists: named, signal, ...options }: DownloadOptions, listsOnly = false) {
+  constructor({ lists: named, signal, hosts, ...options }: DownloadOptions, listsOnly = false) {
     const lists = named ?? ([options.input ?? []].flat().length > 0 ? [] : undefined);
+    this.#hosts = { ...hosts };
     this.#open = lists === undefined;
     if (listsOnly) this.#chancesToAdvise = 0;
     const abort = (): void => this.#stop({ error: signal?.reason });
@@ -82,6 +92,13 @@ export class Run implements AsyncIterable<Result> {
     this.#open = false;
   }
 
+  /** Changes the settings of these hosts while the run goes on. A mistake throws a `UsageError`, and changes nothing. */
+  setHosts(hosts: HostOptions): void {
+    readHosts(hosts, "setHosts()");
+    if (this.#steering) this.#steering.setHosts(hosts);
+    else Object.assign(this.#hosts, hosts);
+  }
+
   on<Name extends keyof RunEvents>(name: Name, listener: (event: RunEvents[Name]) => void): this {
     this.#observers.on(name, listener);
     return this;
@@ -104,6 +121,7 @@ export class Run implements AsyncIterable<Result> {
     const usage = performance.eventLoopUtilization();
     try {
       const start = await prepare(options, lists, listsOnly);
+      this.#steer(start, options);
       if (!this.#ending) await this.#start(start);
     } catch (error) {
       this.#stop({ error });
@@ -171,6 +189,22 @@ export class Run implements AsyncIterable<Result> {
     this.#channels = channels;
     this.#meter.lanes = channels.lanes;
     this.#cleanUps.push(() => channels.close(!("error" in (this.#ending ?? {}))));
+  }
+
+  #steer({ settings, remember, goingOn }: FrontierStart, options: Options): void {
+    const steering = new Steering(settings, this.#hosts, {
+      change: (rules) => {
+        Object.assign(settings, rules);
+        this.#producer?.rulesChanged();
+        this.#send({ kind: "rules", rules });
+      },
+      note: (text) => this.#observers.tell("note", text),
+      warn: (text) => this.#observers.tell("warning", text),
+    });
+    Object.assign(settings, steering.rules);
+    this.#steering = steering;
+    if (settings.config)
+      this.#cleanUps.push(steering.watch(settings.config, () => settle(options, remember, goingOn).settings));
   }
 
   #send(message: ToFrontier): void {

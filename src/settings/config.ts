@@ -40,18 +40,11 @@ export function readNamed(option: string, path: string): string {
 const NAMES = new Map((Object.keys(OPTIONS) as OptionName[]).map((name) => [dashed(name), name]));
 NAMES.delete("config");
 
-const HOST_KEYS = ["delay", "per-ip", "header", "insecure"];
+const HOST_KEYS = ["delay", "per-ip", "header", "insecure", "skip"];
 
 export function readConfig(path: string): Config {
   const { hosts = {}, ...rest } = parseToml(path);
-  const at = <Value>(key: string, read: () => Value): Value => {
-    try {
-      return read();
-    } catch (error) {
-      throw error instanceof UsageError ? error : new UsageError(`${path}: ${key} ${messageOf(error)}`);
-    }
-  };
-
+  const at = naming(path);
   const options = Object.entries(rest).map(([key, value]) =>
     at(key, () => {
       const name = NAMES.get(key);
@@ -60,15 +53,31 @@ export function readConfig(path: string): Config {
       return [name, value];
     }),
   );
-  const rules = Object.entries(at("hosts", () => table(hosts))).map(([pattern, value]): Config["hosts"][number] => {
+  return { options: withAbsolutePaths(Object.fromEntries(options), dirname(path)), hosts: readHosts(hosts, path) };
+}
+
+/** What goes wrong in `read` becomes a `UsageError` that names the source and the key. */
+function naming(source: string): <Value>(key: string, read: () => Value) => Value {
+  return (key, read) => {
+    try {
+      return read();
+    } catch (error) {
+      throw error instanceof UsageError ? error : new UsageError(`${source}: ${key} ${messageOf(error)}`);
+    }
+  };
+}
+
+/** The tables of a config file's `hosts`, or a program's. */
+export function readHosts(hosts: unknown, source: string): Config["hosts"] {
+  const at = naming(source);
+  return Object.entries(at("hosts", () => table(hosts))).map(([pattern, value]) => {
     const place = `hosts.${JSON.stringify(pattern)}`;
     const rule: HostRule = {};
     for (const [key, given] of Object.entries(at(place, () => table(value)))) {
-      at(`${place}.${key}`, () => setHostKey(rule, key, given as never));
+      if (given !== undefined) at(`${place}.${key}`, () => setHostKey(rule, dashed(key), given as never));
     }
     return [at(place, () => kinds.hostPattern(pattern)), rule];
   });
-  return { options: withAbsolutePaths(Object.fromEntries(options), dirname(path)), hosts: rules };
 }
 
 function setHostKey(rule: HostRule, key: string, given: never): void {
@@ -76,6 +85,7 @@ function setHostKey(rule: HostRule, key: string, given: never): void {
   else if (key === "per-ip") rule.perIp = OPTIONS.perIp.kind.parse(given);
   else if (key === "header") rule.headers = Object.fromEntries(OPTIONS.header.kind.parse(given));
   else if (key === "insecure") rule.insecure = kinds.flag.parse(given);
+  else if (key === "skip") rule.skip = kinds.flag.parse(given);
   else if (typeof given === "object")
     throw new Error('is not a setting: put the host in quotes, as in [hosts."a.org"]');
   else throw new Error(`is not one of ${HOST_KEYS.join(", ")}${suggestion(key, HOST_KEYS)}`);

@@ -5,10 +5,23 @@ export interface HostRule {
   perIp?: number;
   headers?: Record<string, string>;
   insecure?: boolean;
+  skip?: boolean;
 }
 
 /** By pattern: `name`, `*.name` or `*`. */
 export type HostRules = Map<string, HostRule>;
+
+/** What may change while a run goes on. */
+export interface LiveRules {
+  delay: number;
+  hosts: HostRules;
+}
+
+/** As a program gives them, by pattern. */
+export type HostOptions = Record<
+  string,
+  { delay?: string | number; perIp?: number; header?: string | string[]; insecure?: boolean; skip?: boolean }
+>;
 
 const NONE: HostRule = {};
 
@@ -22,7 +35,7 @@ export function ruleFor(host: string, rules: HostRules): HostRule {
   return Object.assign({}, ...found, headers.length > 0 && { headers: Object.fromEntries(headers) }) as HostRule;
 }
 
-export function delayOf(host: string, settings: { delay: number; hosts: HostRules }): number {
+export function delayOf(host: string, settings: LiveRules): number {
   return ruleFor(host, settings.hosts).delay ?? settings.delay;
 }
 

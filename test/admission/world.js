@@ -74,13 +74,16 @@ function memoryStorage(hostList) {
 export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
   const hosts = new Map(hostList.map(({ delay = 0 }, id) => [`h${id}`, { delay }]));
   const storage = memoryStorage(hostList);
-  const admission = new Admission({ capacity, maxHosts, perIp: 2, delay: 0, ipDelay: 0, hosts }, storage);
+  const admission = new Admission(
+    { capacity, maxHosts, perIp: 2, delay: 0, ipDelay: 0, maxWait: 600_000, hosts },
+    storage,
+  );
   const known = new Map();
   const seen = { requests: [], results: [], statuses: new Set(), mostHosts: 0, mostBytes: 0 };
   let now = START;
   const tell = (id, news) => {
     const states = [[id, structuredClone(known.get(id).state)]];
-    admission.hear({ states, results: [], returns: [], arrivals: [], blocks: [], ...news });
+    admission.hear({ states, results: [], returns: [], arrivals: [], issuers: [], blocks: [], ...news });
   };
 
   function obey({ drops, refills, recalls }) {
@@ -88,10 +91,10 @@ export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
       assert.deepEqual([known.get(id).fetches, known.get(id).running], [[], undefined], "a dropped host is idle");
       known.delete(id);
     }
-    for (const { host: id, fetches, delay, first } of refills) {
+    for (const { host: id, fetches, first } of refills) {
       assert.equal(known.has(id), !first);
       const pin = { addresses: [String(hostList[id].address)], expires: Infinity };
-      if (first) known.set(id, { state: { ...first.state, pin }, delay, fetches: [] });
+      if (first) known.set(id, { state: { ...first.state, pin }, delay: hostList[id].delay ?? 0, fetches: [] });
       known.get(id).fetches.push(...fetches);
       if (first) tell(id);
     }

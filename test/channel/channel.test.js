@@ -169,3 +169,37 @@ test("one large file gets every worker of its address, a delay apart", () => {
   const { requests } = play({}, [{ address: 0, rows: 1, delay: 100 }], answer);
   assert.deepEqual([peakOf(requests), gapsOf(requests)], [4, [100, 100, 100]]);
 });
+
+/** A server that takes `limit` requests in each `window`, and says what is left. */
+function playQuota(rules, { limit, window, delay, latencies }) {
+  const used = new Map();
+  const { requests, ends } = play(rules, [{ address: 0, rows: 60, delay, hasQuota: true }], (_, { id }, now) => {
+    const number = Math.floor(now / window);
+    const count = (used.get(number) ?? 0) + 1;
+    used.set(number, count);
+    const quota = (at) => ({ left: Math.max(limit - count, 0), reset: Math.max((number + 1) * window - at, 0) });
+    return { latency: latencies[id % latencies.length], quota };
+  });
+  return { requests, ends, used: [...used.values()] };
+}
+
+test("an announced quota is used to the full and never overrun, in whatever order the answers come", () => {
+  const latencies = fc.array(int(1, 80), { minLength: 1, maxLength: 7 });
+  const server = fc.record({
+    limit: int(5, 25),
+    window: fc.constant(10_000),
+    delay: fc.constantFrom(0, 20),
+    latencies,
+  });
+  const property = fc.property(server, (server) => {
+    const { used } = playQuota({}, server);
+    assert.ok(used.slice(0, -1).every((count) => count === server.limit) && used.at(-1) <= server.limit, `${used}`);
+  });
+  fc.assert(property, { seed: 13, numRuns: 200 });
+});
+
+test("an hourly quota fails the other rows for now, unless --max-wait sits through it", () => {
+  const hourly = { limit: 40, window: 3_600_000, delay: 20, latencies: [5] };
+  assert.equal(playQuota({}, hourly).ends.filter(({ outcome }) => outcome.error === "host_blocked").length, 20);
+  assert.deepEqual(playQuota({ maxWait: 7_200_000 }, hourly).used, [40, 20]);
+});

@@ -14,7 +14,7 @@ const DELAY = 100;
  * came. Returns when the large host and the small ones ended.
  */
 function play({ large, small, cost, latency }, limited) {
-  const channel = new Channel({ channel: 0, workers: 4, lanes: 64, ipDelay: 0, retryWait: 100 });
+  const channel = new Channel({ channel: 0, workers: 4, lanes: 64, ipDelay: 0, retryWait: 100, maxWait: 600_000 });
   const rate = new SpareRate();
   let [now, ids, freeAt, askAt] = [START, 0, START, START];
   const ends = { large: 0, small: 0 };

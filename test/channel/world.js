@@ -26,8 +26,8 @@ export const OUTCOMES = {
  * times after its writing at which its worker offers to share it and gives its lane back. Returns the requests and the ends of the open.
  */
 export function play(rules, hostList, answer) {
-  const { workers = 4, lanes = 64, ipDelay = 0, retryWait = 100 } = rules;
-  const channel = new Channel({ channel: 0, workers, lanes, ipDelay, retryWait });
+  const { workers = 4, lanes = 64, ipDelay = 0, retryWait = 100, maxWait = 600_000 } = rules;
+  const channel = new Channel({ channel: 0, workers, lanes, ipDelay, retryWait, maxWait });
   const hosts = hostList.map((host, index) => ({
     delay: 0,
     cap: workers,
@@ -70,7 +70,7 @@ export function play(rules, hostList, answer) {
   function begin(slot) {
     const [sent] = slot;
     const host = hostOf(sent);
-    const { outcome = "ok", connect = 0, latency = 10, to, offers = [], freedAfter } = answer(host, sent, now);
+    const { outcome = "ok", connect = 0, latency = 10, to, offers = [], freedAfter, quota } = answer(host, sent, now);
     const request = {
       host: host.index,
       address: host.address,
@@ -90,7 +90,7 @@ export function play(rules, hostList, answer) {
       request.end ??= now;
       if (freedAfter) return channel.ended(sent.id, request.at, OUTCOMES[outcome], now);
       if (outcome === "refused" && sent.paced) host.unwritten--;
-      channel.ended(slot.shift().id, request.at ?? 0, OUTCOMES[outcome], now);
+      channel.ended(slot.shift().id, request.at ?? 0, { ...OUTCOMES[outcome], quota: quota?.(now) }, now);
       if (outcome !== "ok")
         for (const { id } of slot.splice(0)) channel.ended(id, 0, { kind: "again", reason: "unsent" }, now);
       if (slot.length > 0) begin(slot);
@@ -129,7 +129,7 @@ export function play(rules, hostList, answer) {
     for (const host of hosts.filter(({ queued, unwritten }) => queued > 0 && unwritten === 0)) {
       const mine = requests.filter(({ address }) => address === host.address);
       const neighbours = hosts.filter(({ address }) => address === host.address);
-      const isSpecial = mine.some(({ outcome }) => outcome === "silent" || outcome === "forbidden");
+      const isSpecial = host.hasQuota || mine.some(({ outcome }) => outcome === "silent" || outcome === "forbidden");
       const addressDue = ipDelay && Math.max(...mine.map(({ at, end }) => at ?? end ?? Infinity)) + ipDelay;
       if (isSpecial || dueAt(host.state, host.delay) > now || addressDue > now) continue;
       const cap = Math.min(...neighbours.map((neighbour) => neighbour.cap), workers);

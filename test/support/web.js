@@ -32,7 +32,7 @@ export async function startWeb() {
       return { requests: counters.get(ip).requests.peak, connections: counters.get(ip).connections.peak };
     },
 
-    /** Starts a server and gives `host` its address. For `tls`, see `certificateFor`. `site.answer` may be replaced. */
+    /** Starts a server and gives `host` its address. For `tls`, see `certificateFor`; it may also be options of the server. `site.answer` may be replaced. */
     async site(host, answer = echo, { ip = isIP(host) ? host : web.newAddress(), port = 0, tls = false } = {}) {
       if (!/^(127\.|::1$)/.test(ip)) throw new Error(`${ip} is not a loopback address`);
       if (!counters.has(ip)) counters.set(ip, { requests: new PeakCounter(), connections: new PeakCounter() });
@@ -56,7 +56,7 @@ async function createServer(web, host, tls) {
   if (!tls) return http.createServer(options);
   const { AUTHORITY, certificateFor } = await import("./certificates.js");
   web.authority = AUTHORITY;
-  return https.createServer({ ...options, ...(await certificateFor(host, tls)) });
+  return https.createServer({ ...options, ...(await certificateFor(host, tls)), ...(typeof tls === "object" && tls) });
 }
 
 async function serve(server, { host, ip, port, tls, answer }, counters, allRequests) {

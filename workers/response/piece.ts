@@ -7,7 +7,7 @@ import { leastPiece, Pieces } from "../../src/store/pieces.js";
 import type { PartialFile, TempFiles } from "../../src/store/temp-files.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
 
-const DONE: Outcome = { kind: "unchanged", status: 206 };
+const done = (): Outcome => ({ kind: "unchanged", status: 206 });
 
 export class PieceReader implements BodyReader {
   readonly total: number;
@@ -41,7 +41,7 @@ export class PieceReader implements BodyReader {
   }
 
   write(chunk: Buffer): void {
-    if (!this.#open || this.#pieces.is("over")) return this.#owner.end(DONE);
+    if (!this.#open || this.#pieces.is("over")) return this.#owner.end(done());
     this.#open.writer.write(chunk);
     this.#position += chunk.length;
     const hasMore = this.#position < (this.wanted?.until as number);
@@ -49,13 +49,13 @@ export class PieceReader implements BodyReader {
   }
 
   tick(): void {
-    if (this.#pieces.is("over")) this.#owner.end(this.#open ? DONE : again("lost"));
+    if (this.#pieces.is("over")) this.#owner.end(this.#open ? done() : again("lost"));
     else this.#report();
   }
 
   async finish(): Promise<Outcome> {
     this.#report();
-    return DONE;
+    return done();
   }
 
   close(outcome: Outcome, mayWrite: boolean): void {

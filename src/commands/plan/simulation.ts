@@ -42,10 +42,10 @@ export async function simulate(
   transfer: number,
   signal?: AbortSignal,
 ): Promise<number> {
-  const { perIp: workers, lanes, ipDelay, retryWait, maxHosts } = settings;
+  const { perIp: workers, lanes, ipDelay, retryWait, maxWait, maxHosts } = settings;
   const channels = Array.from(
     { length: settings.channels },
-    (_, channel) => new Channel({ channel, workers, lanes, ipDelay, retryWait }),
+    (_, channel) => new Channel({ channel, workers, lanes, ipDelay, retryWait, maxWait }),
   );
   const alarms = channels.map((_, index) => new Event(() => stirred.add(index)));
   const events = new Heap<Event>();

@@ -6,6 +6,7 @@ import type { RowRequest } from "../../lists/entries.js";
 import { toRow } from "../../lists/entries.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
+import { ruleFor } from "../../settings/hosts.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
 import type { List, Lists } from "../tables/lists.js";
 import { readingOptions } from "../tables/lists.js";
@@ -81,6 +82,7 @@ export class Importer {
       this.#hooks.post({ kind: "warning", text });
     }
     if (refresh) await this.#inSteps(requeue.refresh());
+    await this.#inSteps(requeue.include((host) => !!ruleFor(host, this.#start.settings.hosts).skip));
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));

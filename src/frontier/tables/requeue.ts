@@ -32,10 +32,22 @@ export class Requeue {
 
   /** Makes failures of earlier runs pending again: those that had a request, or those that had none. */
   *revive(lastingToo: boolean, tried: boolean): Generator<void> {
-    const wanted = `error IS NOT NULL AND status != 'invalid' AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
+    const wanted = `error IS NOT NULL AND status != 'invalid' AND error != 'excluded' AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
     for (const fetches of this.#earlier(wanted)) {
       this.add(fetches);
       this.#results.forget(fetches);
+      yield;
+    }
+  }
+
+  /** Makes the rows of hosts that are no longer skipped pending again. */
+  *include(isSkipped: (host: string) => boolean): Generator<void> {
+    for (const fetches of this.#earlier("error IS NOT NULL AND error = 'excluded'")) {
+      const from = `SELECT rows.id, name FROM rows CROSS JOIN hosts ON hosts.id = host WHERE rows.id IN ${EACH}`;
+      const found = this.#db.select<[number, string]>("id, name", from, JSON.stringify(fetches));
+      const included = found.filter(([, host]) => !isSkipped(host)).map(([row]) => row);
+      this.add(included);
+      this.#results.forget(included);
       yield;
     }
   }

@@ -7,7 +7,7 @@ import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { codingsOf } from "../../response/codings.js";
 import type { Head } from "../transport.js";
-import { escapeRawBytes, isStrong, parseRange, retryAfter, validatorOf } from "./fields.js";
+import { escapeRawBytes, isStrong, parseRange, quotaOf, retryAfter, validatorOf } from "./fields.js";
 import type { Fields } from "./parser.js";
 import { proxyRefusal } from "./socket.js";
 
@@ -34,6 +34,8 @@ export function readAnswer(
     etag: field("etag"),
     lastModified: field("last-modified"),
   };
+  const quota = quotaOf(fields);
+  if (quota) reply.quota = quota;
   // A 202 is not the file, and an answer without content replaces none.
   const isEmpty = status === 202 || (options.previous !== undefined && (status === 204 || status === 205));
   if (status >= 300 || (isEmpty && kind !== "robots")) return withoutBody(request, partial, reply, fields);
@@ -76,7 +78,7 @@ export function readAnswer(
 function withoutBody({ options }: Request, partial: PartialFile | undefined, reply: Reply, fields: Fields): Outcome {
   const status = reply.status as number;
   const location = fields.get("location")?.[0];
-  const wait = retryAfter(fields);
+  const wait = retryAfter(fields) || (status >= 400 && reply.quota?.left === 0 ? reply.quota.reset : 0);
   if (wait > 0) reply.retryAfter = wait;
   if (status === 407 && options.proxy) throw proxyRefusal(new URL(options.proxy));
   if (REDIRECTS.has(status) && location) {

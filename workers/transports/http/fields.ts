@@ -1,23 +1,46 @@
 /** Reads single header fields. */
 
 import { parseDate } from "../../../src/model/dates.js";
-import type { Reply } from "../../../src/model/outcome.js";
+import type { Quota, Reply } from "../../../src/model/outcome.js";
 import type { Fields } from "./parser.js";
 
 /** A year, which keeps the moment within what a Date can hold. */
 const LONGEST_RETRY_AFTER = 365 * 86_400_000;
 
+const QUOTA_FIELDS = ["ratelimit", "x-ratelimit", "x-rate-limit"].map(
+  (name) => [`${name}-remaining`, `${name}-reset`] as const,
+);
+
 /** Nobody asks for a pause of 30 years, so a larger number of seconds is a Unix time, and so for milliseconds. */
 const UNIX_TIME = 1e9;
 
-/** In milliseconds; 0 where it is missing, unreadable or past. A date is taken by the server's own clock. */
-export function retryAfter(fields: Fields): number {
-  const value = fields.get("retry-after")?.[0] ?? "";
+export const retryAfter = (fields: Fields): number => waitOf(fields.get("retry-after")?.[0] ?? "", fields);
+
+/** In milliseconds; 0 where it is unreadable or past. A date is taken by the server's own clock. */
+function waitOf(value: string, fields: Fields): number {
   const serverNow = parseDate(fields.get("date")?.[0]) || Date.now();
   const number = /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
   const moment = number === undefined ? parseDate(value) : number >= 1000 * UNIX_TIME ? number : number * 1000;
   const wait = number !== undefined && number < UNIX_TIME ? moment : moment - serverNow;
   return wait > 0 ? Math.min(wait, LONGEST_RETRY_AFTER) : 0;
+}
+
+/**
+ * The quota with the least left. The IETF's drafts have had `RateLimit: "name";r=5;t=30`, `RateLimit: remaining=5, reset=30`
+ * and a field for each number, which most servers write with `X-`.
+ */
+export function quotaOf(fields: Fields): Quota | undefined {
+  const combined = fields.get("ratelimit")?.join();
+  const pair = QUOTA_FIELDS.find(([remaining]) => fields.has(remaining));
+  if (!combined && !pair) return undefined;
+  const policies = (/\bremaining=/.test(combined ?? "") ? [combined as string] : (combined?.split(",") ?? [])).map(
+    (policy) => [/\b(?:r|remaining)=(\d+)/.exec(policy)?.[1], /\b(?:t|reset)=(\d+)/.exec(policy)?.[1]],
+  );
+  if (pair) policies.push(pair.map((name) => fields.get(name)?.[0]));
+  return policies
+    .map(([left = "", reset = ""]) => ({ left: Math.floor(Number.parseFloat(left)), reset: waitOf(reset, fields) }))
+    .filter(({ left, reset }) => left >= 0 && reset > 0)
+    .sort((a, b) => a.left - b.left || b.reset - a.reset)[0];
 }
 
 /** Servers put raw UTF-8, or any other bytes, in Location. Browsers send them back percent-encoded. */

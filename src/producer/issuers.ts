@@ -1,0 +1,71 @@
+/**
+ * Intermediate certificates that servers leave out. Each is fetched once, like any URL. A worker puts what it is given
+ * beside its roots, so only a CA that is in date and signed up to a root that was trusted already gets that far.
+ */
+import { X509Certificate } from "node:crypto";
+import QuickLRU from "quick-lru";
+import type { Fetch } from "../model/fetch.js";
+import type { FinalOutcome } from "../model/outcome.js";
+import { issuerUrlOf, trustedRoots } from "../runtime/roots.js";
+
+const MOST = { depth: 3, kept: 1000 };
+
+type Entry = X509Certificate | "pending" | "unusable";
+
+const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>
+  certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
+
+export class Issuers {
+  readonly #request: (fetch: Fetch) => void;
+  readonly #entries = new QuickLRU<string, Entry>({ maxSize: MOST.kept });
+  readonly #chains = new QuickLRU<string, string>({ maxSize: MOST.kept });
+  #roots: X509Certificate[] | undefined;
+  #fetches = 0;
+
+  constructor(request: (fetch: Fetch) => void) {
+    this.#request = request;
+  }
+
+  /** The PEM text from the certificate at this URL up to a root. It asks for what it lacks, and is `pending` meanwhile. */
+  chain(url: string, fromPublic: boolean): { pem: string } | "pending" | "unusable" {
+    const known = this.#chains.get(url);
+    if (known) return { pem: known };
+    const chain: X509Certificate[] = [];
+    for (let next: string | undefined = url; next && chain.length < MOST.depth; ) {
+      const entry = this.#entryFor(next, fromPublic);
+      if (typeof entry === "string") return entry;
+      const below = chain.at(-1);
+      if (below && !isSignedBy(below, entry)) break;
+      chain.push(entry);
+      this.#roots ??= trustedRoots().map((pem) => new X509Certificate(pem));
+      if (this.#roots.some((root) => isSignedBy(entry, root))) {
+        this.#chains.set(url, chain.join(""));
+        return { pem: chain.join("") };
+      }
+      next = issuerUrlOf(entry);
+    }
+    return "unusable";
+  }
+
+  learn({ url }: Fetch, outcome: FinalOutcome): void {
+    this.#entries.set(url, (outcome.kind === "certificate" && usable(outcome.base64)) || "unusable");
+  }
+
+  #entryFor(url: string, fromPublic: boolean): Entry {
+    if (!this.#entries.has(url)) {
+      this.#entries.set(url, "pending");
+      this.#request({ kind: "certificate", id: ++this.#fetches, home: 0, ticket: 0, url, fromPublic });
+    }
+    return this.#entries.get(url) as Entry;
+  }
+}
+
+function usable(base64: string): X509Certificate | undefined {
+  try {
+    const certificate = new X509Certificate(Buffer.from(base64, "base64"));
+    const isInDate = Date.parse(certificate.validFrom) <= Date.now() && Date.now() <= Date.parse(certificate.validTo);
+    return certificate.ca && isInDate && certificate.subject !== certificate.issuer ? certificate : undefined;
+  } catch {
+    return undefined;
+  }
+}

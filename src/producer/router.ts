@@ -1,0 +1,37 @@
+/** What the producer says to channels. A host is in one channel at a time. */
+import type { ChannelCommand } from "../channel/link.js";
+import type { Request } from "../model/request.js";
+import type { Settings } from "../settings/settings.js";
+import { asAddress, scopeOf } from "./addresses.js";
+import type { Route, RoutedHost } from "./host.js";
+import { channelOf } from "./route.js";
+
+export class Router {
+  constructor(
+    readonly settings: Settings,
+    readonly send: (channel: number, command: ChannelCommand) => void,
+  ) {}
+
+  /** Its old channel must have ended all its requests. */
+  move(host: RoutedHost, address: string, proxied: boolean): void {
+    this.drop(host);
+    const scope = !proxied || asAddress(address) ? scopeOf(address) : undefined;
+    host.route = { address, proxied, scope, channel: channelOf(address, this.settings.channels) };
+  }
+
+  /** The host's present delay and cap go with the requests. */
+  give({ name, state, left, rule, route }: RoutedHost, requests: Request[]): void {
+    const { address, channel } = route as Route;
+    const { delay = this.settings.delay, perIp: cap = this.settings.perIp } = rule;
+    this.send(channel, { kind: "work", host: name, address, state, delay, cap, requests, left });
+  }
+
+  recall({ route, inChannel, name }: RoutedHost): void {
+    if (route && inChannel > 0) this.send(route.channel, { kind: "recall", host: name });
+  }
+
+  drop(host: RoutedHost): void {
+    if (host.route) this.send(host.route.channel, { kind: "drop", host: host.name });
+    host.route = undefined;
+  }
+}
