@@ -1,9 +1,20 @@
 /** Each option of a download, once. The command line, the library's types and the reference page read this table. */
 
 import { RESIZE_MODES } from "./model/images.js";
+import { iconv, UTF8 } from "./runtime/encoding.js";
 import { VERSION } from "./runtime/version.js";
 import type { Kind } from "./settings/kinds.js";
 import * as kinds from "./settings/kinds.js";
+
+const encoding: Kind<string, string> = {
+  shape: "NAME",
+  parse(given) {
+    const name = String(given).trim().toLowerCase();
+    if (/^utf[-_]?8(-sig|-bom)?$/.test(name)) return UTF8;
+    if (!/^(base64|hex)$/.test(name) && iconv().encodingExists(name)) return name;
+    throw new Error(`must be an encoding such as shift_jis or windows-1252, not ${JSON.stringify(given)}`);
+  },
+};
 
 export type Group =
   "Output" | "Politeness" | "Speed" | "Failures" | "Lists" | "Images" | "Requests" | "Watching" | "Machines";
@@ -137,6 +148,12 @@ export const GROUPS = {
       shown: "detected",
       once: true,
       help: "Format of the lists",
+    },
+    encoding: {
+      kind: encoding,
+      shown: "UTF-8, or by the byte order mark",
+      once: true,
+      help: "Encoding of text lists, such as shift_jis",
     },
     urlColumn: {
       kind: repeated(column),

@@ -52,7 +52,7 @@ const ADVICE: Record<string, string> = {
 
 export async function refuseBinary(head: Buffer, encoding: string, label: string): Promise<void> {
   const start = head.toString("latin1", 0, 1024);
-  const controls = encoding.startsWith("utf-16") ? 0 : start.replace(/[\t\n\r -\xff]/g, "").length;
+  const controls = /^(utf|ucs)[-_]?(16|32|2|4)/.test(encoding) ? 0 : start.replace(/[\t\n\r -\xff]/g, "").length;
   if (controls <= Math.max(start.length / 50, 3) && !/^(%PDF-|\{\\rtf)/.test(start)) return;
   const { fileTypeFromBuffer } = await import("file-type/core");
   const type = await fileTypeFromBuffer(head).catch(() => undefined);

@@ -63,6 +63,8 @@ async function openLines(lines: Lookahead<LineBatch>, context: Context, isPipe: 
   const entries = sample.flatMap((batch) => batch.lines).filter((line) => !/^\s*(#|$)/.test(line));
   if (format === "aria2" || (!format && isAria2(entries))) return openAria2(lines, context);
   const namesColumns = COLUMN_OPTIONS.some((name) => options[name]);
+  const isTable = format !== undefined || namesColumns || TABLE_EXTENSION.test(label);
+  if (!isTable && listsMirrors(entries)) return openAria2(lines, context);
   if (!format && !namesColumns && isChecksumFile(sample)) {
     if (base) return openChecksums(lines, context);
     throw new UsageError(
@@ -71,7 +73,7 @@ async function openLines(lines: Lookahead<LineBatch>, context: Context, isPipe: 
   }
   // A lone line without a URL is taken for a header.
   if (lines.ended && entries.length <= (found.url ? 0 : 1)) throw withoutUrls(label, false);
-  const shape = detectTable(sample, context, format !== undefined || namesColumns || TABLE_EXTENSION.test(label));
+  const shape = detectTable(sample, context, isTable);
   if (lines.ended && shape?.header && shape.sample.length === 0 && entries.length < SAMPLE.lines)
     throw withoutUrls(label, false);
   const opened = shape ? openTable(lines, shape, context) : openText(lines, context);
@@ -85,6 +87,22 @@ function holdsUrl(line: string, base: string | undefined): boolean {
     base !== undefined ||
     line.split(/[\t,;|]/, 1000).some((cell) => likeness(unwrapped(cell).replace(/^"/, "")) > Likeness.none)
   );
+}
+
+/** Every line is URLs alone, and those that share a line, tab apart, name one file on different hosts. */
+function listsMirrors(entries: string[]): boolean {
+  const areMirrors = (line: string): boolean => {
+    const urls = line
+      .trim()
+      .split(/\t+/, 1000)
+      .map((cell) => (/^[a-z]+:\/\/\S+$/i.test(cell) ? URL.parse(cell) : null));
+    const names = new Set(urls.map((url) => url && url.pathname.slice(url.pathname.lastIndexOf("/") + 1) + url.search));
+    const hosts = new Set(urls.map((url) => url?.host));
+    return (
+      !names.has(null) && (urls.length === 1 || (names.size === 1 && !names.has("") && hosts.size === urls.length))
+    );
+  };
+  return entries.some((line) => line.trim().includes("\t")) && entries.every(areMirrors);
 }
 
 /** An option line stands under a line that starts with a URL. */

@@ -111,7 +111,7 @@ async function openList(
     closers.push(() => handle.close());
     opened = await (await import("./formats/parquet.js")).openParquet(handle, context);
   } else {
-    const encoding = encodingOf(head);
+    const encoding = options.encoding ?? encodingOf(head);
     await refuseBinary(head, encoding, label);
     opened = await openTextual(decode(chunks, encoding), context, !file?.regular);
   }

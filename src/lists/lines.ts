@@ -8,6 +8,16 @@ export function tooLong(label: string, line: number, what = "line"): UsageError 
   );
 }
 
+const QUOTED_START = /^\s*("[^"]*"|'[^']*'|<[^>]*>|“[^”]*”)/;
+
+/** A `#` after a space starts a note, unless it is inside the quotes that the line starts with. */
+export function withoutNote(line: string): string {
+  if (!line.includes("#") || line.trimStart().startsWith("#")) return line;
+  const from = QUOTED_START.exec(line)?.[0].length ?? 0;
+  const at = line.slice(from).search(/\s#/);
+  return at < 0 ? line : line.slice(0, from + at).trimEnd();
+}
+
 export interface LineBatch {
   /** The number of the first, from 1. */
   first: number;

@@ -10,12 +10,21 @@ export type ReadingOptions = Partial<
     | "first"
     | "sample"
     | "format"
-    | "base"
+    | "encoding" | "base"
     | "checksums"
     | "name"
     | Exclude<(typeof COLUMN_OPTIONS)[number], "urlColumn">
   >
-> & { urlColumn?: string | string[] | undefined };
+> & {
+  urlColumn?: string | string[] | undefined;
+  /** The folder has rows of version 0.1, so a row that is now read otherwise must say how it was read then. */
+  withFormerRows?: boolean;
+};
+
+export interface ListedRow extends Row {
+  /** What version 0.1 may have made of the same entry. */
+  formerly?: Row[];
+}
 
 export const COLUMN_OPTIONS = [
   "urlColumn",

@@ -24,6 +24,15 @@ export const FILE_EXTENSION =
   "warc|nc|hdf5?|h5|fits|fastq|bam|npy|js|css|log";
 const IS_FILE_EXTENSION = new RegExp(`^(${FILE_EXTENSION})$`, "i");
 
+const LAST_EXTENSION = /\.([a-z\d]{1,8})["'>”]?$/i;
+
+/** A URL or path whose last segment has an extension. One that is not well known must be in lower case. */
+export function endsInExtension(text: string): boolean {
+  const extension = LAST_EXTENSION.exec(text.slice(-12))?.[1];
+  if (!extension || text.includes("?") || /^[^/]*\/\/[^/]*$/.test(text)) return false;
+  return IS_FILE_EXTENSION.test(extension) || /^[a-z][a-z\d]*$/.test(extension);
+}
+
 export function likeness(text: string): number {
   if (ABSOLUTE.test(text)) return Likeness.absolute;
   const match = HOST.exec(text.slice(0, PREFIX_LENGTH));

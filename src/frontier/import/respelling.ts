@@ -1,8 +1,11 @@
 /**
  * Version 0.1 stored some rows otherwise, and its claims are hashes of what it stored. It escaped `'` in a query, on
- * newer Nodes also `^` in a path, and it took rows without a host or of any depth. Such a row must be known again.
+ * newer Nodes also `^` in a path, and it took rows without a host or of any depth. It also read some lists
+ * otherwise, which their readers tell. Such a row must be known again.
  */
+import type { ListedRow } from "../../lists/row.js";
 import type { Row } from "../../model/row.js";
+import { masked } from "../../model/urls.js";
 import { marked, naturalPath, shortHash } from "../../naming/names.js";
 import type { Layout } from "../../options.js";
 import type { Claims } from "../tables/claims.js";
@@ -22,9 +25,19 @@ const asOnNewerNodes = (href: string): string =>
 const mayDiffer = (href: string): boolean => href.includes("'") || href.includes("^");
 
 /** The ways that `row` may have been stored, with the older Nodes' first. Empty for nearly every row. */
-export function formerSpellings({ target, href, options }: Row, row: StoredRow, layout: Layout): Former[] {
+export function formerSpellings(given: ListedRow, row: StoredRow, layout: Layout): Former[] {
+  const { target, href, options, formerly } = given;
+  if (!formerly && target instanceof URL && !mayDiffer(href as string) && !options?.mirrors?.some(mayDiffer)) return [];
+  const readings = (formerly ?? []).flatMap((former) => spellingsOf(former, asStored(former, row), layout));
+  return [...spellingsOf(given, row, layout), ...readings];
+}
+
+function asStored({ url, meta, options }: Row, row: StoredRow): StoredRow {
+  return { ...row, url: masked(url), meta: meta ?? null, options: options ? JSON.stringify(options) : null };
+}
+
+function spellingsOf({ target, href, options }: Row, row: StoredRow, layout: Layout): Former[] {
   const isValid = target instanceof URL;
-  if (isValid && !mayDiffer(href as string) && !options?.mirrors?.some(mayDiffer)) return [];
   const path = href && layout !== "tar" ? naturalPath(new URL(href), layout, options?.name) : undefined;
   const spellings = [asOnOlderNodes, asOnNewerNodes].map((spell) => ({
     ...row,

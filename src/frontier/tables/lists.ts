@@ -47,8 +47,12 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
     blurColumn,
     checksums,
     name,
+    encoding: given.encoding,
   };
 }
+
+/** Without what depends on the folder and not on the user. */
+const recorded = ({ withFormerRows, ...options }: ReadingOptions): ReadingOptions => options;
 
 /** Part of a list's record, so that the list is read again when its checksum file has changed. */
 function versionOf(checksums: string): [size: number, modified: number] {
@@ -57,11 +61,24 @@ function versionOf(checksums: string): [size: number, modified: number] {
   return [stats.size, stats.mtimeMs];
 }
 
+/** Whether version 0.1 has stored rows here. The first run of a later version settles it. */
+function hasFormerRows(db: Database): boolean {
+  const known = db.value<string>("SELECT json FROM facts WHERE name = 'formerRows'");
+  if (known !== undefined) return known === "true";
+  const any = db.value("SELECT 1 FROM rows LIMIT 1") !== undefined;
+  db.run("INSERT INTO facts VALUES ('formerRows', ?)", String(any));
+  // It counted some lists' rows otherwise, so its counts do not tell where to go on.
+  db.run("UPDATE lists SET rows = 0 WHERE NOT ended");
+  return any;
+}
+
 export class Lists {
   readonly #db: Database;
+  readonly #hasFormerRows: boolean;
 
   constructor(db: Database) {
     this.#db = db;
+    this.#hasFormerRows = hasFormerRows(db);
   }
 
   /** Records them all before any is read, so that the folder alone is enough to go on. */
@@ -73,7 +90,7 @@ export class Lists {
       const standsForMore = source.kind === "remote" || (source.kind === "url" && options.expand);
       return mustWait || canBeReadAgain || standsForMore
         ? this.#record(source, options)
-        : { source, options, rows: 0, ended: false, firstHost: null };
+        : { source, options: this.#toRead(options), rows: 0, ended: false, firstHost: null };
     });
   }
 
@@ -121,7 +138,11 @@ export class Lists {
   /** The rows that lists with these options have given. */
   rowsOfEnded(options: ReadingOptions): number {
     const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options = ?`;
-    return this.#db.value<number>(sql, JSON.stringify(options)) ?? 0;
+    return this.#db.value<number>(sql, JSON.stringify(recorded(options))) ?? 0;
+  }
+
+  #toRead(options: ReadingOptions): ReadingOptions {
+    return this.#hasFormerRows ? { ...options, withFormerRows: true } : options;
   }
 
   #record(source: Exclude<Source, { kind: "stdin" }>, options: ReadingOptions, mark?: number): List & { id: number } {
@@ -130,7 +151,7 @@ export class Lists {
         ? [source.path, source.size, source.modifiedMs]
         : [source.url, mark ?? SIZES[source.kind], 0];
     const { checksums } = options;
-    const json = JSON.stringify({ ...options, checksumsVersion: checksums && versionOf(checksums) });
+    const json = JSON.stringify({ ...recorded(options), checksumsVersion: checksums && versionOf(checksums) });
     // Its rows are about to lose the sums that another file gave them.
     const replaced = "path = ? AND options != ? AND options ->> 'checksums' IS NOT NULL";
     if (checksums) this.#db.run(`DELETE FROM lists WHERE ${replaced}`, path, json);
@@ -140,6 +161,6 @@ export class Lists {
     this.#db.run("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, 0, 0, NULL, NULL)", path, json, size, modified);
     const sql = "SELECT rowid, rows, ended, first_host FROM lists WHERE path = ? AND options = ?";
     const [id, rows, ended, firstHost] = this.#db.all(sql, path, json)[0] as [number, number, number, string | null];
-    return { source, options, id, rows, ended: ended > 0, firstHost };
+    return { source, options: this.#toRead(options), id, rows, ended: ended > 0, firstHost };
   }
 }

@@ -3,16 +3,18 @@
 import type { Row } from "../../model/row.js";
 import { badRow, makeRow } from "../entries.js";
 import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
-import type { Context, Opened } from "../row.js";
+import type { Context, ListedRow, Opened } from "../row.js";
 
-export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)=(.*)$/s;
+export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)[ \t]*=(.*)$/s;
 
 interface Entry {
   line: number;
   size: number;
   urls: string[];
-  headers: Record<string, string>;
+  headers: [name: string, value: string][];
   options: { out?: string; dir?: string; checksum?: string };
+  /** As it stood before its first option with a space ahead of the `=`, where version 0.1 ended it. */
+  former?: Entry;
 }
 
 export function openAria2(lines: AsyncIterable<LineBatch>, context: Context): Opened {
@@ -29,15 +31,16 @@ async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): 
       const [, name, given = ""] = ARIA2_OPTION.exec(text) ?? [];
       const value = given.trim();
       if (/^\s*(#|$)/.test(text)) continue;
+      if (entry && name && !text.trimStart().startsWith(`${name}=`)) entry.former ??= structuredClone(entry);
       if (!name) {
         if (entry) rows.push(rowOf(entry, context));
         const urls = text.split("\t").map((url) => url.trim());
-        entry = { line, size: 0, urls: urls.filter(Boolean), headers: {}, options: {} };
+        entry = { line, size: 0, urls: urls.filter(Boolean), headers: [], options: {} };
       } else if (!entry) rows.push(badRow(`${name}=`, "an option stands before any URL", context, line));
       else if (name === "out" || name === "dir" || name === "checksum") entry.options[name] = value;
       else if (name === "header") {
         const [, key = "", field = ""] = /^([^:]*):(.*)$/s.exec(value) ?? [];
-        entry.headers[key] = field;
+        entry.headers.push([key, field]);
         entry.size += value.length;
         if (entry.size > MAX_RECORD) throw tooLong(context.label, entry.line, "entry");
       } else if (!ignored.has(name) && ignored.size < 100) {
@@ -50,9 +53,29 @@ async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): 
   if (entry) yield [rowOf(entry, context)];
 }
 
-function rowOf(
-  { line, urls: [url = "", ...mirrors], headers, options: { out = "", dir, checksum } }: Entry,
-  context: Context,
-): Row {
-  return makeRow({ url, mirrors, headers, checksum, name: dir ? `${dir}/${out}` : out }, context, line);
+function rowOf(entry: Entry, context: Context): ListedRow {
+  const build = ({ line, urls, options }: Entry, headers: Record<string, string>): Row => {
+    const [url = "", ...mirrors] = urls;
+    const { out = "", dir, checksum } = options;
+    return makeRow({ url, mirrors, headers, checksum, name: dir ? `${dir}/${out}` : out }, context, line);
+  };
+  const row = build(entry, joined(entry.headers));
+  if (!context.options.withFormerRows) return row;
+  // Version 0.1 kept a repeated header's last value, and read a file as text if it saw no option in it.
+  const former = entry.former ?? entry;
+  const formerly = [build(former, Object.fromEntries(former.headers))];
+  if (former.headers.length + Object.keys(former.options).length === 0)
+    formerly.push(makeRow(entry.urls[0] ?? "", context, entry.line));
+  return { ...row, formerly };
+}
+
+/** The values of a repeated header go in one field, which means the same in HTTP. */
+function joined(headers: Entry["headers"]): Record<string, string> {
+  const fields = new Map<string, string>();
+  for (const [written, value] of headers) {
+    const name = written.trim().toLowerCase();
+    const earlier = fields.has(name) ? fields.get(name) + (name === "cookie" ? "; " : ", ") : "";
+    fields.set(name, earlier + value.trim());
+  }
+  return Object.fromEntries(fields);
 }

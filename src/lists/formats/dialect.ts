@@ -2,13 +2,15 @@
 import { UsageError } from "../../model/errors.js";
 import { isUrlName } from "../columns.js";
 import { unwrapped } from "../entries.js";
-import type { LineBatch } from "../lines.js";
+import { type LineBatch, withoutNote } from "../lines.js";
 import type { Context } from "../row.js";
-import { FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
+import { endsInExtension, FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
 import { type Dialect, RecordReader, type TableRecord } from "./records.js";
 
 export interface TableShape extends Dialect {
   header: TableRecord | undefined;
+  /** The header that version 0.1 saw, which took no comment for one. */
+  formerHeader: TableRecord | undefined;
   /** The line that the data starts on. */
   start: number;
   width: number;
@@ -27,10 +29,14 @@ interface Candidate extends TableShape {
 }
 
 const SAMPLE_LINES = 1000;
+const NEARLY_ALL = 0.9;
+const NOTE_AFTER_URL = /^[^\t,;|#]*[^\s,;|#] +#/;
 const COMMA_AFTER_FILE = new RegExp(String.raw`/[^/?,]*\.(${FILE_EXTENSION}),`, "i");
+const ENDS_AS_FILE = new RegExp(String.raw`\.(${FILE_EXTENSION})$`, "i");
 const NAME_FOR_LINKS = /url|uri|link|href|src|ftp|path|file|address/i;
 
 const filled = ({ cells }: TableRecord): string[] => cells.filter((cell) => cell.trim());
+const isMarked = (cells: string[]): boolean => /^\s*#/.test(cells[0] ?? "");
 const isComment = ({ cells }: TableRecord): boolean => /^\s*#(\s|#|$)/.test(cells[0] ?? "") && cells[0]?.trim() !== "#";
 
 export const headerName = (cell: string, index: number): string =>
@@ -43,7 +49,11 @@ export function isBlank({ cells }: TableRecord): boolean {
 
 /** Undefined for a list that is plain text. With `certain`, the name or `--format` has said that it is a table. */
 export function detectTable(batches: LineBatch[], context: Context, certain: boolean): TableShape | undefined {
-  const lines = batches.flatMap((batch) => batch.lines).slice(0, SAMPLE_LINES);
+  const written = batches.flatMap((batch) => batch.lines).slice(0, SAMPLE_LINES);
+  // A delimiter in a note tells nothing.
+  const lines = written.map((line) =>
+    NOTE_AFTER_URL.test(line.slice(0, 4096)) && likeness(line.trim()) > Likeness.none ? withoutNote(line) : line,
+  );
   const stated = /^"?sep=(.)"?$/i.exec(lines[0] ?? "")?.[1];
   const delimiters = context.options.format === "tsv" ? ["\t"] : stated ? [stated] : ["\t", ",", ";", "|"];
   const mayBeTable = certain || stated !== undefined;
@@ -52,9 +62,7 @@ export function detectTable(batches: LineBatch[], context: Context, certain: boo
   );
   const usable = candidates.filter(({ delimiter, width, header, evident, fit, named }) => {
     if (delimiter === "") return mayBeTable || named;
-    return (
-      width > 1 && (named || (fit >= 0.5 && (mayBeTable || evident || (header && !header.cells[0]?.startsWith("#")))))
-    );
+    return width > 1 && (named || (fit >= 0.5 && (mayBeTable || evident || (header && !isProse(header)))));
   });
   const rank = (shape: Candidate): number[] => [
     Number(shape.named),
@@ -70,13 +78,15 @@ export function detectTable(batches: LineBatch[], context: Context, certain: boo
         .map((value, index) => value - (rank(a)[index] as number))
         .find(Boolean) ?? 0,
   );
+  const entries = lines.filter((line) => !/^\s*(#|$)/.test(line));
+  if (!best?.delimiter && !context.options.format && isPartedBySpaces(entries, context))
+    return examine(lines, " ", context, true);
   if (best && (best.fit > 0 || best.named)) return best;
   if (mayBeTable) return candidates.find(({ width }) => width > 1) ?? best;
 
-  const entries = lines.filter((line) => !/^\s*(#|$)/.test(line));
   if (
     entries.length > 0 &&
-    entries.filter((line) => COMMA_AFTER_FILE.test(line.slice(0, 4096))).length >= entries.length * 0.9
+    entries.filter((line) => COMMA_AFTER_FILE.test(line.slice(0, 4096))).length >= entries.length * NEARLY_ALL
   ) {
     throw new UsageError(
       `${context.label} may be a table without a header, or URLs with commas: say which with --format csv or --format text`,
@@ -85,8 +95,29 @@ export function detectTable(batches: LineBatch[], context: Context, certain: boo
   return undefined;
 }
 
+/** A comment that has a comma as a sentence has it is too little to make a table of URLs with commas. */
+function isProse({ cells: [first = "", ...rest] }: TableRecord): boolean {
+  return first.startsWith("#") && rest.some((cell) => cell.startsWith(" "));
+}
+
+/** Below any titles, nearly every line is a file's URL and the same number of other words. */
+function isPartedBySpaces(entries: string[], { options }: Context): boolean {
+  const lines = entries.map((line) => withoutNote(line).trim().split(/\s+/, 1000).map(unwrapped));
+  const isFile = ([url = ""]: string[]): boolean =>
+    endsInExtension(url) && (likeness(url) >= Likeness.hostAndPath || options.base !== undefined);
+  const start = lines.findIndex((words) => isFile(words) || likeness(words[0] ?? "") > Likeness.none);
+  const rows = lines.slice(start).filter((cells) => !isBlank({ line: 0, cells }));
+  const widths = rows
+    .filter((words) => isFile(words) && !words.slice(1).some((word) => likeness(word) === Likeness.absolute))
+    // In `Mr.bean at home.jpg` the file's name goes on to the end.
+    .filter((words) => ENDS_AS_FILE.test(words[0] as string) || !ENDS_AS_FILE.test(words.at(-1) as string))
+    .map((words) => words.length);
+  const width = mostCommon(widths);
+  return width > 1 && widths.filter((other) => other === width).length >= rows.length * NEARLY_ALL;
+}
+
 function examine(lines: string[], delimiter: string, { label, options }: Context, certain: boolean): Candidate {
-  const dialect = { delimiter, quoting: delimiter !== "\t" || isQuotedTsv(lines) };
+  const dialect = { delimiter, quoting: delimiter === "\t" ? isQuotedTsv(lines) : delimiter !== " " };
   const reader = new RecordReader(dialect, label);
   const records = [...reader.read({ first: 1, lines }), ...reader.end()].filter((record) => !isBlank(record));
   const takesPaths = options.base !== undefined && (certain || delimiter === "\t");
@@ -114,12 +145,16 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
       record.cells.length === width && columnOf(record) === column && filled(record).length >= Math.min(width, 2),
   );
   const above = records.filter(({ line }) => line < (firstFull?.line ?? Infinity));
-  const named = above.find((record) => isNamed(record) && !data.includes(record));
-  const header =
-    named ??
-    above.find(
-      (record) => record.line < (data[0]?.line ?? Infinity) && looksLikeHeader(record, width, column, certain),
-    );
+  // Among words, a title that mentions a URL is told from a header by its length.
+  const named = above.find(
+    (record) => isNamed(record) && !data.includes(record) && (delimiter !== " " || record.cells.length === width),
+  );
+  const titles = above.filter(({ line }) => line < (data[0]?.line ?? Infinity));
+  const formerHeader = named ?? titles.find((record) => looksLikeHeader(record, width, column, certain));
+  const comment = titles.findLast(({ cells }) => isMarked(cells) && /[^\s#:+|=,;-]/.test(cells.join("")));
+  const commentFits =
+    width > 1 && comment?.cells.length === width && !comment.cells.some((cell, at) => isUrl(headerName(cell, at)));
+  const header = commentFits && !named && (!formerHeader || isMarked(formerHeader.cells)) ? comment : formerHeader;
   const start = header
     ? header.line + 1
     : (
@@ -138,6 +173,7 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
   return {
     ...dialect,
     header,
+    formerHeader,
     start,
     sample,
     width: named ? named.cells.length : width,

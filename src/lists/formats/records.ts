@@ -4,10 +4,11 @@
  */
 import { createRequire } from "node:module";
 import type * as Csv from "csv-parse/sync";
-import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
+import { type LineBatch, MAX_RECORD, tooLong, withoutNote } from "../lines.js";
+import { endsInExtension, Likeness, likeness } from "../urls.js";
 
 export interface Dialect {
-  /** Empty for a table of one column. */
+  /** Empty for a table of one column. A space stands for any run of white space. */
   delimiter: string;
   /** Whether a quote at the start of a cell opens a quoted one. Else it is text. */
   quoting: boolean;
@@ -16,6 +17,8 @@ export interface Dialect {
 export interface TableRecord {
   line: number;
   cells: string[];
+  /** Its line, unless it has quoted cells. */
+  text?: string;
 }
 
 interface Line {
@@ -42,6 +45,18 @@ function scan(text: string, delimiter: string, startsQuoted: boolean): "closed" 
     } else at = text.indexOf(delimiter, at);
     if (at < 0 || at++ >= text.length) return "closed";
   }
+}
+
+/** The cells of a line that spaces part. The first keeps a comment's mark, a URL's own spaces, and further URLs. */
+function wordsOf(line: string): string[] {
+  const words = withoutNote(line).trim().split(/\s+/);
+  const [first = ""] = words;
+  let last = /^#+$/.test(first) ? 1 : 0;
+  if (likeness(first) > Likeness.none) {
+    const lastUrl = words.findLastIndex((word) => likeness(word) === Likeness.absolute);
+    last = Math.max(last, lastUrl, words.findIndex(endsInExtension));
+  }
+  return [words.slice(0, last + 1).join(" "), ...words.slice(last + 1)];
 }
 
 export class RecordReader {
@@ -90,7 +105,8 @@ export class RecordReader {
 
   #addPlain({ number, text }: Line): void {
     const { delimiter } = this.#dialect;
-    this.#records.push({ line: number, cells: delimiter ? text.split(delimiter) : [text] });
+    const cells = delimiter === " " ? wordsOf(text) : delimiter ? text.split(delimiter) : [withoutNote(text)];
+    this.#records.push({ line: number, cells, text });
   }
 
   #addQuoted(): void {

@@ -2,8 +2,8 @@
 
 import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
-import type { LineBatch } from "../lines.js";
-import type { Context, Opened } from "../row.js";
+import { type LineBatch, withoutNote } from "../lines.js";
+import type { Context, ListedRow, Opened } from "../row.js";
 
 const BEFORE_ANOTHER_URL = /(?<=\S)\s+(?=["'<“]?[a-z][a-z\d+.-]{0,30}:\/\/)/i;
 const STARTS_WITH_URL = /^["'<“]?[a-z][a-z\d+.-]{0,30}:\/\//i;
@@ -12,15 +12,23 @@ export function openText(lines: AsyncIterable<LineBatch>, context: Context): Ope
   return { description: "text, one URL a line", batches: batchesOf(lines, context) };
 }
 
+/** A line's URLs. With its note left on, they are the entries that version 0.1 saw. */
+export function entriesOf(line: string): string[] {
+  return line.includes("://", 9) && STARTS_WITH_URL.test(line) ? line.split(BEFORE_ANOTHER_URL) : [line];
+}
+
 async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): AsyncGenerator<Row[]> {
   for await (const { first, lines } of batches) {
     const rows: Row[] = [];
     lines.forEach((written, index) => {
       const line = written.trim();
       if (line === "" || line.startsWith("#")) return;
-      const mayBeSeveral = line.includes("://", 9) && STARTS_WITH_URL.test(line);
-      for (const entry of mayBeSeveral ? line.split(BEFORE_ANOTHER_URL) : [line])
-        rows.push(makeRow(entry, context, first + index));
+      const bare = withoutNote(line);
+      const entries = entriesOf(bare);
+      for (const entry of entries) rows.push(makeRow(entry, context, first + index));
+      if (bare === line || !context.options.withFormerRows) return;
+      const withNote = entriesOf(line)[entries.length - 1] as string;
+      (rows.at(-1) as ListedRow).formerly = [makeRow(withNote, context, first + index)];
     });
     yield rows;
   }
