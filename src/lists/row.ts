@@ -10,7 +10,8 @@ export type ReadingOptions = Partial<
     | "first"
     | "sample"
     | "format"
-    | "encoding" | "base"
+    | "encoding"
+    | "base"
     | "checksums"
     | "name"
     | Exclude<(typeof COLUMN_OPTIONS)[number], "urlColumn">

@@ -21,6 +21,8 @@ interface Facts {
   running: boolean;
   killedBy: number;
   firstHost: string;
+  /** Version 0.1 has stored rows here. */
+  formerRows: boolean;
   /** No row is large. */
   smallRows: boolean;
   /** The limits that the last run kept, for the report. */

@@ -8,6 +8,7 @@ import { findInputs } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import type { Previous } from "../../model/fetch.js";
 import type { Database } from "../db/database.js";
+import { readFact, writeFact } from "../db/folder.js";
 
 export interface List {
   source: Source;
@@ -63,10 +64,10 @@ function versionOf(checksums: string): [size: number, modified: number] {
 
 /** Whether version 0.1 has stored rows here. The first run of a later version settles it. */
 function hasFormerRows(db: Database): boolean {
-  const known = db.value<string>("SELECT json FROM facts WHERE name = 'formerRows'");
-  if (known !== undefined) return known === "true";
+  const known = readFact(db, "formerRows");
+  if (known !== undefined) return known;
   const any = db.value("SELECT 1 FROM rows LIMIT 1") !== undefined;
-  db.run("INSERT INTO facts VALUES ('formerRows', ?)", String(any));
+  writeFact(db, "formerRows", any);
   // It counted some lists' rows otherwise, so its counts do not tell where to go on.
   db.run("UPDATE lists SET rows = 0 WHERE NOT ended");
   return any;

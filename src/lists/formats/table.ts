@@ -96,7 +96,11 @@ export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, co
 
 /** A comment, or the header once more where files were joined. */
 function isCommentOrHeader(cells: string[], column: number, header?: TableRecord, titles?: string[]): boolean {
-  if (cells[0]?.startsWith("#") && likeness(unwrapped(cells[column] ?? "")) === Likeness.none) return true;
+  const hasUrl = (cell: string): boolean => likeness(unwrapped(cell)) === Likeness.absolute;
+  const lacksOwnUrl = (): boolean => likeness(unwrapped(cells[column] ?? "")) === Likeness.none;
+  // With several URL columns, a record may have its only URL in another.
+  if (cells[0]?.startsWith("#") && lacksOwnUrl() && !(cells.length === titles?.length && cells.some(hasUrl)))
+    return true;
   return cells[column] === header?.cells[column] && cells.every((cell, index) => cell.trim() === titles?.[index]);
 }
 

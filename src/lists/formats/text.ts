@@ -25,7 +25,8 @@ async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): 
       if (line === "" || line.startsWith("#")) return;
       const bare = withoutNote(line);
       const entries = entriesOf(bare);
-      for (const entry of entries) rows.push(makeRow(entry, context, first + index));
+      for (const [place, entry] of entries.entries())
+        rows.push(makeRow(entry, context, first + index, { n: place + 1 }));
       if (bare === line || !context.options.withFormerRows) return;
       const withNote = entriesOf(line)[entries.length - 1] as string;
       (rows.at(-1) as ListedRow).formerly = [makeRow(withNote, context, first + index)];
