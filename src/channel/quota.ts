@@ -23,7 +23,8 @@ export class QuotaCount {
 
   /** An answer that a later request's has overtaken is out of date, unless it says that nothing is left. */
   hear(number: number, { left, reset }: Quota, now: number): void {
-    if (number < this.#toldBy && left > 0) return;
+    const isOvertaken = number < this.#toldBy;
+    if (reset === 0 || (isOvertaken && (left > 0 || now + reset < this.usedUpUntil))) return;
     this.#toldBy = left > 0 ? number : this.#started;
     this.#last = number + left;
     this.#resetAt = now + reset + MARGIN;

@@ -20,6 +20,8 @@ export type ReadingOptions = Partial<
   urlColumn?: string | string[] | undefined;
   /** The folder has rows of version 0.1, so a row that is now read otherwise must say how it was read then. */
   withFormerRows?: boolean;
+  /** With `first`, a list's rows depend on the lists before it. This stands for all that were named together. */
+  firstOf?: string;
 };
 
 export interface ListedRow extends Row {

@@ -2,13 +2,18 @@
  * Intermediate certificates that servers leave out. Each is fetched once, like any URL. A worker puts what it is given
  * beside its roots, so only a CA that is in date and signed up to a root that was trusted already gets that far.
  */
+
 import { X509Certificate } from "node:crypto";
 import QuickLRU from "quick-lru";
+import { isTemporary } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
 import type { FinalOutcome } from "../model/outcome.js";
 import { issuerUrlOf, trustedRoots } from "../runtime/roots.js";
 
 const MOST = { depth: 3, kept: 1000 };
+
+/** After a temporary failure. */
+const ASK_AGAIN = 60_000;
 
 type Entry = X509Certificate | "pending" | "unusable";
 
@@ -48,7 +53,9 @@ export class Issuers {
   }
 
   learn({ url }: Fetch, outcome: FinalOutcome): void {
-    this.#entries.set(url, (outcome.kind === "certificate" && usable(outcome.base64)) || "unusable");
+    this.#entries.set(url, (outcome.kind === "certificate" && usable(outcome.base64)) || "unusable", {
+      maxAge: outcome.kind === "failed" && isTemporary(outcome.error, outcome.status) ? ASK_AGAIN : Infinity,
+    });
   }
 
   #entryFor(url: string, fromPublic: boolean): Entry {

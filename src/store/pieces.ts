@@ -8,6 +8,10 @@ import { now } from "../runtime/clock.js";
 /** From a first byte to the one after the last. */
 export type Span = [start: number, end: number];
 
+/**
+ * The first request sets `asking` with its offer, and the new piece clears it once it is answered. A piece that the server
+ * turns down sets `refused`, and the first request sets `over` at its end. Neither is cleared.
+ */
 const FLAGS = { asking: 0, refused: 1, over: 2 } as const;
 const COUNT = 3;
 const SLOT = { first: 4, start: 0, end: 1, heardAt: 2, size: 3 };

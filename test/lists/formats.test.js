@@ -170,7 +170,7 @@ test("a sitemap gives each url/loc, and an index names its sitemaps", async () =
   assert.deepEqual(await hrefs("sitemap", text), [`${U}?a=1&b`, V]);
   await assert.rejects(
     read("s.xml", `<sitemapindex><sitemap><loc>${U}</loc></sitemap></sitemapindex>`),
-    /Download its sitemaps first.*1\.jpg/,
+    /sitemap index.*1\.jpg, give it with -i/,
   );
   await assert.rejects(read("s.xml", text.slice(0, -12)), /ends in the middle/);
 });

@@ -68,3 +68,24 @@ test("a server that cuts every answer and refuses every range is given up", asyn
   const { rows } = await s.get(site.url("/f"), ["--retries", 2]);
   assert.deepEqual([rows[0].error, rows[0].attempts], ["truncated", 4]);
 });
+
+test("the rest of a file that comes with the status 200 is not taken for the whole", async (t) => {
+  const s = await scene(t);
+  const bytes = noise("rest", 100_000);
+  const headers = { etag: '"1"' };
+  const rest = reply(200, { ...headers, "content-range": "bytes 40000-99999/100000" }, bytes.subarray(40_000));
+  const site = await s.web.site("a.test", inTurn(file(bytes, { headers, cutAfter: 40_000 }), rest));
+  assertStored(s, (await s.get([site.url("/f")])).rows, () => bytes);
+});
+
+test("a file that was changed in the second that it was served is not resumed by its date", async (t) => {
+  const s = await scene(t);
+  const date = "Mon, 01 Jan 2024 00:00:00 GMT";
+  const headers = { date, "last-modified": date };
+  const [before, after] = ["before", "after"].map((seed) => noise(seed, 100_000));
+  const site = await s.web.site(
+    "a.test",
+    inTurn(file(before, { headers, cutAfter: 40_000 }), file(after, { headers })),
+  );
+  assertStored(s, (await s.get([site.url("/f")])).rows, () => after);
+});

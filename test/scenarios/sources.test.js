@@ -129,3 +129,25 @@ test("a URL argument that looks like a list or a range gets a word on the way", 
   const { stderr } = await s.get(site.url("/p[1-3].csv"), ["--url-column", "image"]);
   assert.match(stderr, /give it with -i.*add --expand/s);
 });
+
+test("a list that --first had no room for gives its rows when it is named alone", async (t) => {
+  const s = await scene(t);
+  const urls = (await s.web.site("a.test")).urls(6);
+  const [a, b] = [s.write("a.txt", urls.slice(0, 3)), s.write("b.txt", urls.slice(3))];
+  await s.get(a, [b, "--first", 2]);
+  assert.equal((await s.get(b, ["--first", 2])).rows.length, 4);
+});
+
+test("a remote list that could not be read is asked for again, and an index may name the next list", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test");
+  const texts = {
+    "/1": `<sitemapindex><sitemap><loc>${site.url("/2")}</loc></sitemap></sitemapindex>`,
+    "/2": "<html>",
+  };
+  site.answer = lists(texts);
+  const options = ["-i", site.url("/[1-2]"), "--expand"];
+  assert.equal((await s.get(null, options)).code, 2);
+  texts["/2"] = site.url("/f");
+  assertStored(s, (await s.get(null, options)).rows);
+});

@@ -102,3 +102,16 @@ for (const seed of [1, 2, 3]) {
     assert.ok(site.requests.some(isPiece));
   });
 }
+
+test("a server that cuts every range short still gives the file", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site(
+    "a.test",
+    ranges(() => ({ ...FILE, shorten: 100_000 }), 4),
+  );
+  assertStored(
+    s,
+    (await s.get([site.url("/big")], [...SPLIT, "--retries", 0, "--delay", "300ms"])).rows,
+    () => FILE.bytes,
+  );
+});

@@ -211,7 +211,10 @@ export class FileReader implements BodyReader {
   /** `--split`, where it applies to this file. */
   get #splitFrom(): number | undefined {
     const { split = Infinity, perIp } = this.#tools.settings;
-    return this.#head.splittable && this.total > split && perIp > 1 ? split : undefined;
+    // The pieces may have been of no use, as where the server cuts every range short. Then one connection must do.
+    return this.#head.splittable && !this.#owner.request.options.afresh && this.total > split && perIp > 1
+      ? split
+      : undefined;
   }
 
   #keep(): void {

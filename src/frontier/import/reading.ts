@@ -45,7 +45,7 @@ export class Reading {
   ) {}
 
   async readAll(lists: List[], goingOn: boolean): Promise<void> {
-    if (goingOn && lists[0]) this.#taken = this.records.rowsOfEnded(lists[0].options);
+    if (goingOn && lists[0]) this.#taken = this.records.rowsOfEnded(lists[0].options.firstOf);
     for (const list of lists) {
       const { source, options } = list;
       if (source.kind === "remote") {
@@ -85,6 +85,7 @@ export class Reading {
       const url = this.#isFull(parent) ? undefined : (iterator.next().value as string | undefined);
       if (url === undefined) return undefined;
       if (URL.canParse(url)) this.hooks.firstHost(hostOf(new URL(url)));
+      pass.sitemaps.add(url);
       const list = this.records.remote(url, parent.options);
       const fetching = this.remote.fetch(list, url, pass.number);
       // Its failure counts when its turn comes.
@@ -94,11 +95,15 @@ export class Reading {
     const looksAhead = depth === 0 && parent.options.first === undefined;
     for (let next = fetchNext(); next; ) {
       const { url, list, fetching } = next;
-      pass.sitemaps.add(url);
       const file = await fetching;
       const ahead = looksAhead ? fetchNext() : undefined;
       const isPart = depth > 0 || parent.options.expand;
-      const sitemaps = file && (await this.#read(list, isPart ? { ...file, folder: "" } : file));
+      const reading = file && this.#read(list, isPart ? { ...file, folder: "" } : file);
+      const sitemaps = await reading?.catch((error: unknown) => {
+        // The next run asks for it again.
+        this.remote.remove(list);
+        throw error;
+      });
       if (!file) this.#taken += list.rows;
       if (this.hooks.over) return;
       this.remote.remove(list);

@@ -7,6 +7,7 @@ import type { FileSource } from "../../lists/sources.js";
 import { findInputs } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import type { Previous } from "../../model/fetch.js";
+import { shortHash } from "../../naming/names.js";
 import type { Database } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
 
@@ -83,7 +84,9 @@ export class Lists {
   }
 
   /** Records them all before any is read, so that the folder alone is enough to go on. */
-  register(sources: Source[], options: ReadingOptions): List[] {
+  register(sources: Source[], given: ReadingOptions): List[] {
+    const names = sources.map((source) => ("url" in source ? source.url : "path" in source ? source.path : "-"));
+    const options = given.first ? { ...given, firstOf: shortHash(JSON.stringify([names, given])) } : given;
     const firstFile = sources.findIndex(({ kind }) => kind !== "url");
     return sources.map((source, index) => {
       const mustWait = source.kind === "url" && firstFile >= 0 && index > firstFile;
@@ -136,9 +139,9 @@ export class Lists {
     this.#db.run("UPDATE lists SET version = ? WHERE rowid = ?", version ? JSON.stringify(version) : null, id);
   }
 
-  /** The rows that lists with these options have given. */
-  rowsOfEnded(options: ReadingOptions): number {
-    const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options = ?`;
+  /** The rows that have come of the lists of one command with `--first`. */
+  rowsOfEnded(firstOf = ""): number {
+    const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options ->> 'firstOf' = ?`;
     return this.#db.value<number>(sql, JSON.stringify(recorded(options))) ?? 0;
   }
 

@@ -50,19 +50,21 @@ export function readAnswer(
     total: Number.isSafeInteger(declared) ? declared : 0,
     resumes: false,
     codings,
-    validator: codings.length > 0 || hasOwnRange ? undefined : validatorOf(reply),
+    validator: codings.length > 0 || hasOwnRange ? undefined : validatorOf(reply, fields),
     disposition: fields.get("content-disposition")?.[0],
     robotsTags: fields.get("x-robots-tag"),
   };
-  const range = status === 206 ? parseRange(field("content-range")) : undefined;
+  const range = parseRange(field("content-range"));
+  // Some servers send a range with the status 200.
+  const isPart = status === 206 || (range !== undefined && range.to - range.from + 1 < range.total);
   if (partial?.until) {
     const fits = range?.from === partial.bytes && range.to < partial.until && head.total === range.to - range.from + 1;
     if (fits && codings.length === 0 && isSameFile(partial, range.total, reply)) return head;
     return failure("bad_response", "the server did not send the range that was asked for", reply);
   }
-  const takesRanges = status === 206 || field("accept-ranges") === "bytes";
+  const takesRanges = isPart || field("accept-ranges") === "bytes";
   head.splittable = takesRanges && head.validator !== undefined && isStrong(head.validator, fields);
-  if (status !== 206 || hasOwnRange) return head;
+  if (!isPart || hasOwnRange) return head;
 
   const fits = range?.from === (partial?.bytes ?? 0) && range.to === range.total - 1;
   if (partial && !(fits && codings.length === 0 && isSameFile(partial, range.total, reply))) return again("afresh");

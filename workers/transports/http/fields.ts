@@ -53,9 +53,10 @@ export function parseRange(field = ""): { from: number; to: number; total: numbe
   return total ? { from: Number(from), to: Number(to), total: Number(total) } : undefined;
 }
 
-/** What `If-Range` can name the version by. A weak ETag does not promise the same bytes. */
-export function validatorOf({ etag, lastModified }: Reply): string | undefined {
+/** What `If-Range` can name the version by. A weak ETag does not promise the same bytes, nor does a date of this very second. */
+export function validatorOf({ etag, lastModified }: Reply, fields: Fields): string | undefined {
   if (etag && /^"[ -~]*"$/.test(etag)) return etag;
+  if (parseDate(lastModified) === parseDate(fields.get("date")?.[0])) return undefined;
   return lastModified && /^[ -~]+$/.test(lastModified) ? lastModified : undefined;
 }
 
