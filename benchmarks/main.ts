@@ -14,6 +14,7 @@ import { slowAnswers } from "./slow-answers.js";
 import { halfOnDisk, oneFile } from "./split.js";
 import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
+import { upload } from "./upload.js";
 
 /** `scale` multiplies the size of the work. `startup`, `polite`, `sweep` and `cluster` have one size. */
 const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...needs: string[]]> = {
@@ -30,6 +31,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   resize: [resize, "nginx"],
   "split:one": [oneFile, "nginx", "aria2c"],
   "split:existing": [halfOnDisk, "nginx", "aria2c"],
+  upload: [upload, "nginx", "weed", "rclone"],
   redirects: [redirects, "nginx"],
   "slow-answers": [slowAnswers],
   "main-thread": [mainThread, "nginx"],
@@ -40,6 +42,8 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "memory:hosts": [manyHosts, "nginx"],
   "memory:rows": [manyRows, "nginx"],
 };
+
+const VERSION_FLAGS: Record<string, string> = { nginx: "-v", weed: "version" };
 
 function refuse(message: string): never {
   console.error(message);
@@ -68,7 +72,7 @@ for (const name of names) {
   const [run, ...needs] = BENCHMARKS[name] as (typeof BENCHMARKS)[string];
   console.log(`\n== ${name}`);
   try {
-    const missing = needs.find((program) => !versionOf(program, program === "nginx" ? "-v" : "--version"));
+    const missing = needs.find((program) => !versionOf(program, VERSION_FLAGS[program]));
     console.log(missing ? `skipped: ${missing} is missing` : (await run(scale)).join("\n"));
   } catch (error) {
     console.error(error);

@@ -21,7 +21,7 @@ const folders: string[] = [];
 /** A program's version, or undefined if it is not on the PATH. */
 export function versionOf(program: string, flag = "--version"): string | undefined {
   const { stdout, stderr, error } = spawnSync(program, [flag], { encoding: "utf8" });
-  return error ? undefined : /\d+\.\d+\.\d+/.exec(stdout + stderr)?.[0];
+  return error ? undefined : /\d+\.\d+(\.\d+)?/.exec(stdout + stderr)?.[0];
 }
 
 /** It is in memory where the machine has `bytes` of room there, and removed by `cleanUp`. */

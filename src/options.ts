@@ -59,6 +59,11 @@ export const GROUPS = {
       default: "keep",
       help: "A file of yours at a row's path: keep it beside ours, check it against the server, or trust it",
     },
+    upload: {
+      kind: kinds.bucket,
+      once: true,
+      help: "Move each finished file or archive to this bucket; the folder remembers it",
+    },
     handler: { kind: text("MODULE"), once: true, help: "JavaScript module that sees each finished file" },
     refresh: {
       kind: flag,
@@ -129,7 +134,7 @@ export const GROUPS = {
       alias: "i",
       default: [],
       once: true,
-      help: "A list to read: a file, or an http, https or ftp URL",
+      help: "A list to read: a file, or an http, https, ftp or s3 URL",
     },
     expand: {
       kind: flag,

@@ -23,6 +23,8 @@ export interface Forecast {
   activeRows: number;
   /** Files that were there already, and wait to be hashed. */
   onDisk: { files: number; bytes: number };
+  /** With `--upload`: the files or archives that wait for that, and whether they are what holds the run back. */
+  uploads?: { items: number; bytes: number; holds: boolean } | undefined;
   /** In the whole folder. */
   hosts: number;
 }

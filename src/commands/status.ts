@@ -9,6 +9,8 @@ export interface FolderStatus extends Totals {
   failures: { temporary: boolean; lasting: boolean };
   /** Lists that have not been read to their end. Their other rows are not in the counts. */
   unread: string[];
+  /** The folder's bucket, and the files or archives that are not in it yet. */
+  upload: { url: string; items: number; bytes: number } | null;
 }
 
 const SHOWN = { errors: 10, hostsOfError: 3, hosts: 10 };
@@ -20,14 +22,20 @@ export async function status(output: string): Promise<FolderStatus> {
     import("../frontier/queries/status.js"),
     import("../frontier/tables/results.js"),
   ]);
+  const [{ readFact }, { notUploaded }] = await Promise.all([
+    import("../frontier/db/folder.js"),
+    import("../frontier/tables/uploads.js"),
+  ]);
   const db = requireRun(output);
   try {
+    const { upload: url, layout = "tree" } = readFact(db, "remembered") ?? {};
     return {
       ...readTotals(db),
       errors: overview.topErrors(db, SHOWN.errors, SHOWN.hostsOfError),
       hosts: overview.topHosts(db, SHOWN.hosts),
       failures: overview.kindsOfFailure(db),
       unread: overview.unreadLists(db),
+      upload: url ? { url, ...notUploaded(db, layout) } : null,
     };
   } finally {
     db.close();

@@ -3,9 +3,9 @@
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Piscina } from "piscina";
-import type { Extent } from "../../workers/tasks/hash.js";
+import type { Extent, HashTask } from "../../workers/tasks/hash.js";
 import type { Database } from "../frontier/db/database.js";
-import { openToChange, requireRun } from "../frontier/db/folder.js";
+import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
 import { Archives } from "../frontier/tables/archives.js";
 import { diskHalt, isDiskFault, messageOf, UsageError } from "../model/errors.js";
@@ -68,6 +68,12 @@ async function check(
   const verifier = new Verifier(db);
   const archives = new Archives(db);
   const places = new Map(archives.all().map((archive) => [archive.number, { archive, ...whereIs(output, archive) }]));
+  const upload = readFact(db, "remembered")?.upload;
+  const bucket = upload
+    ? await (await import("../store/upload/archives.js")).UploadedArchives.open(upload, output)
+    : undefined;
+  for (const place of places.values())
+    if (bucket && place.finished) place.intact = await bucket.isIntact(place.archive);
   const pathOf = ({ path, archive }: StoredFile): string =>
     places.get(archive ?? -1)?.path ?? join(output, path as string);
   const totals = verifier.totals();
@@ -86,7 +92,7 @@ async function check(
     for (const batch of batches) {
       const stored = batch.map((file): Extent => [pathOf(file), file.position, file.bytes]);
       const hashes = (await pool
-        .run(stored, { signal: signal && AbortSignal.any([signal]) })
+        .run({ files: stored, output, upload } satisfies HashTask, { signal: signal && AbortSignal.any([signal]) })
         .catch((error: unknown) => {
           throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
         })) as (string | null)[];
@@ -113,7 +119,8 @@ async function check(
   const broken = [...places.values()].filter(({ intact }) => !intact);
   // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.
   for (const { archive } of broken) archives.put({ ...archive, length: Number.MAX_SAFE_INTEGER });
-  for (const { archive } of broken) {
+  for (const { archive, finished } of broken) {
+    if (finished) await bucket?.bringBack(archive);
     await mendArchive(output, archive, archives);
     db.commit();
     progress.repacked++;

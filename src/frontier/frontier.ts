@@ -16,6 +16,7 @@ import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
 import { ArchivePlacer } from "../store/tar/archive-placer.js";
+import type { Uploader } from "../store/upload/uploader.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
 import { flatSupply, restoreNews } from "./forms.js";
@@ -35,6 +36,8 @@ import { unqueueAll } from "./tables/requeue.js";
 import { readTotals } from "./tables/results.js";
 import { RobotsTable } from "./tables/robots.js";
 import { Stats } from "./tables/stats.js";
+import type { Buckets } from "./uploading.js";
+import { makeUploader } from "./uploading.js";
 
 /**
  * New rows can be handed out only once they are committed, so a `few` wait very little. Many are better committed
@@ -64,6 +67,7 @@ export class Frontier {
   readonly #admission: Admission;
   readonly #recorder: Recorder;
   readonly #placer: Placer;
+  readonly #uploader: Uploader | undefined;
   readonly #robots: RobotsPolicy | undefined;
   /** The fetches of which an earlier run has left a part. */
   readonly #partials: Set<number>;
@@ -77,7 +81,13 @@ export class Frontier {
   #forecastAt = 0;
   #finishing: Promise<void> | undefined;
 
-  constructor(db: Database, start: FrontierStart, reader: ListReader, post: (message: FromFrontier) => void) {
+  constructor(
+    db: Database,
+    start: FrontierStart,
+    reader: ListReader,
+    buckets: Buckets,
+    post: (message: FromFrontier) => void,
+  ) {
     const { settings, sources, goingOn } = start;
     const { output, delay, perIp, channels, layout } = settings;
     const records = new Lists(db);
@@ -102,9 +112,13 @@ export class Frontier {
       robots && ((fetch, host, at) => robots.check(fetch, host, at)),
     );
     this.#listsOnly = start.listsOnly;
-    this.#remote = new RemoteLists(output, records, {
+    this.#remote = new RemoteLists(output, records, buckets.pool, {
       change: (work) => this.change(work),
       request: (fetch) => this.change(() => this.#admission.defer(fetch, "hop")),
+    });
+    this.#uploader = makeUploader(db, settings, buckets, {
+      changed: () => this.change(() => {}),
+      fail: (error) => this.#fail(error, false),
     });
     this.#placer = this.#makePlacer();
     this.#partials = findPartials(output);
@@ -153,6 +167,7 @@ export class Frontier {
     this.#importer.flush();
     this.over = true;
     this.#alarm.clear();
+    this.#uploader?.close();
     await this.#importer.intake.close();
     await this.#placer.close();
     await this.#finishing;
@@ -174,6 +189,7 @@ export class Frontier {
         this.#commit();
       },
       changed: () => this.change(() => {}),
+      uploads: this.#uploader,
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
     };
@@ -222,13 +238,22 @@ export class Frontier {
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
     const isEarly = !read && at < this.#supplyFrom;
-    const isSupplying = !this.#held && !isEarly && !lacksFirstHost && this.#placer.waiting < MOST_UNPLACED;
+    const isBehind = this.#placer.waiting >= MOST_UNPLACED || !!this.#uploader?.isFull;
+    const isSupplying = !this.#held && !isEarly && !lacksFirstHost && !isBehind;
     if (at >= this.#commitAt) this.#commit();
     if (isSupplying) this.#supply(at);
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {
       this.#forecastAt = at;
-      const forecast = { ...this.#admission.forecast(at), complete, fetches: queue.size, hosts: hosts.count, onDisk };
+      const uploads = this.#uploader && { ...this.#uploader.left, holds: this.#uploader.isFull || queue.size === 0 };
+      const forecast = {
+        ...this.#admission.forecast(at),
+        complete,
+        fetches: queue.size,
+        hosts: hosts.count,
+        onDisk,
+        uploads,
+      };
       this.post({ kind: "forecast", forecast });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (onDisk.files > 0) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
@@ -273,6 +298,7 @@ export class Frontier {
     this.#committedAt = now();
     hosts.trimCache();
     this.#placer.committed?.();
+    this.#uploader?.committed();
     this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
   }
 
@@ -282,7 +308,8 @@ export class Frontier {
       this.post({ kind: "warning", text: `${staleFiles} could not be refreshed: the old files stay` });
     try {
       await this.#placer.finish();
-      if (!this.#broken) this.post({ kind: "finished" });
+      await this.#uploader?.finish();
+      if (!this.#broken && !this.#uploader?.left.items) this.post({ kind: "finished" });
     } catch (error) {
       this.#fail(error);
     }

@@ -51,13 +51,21 @@ export function findSources(lists: string[]): Source[] {
   });
 }
 
+export const isS3 = (url: string): boolean => url.startsWith("s3://");
+
+/** Whether a file below a folder or a prefix is taken for a list, by its path from there. */
+export const mayBeList = (path: string): boolean => !path.split("/").some((name) => NOT_A_LIST.test(name));
+
 /** What `-i` names. */
 export function findInputs(inputs: string[]): Source[] {
-  return findSources(inputs).map((source) => {
+  const sources = inputs.flatMap((input): Source[] =>
+    isS3(input) ? [{ kind: "remote", url: input }] : findSources([input]),
+  );
+  return sources.map((source) => {
     if (source.kind !== "url") return source.kind === "file" ? { ...source, follow: true } : source;
     const url = source.url.includes("://") ? source.url : `http://${source.url}`;
     if (!/^(https?|ftp):/i.test(url))
-      throw new UsageError(`-i ${masked(url)}: a list's URL must be http, https or ftp`);
+      throw new UsageError(`-i ${masked(url)}: a list's URL must be http, https, ftp or s3`);
     return { kind: "remote", url };
   });
 }

@@ -9,6 +9,9 @@ export const TEMPORARY = `${STATE}/temporary`;
 /** Lists from servers, until they are read. */
 export const LISTS = `${STATE}/lists`;
 
+/** A note for each upload in parts that is under way, by which the next run can abort it. */
+export const UPLOADS = `${STATE}/uploads`;
+
 /** What was named and may not be committed yet. */
 export const JOURNAL = `${STATE}/journal`;
 

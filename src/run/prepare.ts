@@ -8,7 +8,13 @@ import { DATABASE } from "../model/places.js";
 import type { Options } from "../options.js";
 import { readOptions, settle } from "../settings/settings.js";
 
-const FOR_LISTS_ONLY = { threads: 1, redis: undefined, handler: undefined, metricsFile: undefined } as const;
+const FOR_LISTS_ONLY = {
+  threads: 1,
+  redis: undefined,
+  upload: undefined,
+  handler: undefined,
+  metricsFile: undefined,
+} as const;
 
 export async function prepare(
   options: Options,

@@ -205,3 +205,11 @@ export const percentage: Kind<string | number, number> = {
     return value > 0 && value <= 100 ? value : refuse(given, "a percentage above 0, such as 5%");
   },
 };
+
+export const bucket: Kind<string, string> = {
+  shape: "s3://BUCKET/PREFIX",
+  parse(given) {
+    if (/^s3:\/\/[\w.-]+(\/\P{Cc}*)?$/u.test(given)) return given.replace(/\/+$/, "");
+    throw new Error("must look like s3://BUCKET/PREFIX");
+  },
+};

@@ -25,6 +25,7 @@ export interface Remembered {
   layout: Layout;
   shardDigits: number;
   images?: ImageSettings | undefined;
+  upload?: string | undefined;
   /** As they were given, without those that apply to one run. */
   options: Options;
   /** The names of the `-H` headers. Their values are never stored. */
@@ -80,6 +81,7 @@ export function settle(
     layout: settings.layout,
     shardDigits: settings.shardDigits,
     images: settings.images,
+    upload: settings.upload,
     options: Object.fromEntries(lasting),
     headers: settings.header.map(([name]) => name),
     handler: settings.handler,
@@ -145,11 +147,15 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
   const channels = parsed.channels ?? Math.max(4, Math.ceil(cores / perIp));
   const threads = Math.min(parsed.threads ?? cores, channels * perIp);
   const images = settleImages(parsed, last);
-  if (parsed.existing !== "keep" && (layout === "tar" || images)) {
-    const cause = images ? "--resize, which stores other bytes than the server has" : "tar archives";
+  const upload = parsed.upload ?? last?.upload;
+  if (last?.upload && upload !== last.upload)
+    throw new UsageError(`${output} is uploaded to ${last.upload}: leave out --upload, or use another folder`);
+  if (parsed.existing !== "keep" && (layout === "tar" || images || upload)) {
+    const other = upload ? "--upload, where files do not stay in the folder" : "tar archives";
+    const cause = images ? "--resize, which stores other bytes than the server has" : other;
     throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}`);
   }
-  return { ...parsed, layout, hosts, channels, threads, images, blurColumn: images?.blurColumn };
+  return { ...parsed, layout, hosts, channels, threads, upload, images, blurColumn: images?.blurColumn };
 }
 
 function requireAgain(settings: Settings, last: Remembered): void {

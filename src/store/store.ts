@@ -73,6 +73,8 @@ export interface PlacerHooks {
   assign(writer: string, archive: OpenArchive): void;
   /** It throws unless all that was recorded is on disk now. */
   commit(): void;
+  /** With `--upload`. It settles once more may be put on the disk, or once all that is finished has left it. */
+  uploads?: { hasRoom(): Promise<void>; idle(): Promise<void> } | undefined;
   /** Has the frontier take a turn, after work that the placer did in its own time. */
   changed(): void;
   warn(text: string): void;

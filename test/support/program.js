@@ -28,11 +28,11 @@ export function jsonLines(text) {
  */
 export function launch([command, ...args], { home, env = {}, input = "" }) {
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/_proxy$|^NODE_(TEST|EXTRA|TLS)|^NETRC$/i.test(name),
+    ([name]) => !/_proxy$|^NODE_(TEST|EXTRA|TLS)|^NETRC$|^AWS_/i.test(name),
   );
   const child = spawn(command, args.map(String), {
     cwd: home,
-    env: { ...Object.fromEntries(inherited), HOME: home, USERPROFILE: home, ...env },
+    env: { ...Object.fromEntries(inherited), HOME: home, USERPROFILE: home, AWS_EC2_METADATA_DISABLED: "true", ...env },
     timeout: PATIENCE,
     killSignal: "SIGKILL",
   });

@@ -1,13 +1,11 @@
 /** A thread's pictures are converted one at a time, so that a thread takes one core, and downloads keep to that pace. */
 
-import { fileURLToPath } from "node:url";
-import { messageOf, UsageError } from "../../src/model/errors.js";
 import type { ImageSettings } from "../../src/model/images.js";
 import { stringifyJson } from "../../src/model/json.js";
 import type { Failed } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import { mergedMeta } from "../../src/model/result.js";
-import { quoted } from "../../src/runtime/units.js";
+import { missingPackage } from "../../src/runtime/optional.js";
 import type { Body } from "../../src/store/body.js";
 import type { Converted, convert } from "./convert.js";
 
@@ -31,11 +29,7 @@ export class Resizer {
     try {
       return new Resizer(settings, (await import("./convert.js")).convert);
     } catch (error) {
-      const home = quoted(fileURLToPath(new URL("../../..", import.meta.url)));
-      throw new UsageError(
-        `--resize needs sharp, which does not load (${messageOf(error).split("\n")[0]}). ` +
-          `To mend that: npm install --prefix ${home} --no-save --omit=dev --include=optional --ignore-scripts sharp`,
-      );
+      throw missingPackage("--resize", "sharp", error);
     }
   }
 

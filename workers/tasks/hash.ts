@@ -8,8 +8,29 @@ export type Extent = [path: string, position: number | null, bytes: number];
 
 const buffer = Buffer.allocUnsafe(1 << 20);
 
+export interface HashTask {
+  files: Extent[];
+  output: string;
+  /** Where the files are that have left the folder. */
+  upload: string | undefined;
+}
+
 /** The SHA-256 of each; null where there is no such file. */
-export default function hashAll(files: Extent[]): (string | null)[] {
+export default async function hashAll({ files, output, upload }: HashTask): Promise<(string | null)[]> {
+  const hashes = hashOnDisk(files);
+  if (!upload) return hashes;
+  const { hashInBucket } = await import("./uploaded.js");
+  const gone = [...hashes.keys()].filter((index) => hashes[index] === null);
+  const found = await hashInBucket(
+    upload,
+    output,
+    gone.map((index) => files[index] as Extent),
+  );
+  for (const [turn, index] of gone.entries()) hashes[index] = found[turn] ?? null;
+  return hashes;
+}
+
+function hashOnDisk(files: Extent[]): (string | null)[] {
   return files.map(([path, position, bytes]) => {
     try {
       return lstatSync(path).isFile() ? hash(path, position ?? 0, position === null ? Infinity : bytes) : null;

@@ -1,15 +1,16 @@
 /** The piscina tasks of `repack`: finding the `ok` rows and their columns, and writing one archive. */
 
 import { createHash } from "node:crypto";
-import { closeSync, openSync, readSync, renameSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, renameSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Database } from "../../src/frontier/db/database.js";
-import { requireRun } from "../../src/frontier/db/folder.js";
+import { readFact, requireRun } from "../../src/frontier/db/folder.js";
 import type { StoredSample } from "../../src/frontier/queries/repack.js";
 import { samplesOf } from "../../src/frontier/queries/repack.js";
 import { Archives } from "../../src/frontier/tables/archives.js";
 import type { PlainError } from "../../src/model/errors.js";
-import { codeOf, diskHalt, isDiskFault, toPlain, UsageError } from "../../src/model/errors.js";
+import { diskHalt, isDiskFault, toPlain, UsageError } from "../../src/model/errors.js";
 import { STATE } from "../../src/model/places.js";
 import type { Result } from "../../src/model/result.js";
 import { quoted } from "../../src/runtime/units.js";
@@ -22,6 +23,7 @@ import { memberName } from "../../src/store/tar/sample.js";
 import { statsText, widenBy, writeParquet, writeText } from "../../src/store/tar/sidecars.js";
 import { endTar, frameSample, writeSample } from "../../src/store/tar/tar-file.js";
 import { sniff } from "../response/types.js";
+import type { Extent } from "./hash.js";
 
 export interface ScanTask {
   source: string;
@@ -84,7 +86,7 @@ async function writeArchive({ source, output, name, rows, schema, stop }: PackTa
   try {
     for (const sample of samplesOf(db, rows)) {
       if (isStopped()) return;
-      length += await copySample(source, sample, name, descriptor, length);
+      length += await copySample(source, sample, name, { descriptor, scratch: temporary }, length);
       members.set(sample.result.row, sample.result.member);
     }
   } finally {
@@ -105,16 +107,20 @@ async function writeArchive({ source, output, name, rows, schema, stop }: PackTa
 }
 
 /** Gives the sample its new path and member, and returns the bytes that it takes. */
-async function copySample(source: string, sample: StoredSample, name: string, to: number, at: number): Promise<number> {
+async function copySample(
+  source: string,
+  sample: StoredSample,
+  name: string,
+  { descriptor: to, scratch }: { descriptor: number; scratch: string },
+  at: number,
+): Promise<number> {
   const { result, caption, archive, position } = sample;
   const damaged = (): Error =>
     new UsageError(`the file of row ${result.row} is damaged or missing: run politeget verify ${quoted(source)} first`);
-  let from: number;
-  try {
-    from = openSync(archive === null ? join(source, result.path as string) : archivePath(source, archive), "r");
-  } catch (error) {
-    throw codeOf(error) === "ENOENT" ? damaged() : error;
-  }
+  const path = archive === null ? join(source, result.path as string) : archivePath(source, archive);
+  const isOnDisk = existsSync(path);
+  if (!isOnDisk && !(await fetchUploaded(source, [path, position, result.bytes as number], scratch))) throw damaged();
+  const from = openSync(isOnDisk ? path : scratch, "r");
   try {
     if (result.member === null) {
       const head = buffer.subarray(0, readSync(from, buffer, 0, HEAD_BYTES, 0));
@@ -122,7 +128,7 @@ async function copySample(source: string, sample: StoredSample, name: string, to
     }
     result.path = name;
     const framing = frameSample(result, caption);
-    await writeSample(to, at, framing, checkedChunks(from, position ?? 0, result, damaged));
+    await writeSample(to, at, framing, checkedChunks(from, isOnDisk ? (position ?? 0) : 0, result, damaged));
     return framing.length;
   } finally {
     closeSync(from);
@@ -144,6 +150,14 @@ async function* checkedChunks(
     yield chunk;
   }
   if (hash.digest("hex") !== result.sha256) throw damaged();
+}
+
+/** Copies a sample from the folder's bucket, if it has one, into `scratch`. */
+async function fetchUploaded(source: string, extent: Extent, scratch: string): Promise<boolean> {
+  const upload = readFact(db as Database, "remembered")?.upload;
+  if (!upload) return false;
+  const { readUploaded } = await import("./uploaded.js");
+  return (await readUploaded(upload, source, extent, (chunks) => writeFile(scratch, chunks).then(() => true))) ?? false;
 }
 
 function archivePath(source: string, number: number): string {

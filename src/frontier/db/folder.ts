@@ -23,6 +23,10 @@ interface Facts {
   firstHost: string;
   /** Version 0.1 has stored rows here. */
   formerRows: boolean;
+  /** Marks the folder's objects in a bucket. */
+  id: string;
+  /** The files of all results up to this sequence number are in the bucket. */
+  uploadedUpTo: number;
   /** No row is large. */
   smallRows: boolean;
   /** The limits that the last run kept, for the report. */

@@ -40,6 +40,8 @@ export function migrate(db: Database): void {
     ALTER TABLE lists ADD COLUMN version TEXT;
     ALTER TABLE archives ADD COLUMN file TEXT;
     ALTER TABLE archives ADD COLUMN description TEXT;
+    ALTER TABLE archives ADD COLUMN uploaded INTEGER;
+    CREATE INDEX waiting_archives ON archives (number) WHERE uploaded IS NULL;
     UPDATE archives SET file = name;
     PRAGMA user_version = 2; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
 }

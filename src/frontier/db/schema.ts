@@ -70,8 +70,9 @@ INSERT INTO totals VALUES ('ok', 0, 0), ('failed', 0, 0), ('skipped', 0, 0), ('i
 -- "description" is JSON.
 CREATE TABLE archives (
   number INTEGER PRIMARY KEY, name TEXT NOT NULL, finished INTEGER, length INTEGER, samples INTEGER, began INTEGER, file TEXT,
-  description TEXT
+  description TEXT, uploaded INTEGER
 );
+CREATE INDEX waiting_archives ON archives (number) WHERE uploaded IS NULL;
 
 -- For the report.
 CREATE TABLE timeline (second INTEGER PRIMARY KEY, ok INTEGER, failed INTEGER, bytes INTEGER);

@@ -3,6 +3,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { expand } from "../../lists/expand.js";
 import type { Source } from "../../lists/sources.js";
+import { isS3 } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import { hostOf } from "../../model/urls.js";
 import type { List, Lists } from "../tables/lists.js";
@@ -49,7 +50,7 @@ export class Reading {
     for (const list of lists) {
       const { source, options } = list;
       if (source.kind === "remote") {
-        const urls = options.expand ? expand(source.url) : [source.url];
+        const urls = options.expand ? expand(source.url) : await this.remote.listsAt(source.url);
         await this.#readRemote(urls, list, this.#beginPass(list), 0);
         this.#end(list);
       } else {
@@ -84,7 +85,7 @@ export class Reading {
     const fetchNext = () => {
       const url = this.#isFull(parent) ? undefined : (iterator.next().value as string | undefined);
       if (url === undefined) return undefined;
-      if (URL.canParse(url)) this.hooks.firstHost(hostOf(new URL(url)));
+      if (URL.canParse(url) && !isS3(url)) this.hooks.firstHost(hostOf(new URL(url)));
       pass.sitemaps.add(url);
       const list = this.records.remote(url, parent.options);
       const fetching = this.remote.fetch(list, url, pass.number);
@@ -97,7 +98,7 @@ export class Reading {
       const { url, list, fetching } = next;
       const file = await fetching;
       const ahead = looksAhead ? fetchNext() : undefined;
-      const isPart = depth > 0 || parent.options.expand;
+      const isPart = depth > 0 || (parent.source.kind === "remote" && url !== parent.source.url);
       const reading = file && this.#read(list, isPart ? { ...file, folder: "" } : file);
       const sitemaps = await reading?.catch((error: unknown) => {
         // The next run asks for it again.
@@ -151,7 +152,8 @@ export class Reading {
 
 function* unseen(sitemaps: string[], index: string, { sitemaps: seen }: Pass, depth: number): Generator<string> {
   for (const url of sitemaps) {
-    if (seen.has(url)) continue;
+    // A server's index may not spend the user's credentials for buckets.
+    if (seen.has(url) || isS3(url)) continue;
     if (depth >= SITEMAPS.deepest || seen.size >= SITEMAPS.most)
       throw new UsageError(`${labelOf(index)} leads over ${SITEMAPS.deepest} indexes deep, or to too many sitemaps`);
     yield url;

@@ -1,14 +1,17 @@
-/** Lists on servers. They are fetched like rows, through admission and the channels, and wait on disk until they are read. */
+/** Lists on servers. They are fetched like rows, through admission and the channels, or from a bucket. They wait on disk until they are read. */
+
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { FileSource } from "../../lists/sources.js";
+import { isS3, mayBeList } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
-import type { Fetch } from "../../model/fetch.js";
-import { LISTS } from "../../model/places.js";
+import type { Fetch, Previous } from "../../model/fetch.js";
+import { LISTS, TEMPORARY } from "../../model/places.js";
 import type { Details, NewResult } from "../../model/result.js";
 import { DETAIL } from "../../model/result.js";
 import { hasHost, masked, normalUrl } from "../../model/urls.js";
 import { temporaryPath } from "../../store/recovery.js";
+import type { BucketPool } from "../../store/upload/bucket-pool.js";
 import type { Lists, RemoteList } from "../tables/lists.js";
 
 export interface RemoteHooks {
@@ -17,24 +20,37 @@ export interface RemoteHooks {
   request(fetch: Fetch): void;
 }
 
+/** A new version of a list. `temporary` is absolute. */
+type Fetched = Previous & { temporary: string };
+
 /** Its query may hold a token. */
 export const labelOf = (url: string): string => masked(url).replace(/\?.*/s, "");
 
 export class RemoteLists {
   readonly #output: string;
   readonly #records: Lists;
+  readonly #buckets: BucketPool;
   readonly #hooks: RemoteHooks;
   readonly #awaited = new Map<number, (result: NewResult) => void>();
 
-  constructor(output: string, records: Lists, hooks: RemoteHooks) {
+  constructor(output: string, records: Lists, buckets: BucketPool, hooks: RemoteHooks) {
     this.#output = output;
     this.#records = records;
+    this.#buckets = buckets;
     this.#hooks = hooks;
   }
 
   hear(result: NewResult): void {
     this.#awaited.get(result.id)?.(result);
     this.#awaited.delete(result.id);
+  }
+
+  /** The list at this URL, or those below it if it is a prefix in a bucket. */
+  async listsAt(url: string): Promise<string[]> {
+    if (!isS3(url)) return [url];
+    const lists = (await this.#buckets.run("objectsAt", url)).filter((each) => mayBeList(each.slice(url.length)));
+    if (lists.length === 0) throw new UsageError(`${url} is no object, and has no lists below it`);
+    return lists;
   }
 
   /** Gives its file; nothing if it was read to its end and has not changed. */
@@ -51,28 +67,17 @@ export class RemoteLists {
     };
     if (list.version?.pass === pass && (list.ended || existsSync(path))) return list.ended ? undefined : file;
 
-    const target = normalUrl(url);
-    if (!target || !/^(https?|ftp):/.test(target) || !hasHost(new URL(target)))
-      throw new UsageError(`the list ${labelOf(url)} has no http, https or ftp URL`);
-    const previous = list.ended && list.version ? { previous: { ...list.version, whole: true as const } } : {};
-    const { outcome, details } = await new Promise<NewResult>((resolve) => {
-      this.#awaited.set(-list.id, resolve);
-      this.#hooks.request({ kind: "list", id: -list.id, home: 0, ticket: 0, url: target, resume: true, ...previous });
-    });
-    if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
-
+    const fetched = await (isS3(url) ? this.#fromBucket(list, url) : this.#fromServer(list, url));
     this.#hooks.change(() => {
-      if (outcome.kind === "unplaced") {
-        const fields = JSON.parse(details) as Details;
-        const [etag, lastModified] = [fields[DETAIL.etag] ?? undefined, fields[DETAIL.lastModified] ?? undefined];
-        const sha256 = fields[DETAIL.sha256] as string;
-        if (sha256 !== list.version?.sha256) Object.assign(list, { rows: 0, ended: false });
-        list.version = { sha256, etag, lastModified, pass };
+      if (fetched) {
+        const { temporary, ...version } = fetched;
+        if (version.sha256 !== list.version?.sha256) Object.assign(list, { rows: 0, ended: false });
+        list.version = { ...version, pass };
         mkdirSync(join(this.#output, LISTS), { recursive: true });
         // The name has the hash in it, so that after a kill no other version can be taken for the recorded one.
         rmSync(path, { force: true });
         file.path = this.#pathOf(list);
-        renameSync(temporaryPath(this.#output, outcome.temporary), file.path);
+        renameSync(temporary, file.path);
       } else if (list.version) list.version.pass = pass;
       this.#records.save(list);
       this.#records.saveVersion(list);
@@ -88,6 +93,36 @@ export class RemoteLists {
   /** No list is left to be read, so any file is one that a kill has left. */
   clear(): void {
     rmSync(join(this.#output, LISTS), { recursive: true, force: true });
+  }
+
+  async #fromServer({ id, ended, version }: RemoteList, url: string): Promise<Fetched | undefined> {
+    const target = normalUrl(url);
+    if (!target || !/^(https?|ftps?):/.test(target) || !hasHost(new URL(target)))
+      throw new UsageError(`the list ${labelOf(url)} has no http, https or ftp URL`);
+    const previous = ended && version ? { previous: { ...version, whole: true as const } } : {};
+    const { outcome, details } = await new Promise<NewResult>((resolve) => {
+      this.#awaited.set(-id, resolve);
+      this.#hooks.request({ kind: "list", id: -id, home: 0, ticket: 0, url: target, resume: true, ...previous });
+    });
+    if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
+    if (outcome.kind !== "unplaced") return undefined;
+    const fields = JSON.parse(details) as Details;
+    return {
+      temporary: temporaryPath(this.#output, outcome.temporary),
+      sha256: fields[DETAIL.sha256] as string,
+      etag: fields[DETAIL.etag] ?? undefined,
+      lastModified: fields[DETAIL.lastModified] ?? undefined,
+    };
+  }
+
+  async #fromBucket({ id, ended, version }: RemoteList, url: string): Promise<Fetched | undefined> {
+    const object = await this.#buckets.run("describe", url);
+    if (ended && object?.etag && object.etag === version?.etag) return undefined;
+    const temporary = join(this.#output, TEMPORARY, `list-${id}`);
+    mkdirSync(join(this.#output, TEMPORARY), { recursive: true });
+    const sha256 = object && (await this.#buckets.run("save", url, temporary));
+    if (!sha256) throw new UsageError(`the list ${url} cannot be had: there is no such object`);
+    return { temporary, sha256, etag: object.etag };
   }
 
   #pathOf({ id, version }: RemoteList): string {

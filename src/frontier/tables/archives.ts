@@ -30,9 +30,12 @@ export class Archives implements ArchiveStorage {
     }));
   }
 
+  /** Its files count as not uploaded again. */
   put({ number, name, finished, length, samples, began, file, description }: Archive): void {
     const json = description ? JSON.stringify(description) : null;
-    this.#db.insert("REPLACE INTO archives", [[number, name, Number(finished), length, samples, began, file, json]]);
+    this.#db.insert("REPLACE INTO archives", [
+      [number, name, Number(finished), length, samples, began, file, json, null],
+    ]);
   }
 
   firstResult({ number }: Archive): number {

@@ -44,6 +44,10 @@ export class Sealer {
 
   async hasRoom(): Promise<void> {
     while (this.#sealing.size > this.#threads * SEALING.waitingEach) await Promise.race(this.#sealing);
+    if (!this.#hooks.uploads) return;
+    // An archive counts as waiting for its upload only once it is sealed.
+    await Promise.all(this.#sealing);
+    await this.#hooks.uploads.hasRoom();
   }
 
   seal(archive: Archive, wanted?: Description): void {
@@ -54,6 +58,7 @@ export class Sealer {
       const description = this.isStopped ? undefined : ((await pool.run(task)) as Description | undefined);
       if (!description) return;
       this.#storage.put({ ...archive, finished: true, description });
+      if (this.#hooks.uploads) this.#hooks.commit();
       this.#hooks.changed();
     };
     const sealing = seal()
@@ -65,6 +70,8 @@ export class Sealer {
   /** Once all are sealed, it makes their Parquet and stats files agree. */
   async finish(): Promise<void> {
     await Promise.all(this.#sealing);
+    // No file may be written again while it is on its way.
+    await this.#hooks.uploads?.idle();
     if (this.isStopped) return;
     this.#hooks.commit();
     for (const [archive, wanted] of outdated(this.#storage)) {

@@ -1,0 +1,89 @@
+/** A run with `--upload`, over the longer of the same run without it and of rclone's upload of those archives. */
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { showBytes, showCount, showTable } from "../src/runtime/units.js";
+import { addressOf, startNginx } from "./nginx.js";
+import { freePort, MAIN, Program, scaled, scratchFolder } from "./programs.js";
+
+const WORK = { files: 20_000, bytes: 100_000, hosts: 50, archives: 20 };
+
+async function startStore(folder: string): Promise<Program> {
+  const ports: string[] = [];
+  for (const part of ["master", "volume", "filer"])
+    for (const end of ["", ".grpc"]) ports.push(`-${part}.port${end}=${await freePort()}`);
+  const port = await freePort();
+  const endpoint = `http://127.0.0.1:${port}`;
+  Object.assign(process.env, {
+    AWS_ACCESS_KEY_ID: "bench",
+    AWS_SECRET_ACCESS_KEY: "bench",
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_EC2_METADATA_DISABLED: "true",
+    RCLONE_S3_ENDPOINT: endpoint,
+    RCLONE_S3_PROVIDER: "SeaweedFS",
+    RCLONE_S3_ENV_AUTH: "true",
+  });
+  mkdirSync(folder);
+  const own = `server -dir=${folder} -ip=127.0.0.1 -ip.bind=127.0.0.1 -volume.max=20 -master.volumeSizeLimitMB=1024 -master.telemetry=false`;
+  const s3 = ["-s3", `-s3.port=${port}`, `-s3.port.grpc=${await freePort()}`, "-s3.port.iceberg=0"];
+  const store = new Program(["weed", ...own.split(" "), ...s3, ...ports], folder);
+  const works = (): Promise<boolean> =>
+    new Promise((resolve) => execFile("rclone", ["touch", ":s3:sets/ready"], (error) => resolve(!error)));
+  await store.until(works, 500);
+  return store;
+}
+
+function bytesUnder(folder: string): number {
+  const sizeOf = (name: string): number => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+  return readdirSync(folder).reduce((sum, name) => sum + sizeOf(name), 0);
+}
+
+export async function upload(scale: number): Promise<string[]> {
+  const files = scaled(WORK.files, scale);
+  const folder = scratchFolder(3.5 * files * WORK.bytes);
+  const [nginx, store] = [
+    await startNginx(WORK.hosts, { file: randomBytes(WORK.bytes) }),
+    await startStore(join(folder, "store")),
+  ];
+  const urlOf = (index: number): string =>
+    `http://${addressOf(index % WORK.hosts)}:${nginx.ports.http}/file/${index}.bin\n`;
+  writeFileSync(join(folder, "list"), Array.from({ length: files }, (_, index) => urlOf(index)).join(""));
+  const time = async (...command: string[]): Promise<number> => {
+    const program = new Program(command, folder);
+    const { seconds, code } = await program.ended;
+    if (code !== 0) throw new Error(`${command[0]}: ${program.said}`);
+    return seconds;
+  };
+  const get = [
+    process.execPath,
+    MAIN,
+    "list",
+    "--layout=tar",
+    `--shard-size=${Math.ceil(files / WORK.archives)}`,
+    "--delay=0",
+    "-q",
+  ];
+  const local = await time(...get, "-o", "local");
+  const rclone = await time("rclone", "copy", "--exclude=.politeget/**", "local", ":s3:sets/rclone");
+
+  const folders = [join(folder, "up"), join(folder, "up", ".politeget")];
+  mkdirSync(folders[1] as string, { recursive: true });
+  let peak = 0;
+  const watching = setInterval(() => {
+    peak = Math.max(
+      peak,
+      folders.map(bytesUnder).reduce((sum, bytes) => sum + bytes),
+    );
+  }, 50);
+  const both = await time(...get, "-o", "up", "--upload", "s3://sets/up").finally(() => clearInterval(watching));
+  await Promise.all([nginx.stop(), store.stop("SIGKILL")]);
+  return showTable([
+    ["seconds", "local", "rclone", "--upload", "over the longer", "most on disk"],
+    [
+      `${showCount(files)} x 100 KB`,
+      ...[local, rclone, both, both / Math.max(local, rclone)].map((figure) => figure.toFixed(2)),
+      `${showBytes(peak)}, ${(peak / (files * WORK.bytes)).toFixed(2)} of all`,
+    ],
+  ]);
+}

@@ -1,0 +1,94 @@
+/** What has yet to be uploaded. An archive has a mark of its own. Files go in the order of their results, behind one mark. */
+import type { Layout } from "../../options.js";
+import { finalPaths } from "../../store/tar/archive.js";
+import type { Backlog, Item, UploadQueue } from "../../store/upload/uploader.js";
+import type { Database } from "../db/database.js";
+import { readFact, writeFact } from "../db/folder.js";
+
+const FILES = "FROM results CROSS JOIN rows ON id = row WHERE seq > ? AND status = 'ok' AND fetch IS NULL";
+const ARCHIVES = "FROM archives WHERE finished AND uploaded IS NULL";
+
+const backlogOf = ([[items, bytes] = [0, 0]]: [number, number][]): Backlog => ({ items, bytes });
+
+/** For `status`. It counts an unfinished archive too, and a few files that have overtaken a slow one. */
+export function notUploaded(db: Database, layout: Layout): Backlog {
+  if (layout === "tar")
+    return backlogOf(db.all("SELECT count(*), total(length) FROM archives WHERE uploaded IS NULL AND samples > 0"));
+  return backlogOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
+}
+
+export const uploadQueue = (db: Database, layout: Layout): UploadQueue =>
+  layout === "tar" ? new ArchiveUploads(db) : new FileUploads(db);
+
+class FileUploads implements UploadQueue {
+  /** Sequence numbers: of the last result that is counted in `#left`, and of the last that is taken. */
+  #counted: number;
+  #taken: number;
+  readonly #left: Backlog = { items: 0, bytes: 0 };
+  /** Taken and not done, in order. */
+  readonly #open = new Set<number>();
+
+  constructor(readonly db: Database) {
+    this.#counted = this.#taken = readFact(db, "uploadedUpTo") ?? 0;
+  }
+
+  left(): Backlog {
+    const sql = `SELECT count(*), total(bytes), coalesce(max(seq), 0) ${FILES}`;
+    const [[items, bytes, last]] = this.db.all(sql, this.#counted) as [[number, number, number]];
+    this.#counted = Math.max(this.#counted, last);
+    this.#left.items += items;
+    this.#left.bytes += bytes;
+    // A refresh or a new checksum can take a result back after it was counted.
+    if (this.#open.size === 0) Object.assign(this.#left, { items: 0, bytes: 0 });
+    return { ...this.#left };
+  }
+
+  take(count: number): Item[] {
+    const from = `SELECT seq, path, bytes ${FILES} ORDER BY seq LIMIT ?`;
+    const found = this.db.select<[number, string, number]>("seq, path, bytes", from, this.#taken, count);
+    for (const [key] of found) this.#open.add(key);
+    this.#taken = found.at(-1)?.[0] ?? this.#taken;
+    return found.map(([key, path, bytes]) => ({ key, paths: [path], bytes }));
+  }
+
+  done({ key, bytes }: Item): void {
+    const isOldest = this.#open.values().next().value === key;
+    this.#open.delete(key);
+    this.#left.items--;
+    this.#left.bytes -= bytes;
+    if (isOldest)
+      writeFact(
+        this.db,
+        "uploadedUpTo",
+        ((this.#open.values().next().value as number | undefined) ?? this.#taken + 1) - 1,
+      );
+  }
+}
+
+class ArchiveUploads implements UploadQueue {
+  readonly #open = new Set<number>();
+
+  constructor(readonly db: Database) {}
+
+  left(): Backlog {
+    return backlogOf(this.db.all(`SELECT count(*), total(length) ${ARCHIVES}`));
+  }
+
+  /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
+  take(count: number): Item[] {
+    const sql = `SELECT number, name, length ${ARCHIVES} ORDER BY number LIMIT ?`;
+    const found = this.db
+      .all<[number, string, number]>(sql, count + this.#open.size)
+      .filter(([number]) => !this.#open.has(number));
+    return found.slice(0, count).map(([key, name, bytes]) => {
+      const { tar, parquet, stats } = finalPaths(".", name);
+      this.#open.add(key);
+      return { key, paths: [tar, parquet, stats], bytes };
+    });
+  }
+
+  done({ key }: Item): void {
+    this.#open.delete(key);
+    this.db.run("UPDATE archives SET uploaded = 1 WHERE number = ?", key);
+  }
+}

@@ -1,0 +1,44 @@
+/** What `verify` needs of archives that have gone to the bucket. */
+import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { TEMPORARY } from "../../model/places.js";
+import type { Archive } from "../tar/archive.js";
+import { END_BYTES, finalPaths } from "../tar/archive.js";
+import { describeObject, saveObject } from "./get.js";
+import { placeOf, S3 } from "./s3.js";
+
+export class UploadedArchives {
+  private constructor(
+    readonly s3: S3,
+    readonly upload: string,
+    readonly output: string,
+  ) {}
+
+  /** A bucket that is not there, or not ours to read, must not look like one that has lost everything. */
+  static async open(upload: string, output: string): Promise<UploadedArchives> {
+    const s3 = await S3.load();
+    const { Bucket, Key } = placeOf(upload);
+    await s3.call(`read ${upload}`, (client) => client.listObjectsV2({ Bucket, Prefix: Key, MaxKeys: 1 }), {
+      atStart: true,
+    });
+    return new UploadedArchives(s3, upload, output);
+  }
+
+  /** Each of its files is on disk or in the bucket, and the archive has its length. */
+  async isIntact({ name, length }: Archive): Promise<boolean> {
+    const sizeOf = async (path: string): Promise<number | undefined> =>
+      statSync(path, { throwIfNoEntry: false })?.size ??
+      (await describeObject(this.s3, placeOf(this.upload, basename(path)), false))?.size;
+    const { tar, parquet, stats } = finalPaths(this.output, name);
+    const [own, ...others] = await Promise.all([tar, parquet, stats].map(sizeOf));
+    return own === length + END_BYTES && others.every(Boolean);
+  }
+
+  /** To be mended, it comes back into the folder. The next run uploads it again. */
+  async bringBack({ name }: Archive): Promise<void> {
+    const [path, temporary] = [join(this.output, name), join(this.output, TEMPORARY, name)];
+    if (existsSync(path)) return;
+    mkdirSync(join(this.output, TEMPORARY), { recursive: true });
+    if (await saveObject(this.s3, placeOf(this.upload, name), temporary)) renameSync(temporary, path);
+  }
+}

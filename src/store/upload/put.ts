@@ -1,0 +1,169 @@
+/** Puts one file into the bucket. The store checks each request's MD5, and replaces no object but this folder's own. */
+
+import { createHash, randomUUID } from "node:crypto";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { HaltError } from "../../model/errors.js";
+import { UPLOADS } from "../../model/places.js";
+import { quoted } from "../../runtime/units.js";
+import type { Place, S3 } from "./s3.js";
+import { placeOf, statusOf, urlOf } from "./s3.js";
+
+/** A store takes 10,000 parts at most, and some want all but the last of one size. */
+const PARTS = { size: 16 << 20, most: 10_000, atOnce: 3 };
+
+export interface Destination {
+  output: string;
+  /** `s3://BUCKET/PREFIX`. */
+  url: string;
+  /** The folder's id, which each of its objects has as metadata. */
+  owner: string;
+  /** Some stores ignore `If-None-Match`. */
+  obeysConditions: boolean;
+}
+
+const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
+  Body,
+  ContentMD5: createHash("md5").update(Body).digest("base64"),
+});
+
+/** Finds out whether the bucket can be written, and whether it obeys conditions. */
+export async function probe(s3: S3, url: string): Promise<boolean> {
+  const place = placeOf(url, `.politeget-probe-${randomUUID()}`);
+  const object = { ...place, ...withMd5(Buffer.from("probe")) };
+  const what = `write to --upload ${url}`;
+  await s3.call(what, (client) => client.putObject(object), { atStart: true });
+  let obeys = false;
+  const refused = (error: unknown): void => {
+    obeys = statusOf(error) === 412;
+  };
+  await s3.call(what, (client) => client.putObject({ ...object, IfNoneMatch: "*" }).catch(refused), { atStart: true });
+  await s3.call(what, (client) => client.deleteObject(place), { atStart: true, expected: [403] });
+  return obeys;
+}
+
+/** Aborts the uploads in parts that a stop has left. */
+export async function abortUnfinished(s3: S3, output: string): Promise<void> {
+  const folder = join(output, UPLOADS);
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const url = readFileSync(join(folder, name), "utf8");
+    if (url) await abortAll(s3, placeOf(url));
+    rmSync(join(folder, name));
+  }
+}
+
+async function abortAll(s3: S3, place: Place): Promise<void> {
+  const what = `abort the unfinished upload of ${urlOf(place)}`;
+  const found = await s3.call(what, (client) =>
+    client.listMultipartUploads({ Bucket: place.Bucket, Prefix: place.Key }),
+  );
+  for (const { Key, UploadId } of found?.Uploads ?? []) {
+    if (Key === place.Key)
+      await s3.call(what, (client) => client.abortMultipartUpload({ ...place, UploadId }), { expected: [404] });
+  }
+}
+
+export class Upload {
+  readonly #place: Place;
+  readonly #what: string;
+
+  constructor(
+    readonly s3: S3,
+    readonly to: Destination,
+    /** Relative to DIR. */
+    readonly path: string,
+  ) {
+    this.#place = placeOf(to.url, path);
+    this.#what = `upload ${urlOf(this.#place)}`;
+  }
+
+  /** The file leaves DIR once it is in the bucket. One that has left already must be there. */
+  async move(): Promise<void> {
+    const { output } = this.to;
+    const file = join(output, this.path);
+    if (!existsSync(file)) {
+      if (await this.#isThere()) return;
+      throw new HaltError(`${file} is neither on disk nor in the bucket: run politeget verify ${quoted(output)} first`);
+    }
+    const descriptor = openSync(file, "r");
+    try {
+      const { size } = fstatSync(descriptor);
+      const read = (start: number, length: number): Buffer => {
+        const bytes = Buffer.allocUnsafe(Math.min(length, size - start));
+        for (let done = 0, count = 0; done < bytes.length; done += count) {
+          count = readSync(descriptor, bytes, done, bytes.length - done, start + done);
+          if (count === 0) throw new HaltError(`${file} has changed on its way to the bucket`);
+        }
+        return bytes;
+      };
+      await (size <= PARTS.size ? this.#putWhole(read(0, size)) : this.#putInParts(size, read));
+    } finally {
+      closeSync(descriptor);
+    }
+    rmSync(file);
+  }
+
+  /** Whether an object of this folder's is there. Anyone else's halts the run. */
+  async #isThere(): Promise<boolean> {
+    const head = await this.s3.call(this.#what, (client) => client.headObject(this.#place), { expected: [404] });
+    if (!head || head.Metadata?.politeget === this.to.owner) return head !== undefined;
+    throw new HaltError(
+      `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away, then run the same command again`,
+    );
+  }
+
+  async #putWhole(bytes: Buffer): Promise<void> {
+    const object = { ...this.#place, ...withMd5(bytes), Metadata: { politeget: this.to.owner } };
+    const conditional = { ...object, IfNoneMatch: "*" };
+    const isNew =
+      this.to.obeysConditions &&
+      (await this.s3.call(this.#what, (client) => client.putObject(conditional), { expected: [412] }));
+    if (isNew) return;
+    await this.#isThere();
+    await this.s3.call(this.#what, (client) => client.putObject(object));
+  }
+
+  async #putInParts(size: number, read: (start: number, length: number) => Buffer): Promise<void> {
+    const [{ s3 }, place, what] = [this, this.#place, this.#what];
+    const note = join(this.to.output, UPLOADS, randomUUID());
+    const partSize = Math.max(PARTS.size, Math.ceil(size / PARTS.most));
+    mkdirSync(join(this.to.output, UPLOADS), { recursive: true });
+    writeFileSync(note, urlOf(place));
+    // A store may lose an upload, or another writer may come between. Then it begins again, after a look at what is there.
+    await s3.call(what, async (client) => {
+      const condition = (await this.#isThere()) || !this.to.obeysConditions ? {} : { IfNoneMatch: "*" };
+      await abortAll(s3, place);
+      const { UploadId } = await client.createMultipartUpload({ ...place, Metadata: { politeget: this.to.owner } });
+      const Parts = Array.from({ length: Math.ceil(size / partSize) }, (_, index) => ({
+        PartNumber: index + 1,
+        ETag: "",
+      }));
+      const unsent = Parts.values();
+      const sendParts = async (): Promise<void> => {
+        for (const part of unsent) {
+          const { PartNumber } = part;
+          const request = { ...place, UploadId, PartNumber, ...withMd5(read((PartNumber - 1) * partSize, partSize)) };
+          part.ETag = (await s3.call(what, (each) => each.uploadPart(request), { expected: [404] }))?.ETag ?? "";
+        }
+      };
+      await Promise.all(Array.from({ length: PARTS.atOnce }, sendParts));
+      const parts = { ...place, UploadId, MultipartUpload: { Parts }, ...condition };
+      const done = await s3.call(what, (each) => each.completeMultipartUpload(parts), {
+        expected: [400, 404, 409, 412],
+      });
+      if (!done) throw new Error("the upload must begin again");
+    });
+    rmSync(note);
+  }
+}

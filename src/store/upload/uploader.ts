@@ -1,0 +1,126 @@
+/**
+ * `--upload`, on the frontier's thread. What is finished and committed waits in the frontier, and is moved in that order. A
+ * file leaves DIR only once it is in the bucket, so a kill costs at most the repeat of an upload.
+ */
+import { readdirSync, rmdirSync } from "node:fs";
+import { join } from "node:path";
+import { STATE } from "../../model/places.js";
+import type { PlacerHooks } from "../store.js";
+import type { BucketPool } from "./bucket-pool.js";
+import { TASKS_AT_ONCE } from "./bucket-pool.js";
+import type { Destination } from "./put.js";
+
+/** Beyond these, nothing more is fetched. Two items may always wait, so that one is sent while the next is made. */
+const MOST_WAITING = { bytes: 128 << 20, items: 4096, leastItems: 2 };
+
+/** No more are started while this much is on its way, beyond the first two. */
+const MOST_BYTES_AT_ONCE = 128 << 20;
+
+/** A file, or an archive with its Parquet and stats files. */
+export interface Item {
+  key: number;
+  paths: string[];
+  bytes: number;
+}
+
+export interface Backlog {
+  items: number;
+  bytes: number;
+}
+
+/** The frontier's table provides it. */
+export interface UploadQueue {
+  /** To be called after `take`. */
+  left(): Backlog;
+  /** Up to `count` more, of those that are committed. */
+  take(count: number): Item[];
+  done(item: Item): void;
+}
+
+export class Uploader {
+  left: Backlog = { items: 0, bytes: 0 };
+  readonly #pool: BucketPool;
+  readonly #to: Destination;
+  readonly #queue: UploadQueue;
+  readonly #hooks: Pick<PlacerHooks, "changed" | "fail">;
+  readonly #taken: Item[] = [];
+  readonly #moving = new Set<Item>();
+  #waiting: (() => void)[] = [];
+  #closed = false;
+
+  constructor(pool: BucketPool, to: Destination, queue: UploadQueue, hooks: Pick<PlacerHooks, "changed" | "fail">) {
+    this.#pool = pool;
+    this.#to = to;
+    this.#queue = queue;
+    this.#hooks = hooks;
+  }
+
+  get isFull(): boolean {
+    const { items, bytes } = this.left;
+    return items > MOST_WAITING.items || (items >= MOST_WAITING.leastItems && bytes > MOST_WAITING.bytes);
+  }
+
+  committed(): void {
+    if (this.#closed) return;
+    this.#taken.push(...this.#queue.take(MOST_WAITING.items - this.#taken.length));
+    this.left = this.#queue.left();
+    this.#start();
+    this.#wake();
+  }
+
+  async hasRoom(): Promise<void> {
+    while (this.isFull && !this.#closed) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  }
+
+  /** All that is committed is in the bucket, unless the run is stopping. */
+  async idle(): Promise<void> {
+    while (this.left.items > 0 && !this.#closed) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  }
+
+  async finish(): Promise<void> {
+    await this.idle();
+    if (!this.#closed) removeEmptyFolders(this.#to.output);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#wake();
+  }
+
+  #start(): void {
+    let bytes = [...this.#moving].reduce((sum, item) => sum + item.bytes, 0);
+    while (
+      this.#taken[0] &&
+      this.#moving.size < TASKS_AT_ONCE &&
+      (this.#moving.size < 2 || bytes < MOST_BYTES_AT_ONCE)
+    ) {
+      const item = this.#taken.shift() as Item;
+      bytes += item.bytes;
+      this.#moving.add(item);
+      this.#move(item).catch((error: unknown) => this.#closed || this.#hooks.fail(error));
+    }
+  }
+
+  async #move(item: Item): Promise<void> {
+    await this.#pool.run("move", this.#to, item.paths);
+    if (this.#closed) return;
+    this.#moving.delete(item);
+    this.#queue.done(item);
+    this.left = { items: this.left.items - 1, bytes: this.left.bytes - item.bytes };
+    this.#start();
+    this.#wake();
+    this.#hooks.changed();
+  }
+
+  #wake(): void {
+    for (const wake of this.#waiting.splice(0)) wake();
+  }
+}
+
+function removeEmptyFolders(folder: string): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (!entry.isDirectory() || entry.name === STATE) continue;
+    removeEmptyFolders(join(folder, entry.name));
+    if (readdirSync(join(folder, entry.name)).length === 0) rmdirSync(join(folder, entry.name));
+  }
+}

@@ -1,0 +1,82 @@
+// A real S3 store on loopback, SeaweedFS, behind a relay that a test can make fail.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import http from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { S3 } from "@aws-sdk/client-s3";
+import { lacksProgram } from "./needs.js";
+import { until } from "./program.js";
+import { freePort } from "./scene.js";
+
+export const lacksStore = lacksProgram("weed", "version");
+
+export const KEYS = { AWS_ACCESS_KEY_ID: "test-key-id", AWS_SECRET_ACCESS_KEY: "test-secret" };
+
+export async function startStore() {
+  const folder = mkdtempSync(join(tmpdir(), "politeget-store-"));
+  const ports = {};
+  for (const part of ["master", "volume", "filer", "s3"])
+    for (const end of ["", ".grpc"]) ports[`${part}.port${end}`] = await freePort();
+  const words = [
+    ...["server", `-dir=${folder}`, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"],
+    ...["-master.volumeSizeLimitMB=64", "-volume.max=60", "-master.telemetry=false"],
+    ...Object.entries(ports).map(([name, port]) => `-${name}=${port}`),
+  ];
+  const child = spawn("weed", words, {
+    cwd: folder,
+    env: { PATH: process.env.PATH, ...KEYS },
+    stdio: "ignore",
+    timeout: 1_800_000,
+  });
+  const port = ports["s3.port"];
+  const credentials = { accessKeyId: KEYS.AWS_ACCESS_KEY_ID, secretAccessKey: KEYS.AWS_SECRET_ACCESS_KEY };
+  const client = new S3({
+    endpoint: `http://127.0.0.1:${port}`,
+    region: "us-east-1",
+    forcePathStyle: true,
+    credentials,
+  });
+  const Bucket = "sets";
+  await until(() => client.createBucket({ Bucket }).catch(() => false));
+  await until(() => client.putObject({ Bucket, Key: "ready", Body: "x".repeat(100_000) }).catch(() => false));
+
+  return {
+    put: (Key, Body) => client.putObject({ Bucket, Key, Body }),
+    remove: (Key) => client.deleteObject({ Bucket, Key }),
+    get: async (Key) => Buffer.from(await (await client.getObject({ Bucket, Key })).Body.transformToByteArray()),
+    keys: async (Prefix) =>
+      ((await client.listObjectsV2({ Bucket, Prefix })).Contents ?? [])
+        .map(({ Key }) => Key.slice(Prefix.length))
+        .sort(),
+    unfinished: async () => (await client.listMultipartUploads({ Bucket })).Uploads ?? [],
+
+    /** `relay.fault(request)` may give a status to answer with, or "drop". `relay.env` points the program at it. */
+    async relay(t) {
+      const relay = { fault: () => undefined, requests: [] };
+      const server = http.createServer((request, response) => {
+        const { method, url: path, headers } = request;
+        const fault = relay.fault(request);
+        relay.requests.push(`${method} ${path}`);
+        if (fault === "drop") return request.socket.destroy();
+        if (fault) return request.resume().on("end", () => response.writeHead(fault).end());
+        const onward = http.request({ host: "127.0.0.1", port, method, path, headers }, (answer) =>
+          answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+        );
+        request.on("error", () => onward.destroy()).pipe(onward.on("error", () => response.destroy()));
+      });
+      await once(server.listen(0, "127.0.0.1"), "listening");
+      t.after(() => server.close().closeAllConnections());
+      relay.env = { ...KEYS, AWS_ENDPOINT_URL: `http://127.0.0.1:${server.address().port}` };
+      return relay;
+    },
+
+    async close() {
+      client.destroy();
+      child.kill("SIGKILL");
+      await once(child, "exit");
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
