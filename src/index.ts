@@ -5,6 +5,7 @@ import type { JoinOptions } from "./commands/join.js";
 import type { PlanOptions } from "./commands/plan/options.js";
 import type { Plan } from "./commands/plan/plan.js";
 import type { Repacking, RepackOptions } from "./commands/repack/options.js";
+import type { ReportOptions } from "./commands/report/report.js";
 import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
@@ -14,13 +15,15 @@ export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } f
 export type { PlanOptions } from "./commands/plan/options.js";
 export type { Plan } from "./commands/plan/plan.js";
 export type { Repacking, RepackOptions } from "./commands/repack/options.js";
-export { type FolderStatus, status } from "./commands/status.js";
+export type { ReportOptions } from "./commands/report/report.js";
+export { type FolderStatus, type StatusOptions, status } from "./commands/status.js";
 export type { Verification, VerifyOptions } from "./commands/verify.js";
 export type { ErrorCount, HostCount } from "./frontier/queries/status.js";
 export type { RowRequest } from "./lists/index.js";
 export { type ErrorCode, HaltError, UsageError } from "./model/errors.js";
 export type { FileHandler, HandledFile } from "./model/handler.js";
-export type { Counts, Result, Status } from "./model/result.js";
+// Programs extend `Result`, which only an interface allows. So the union that narrows has another name here.
+export type { Counts, OkResult, Result as RowResult, ResultFields as Result, Status } from "./model/result.js";
 export type { Options } from "./options.js";
 export type { RequestEvent, RunEvents } from "./run/events.js";
 export type { Limit, Progress } from "./run/progress.js";
@@ -46,8 +49,8 @@ export async function repack(folder: string, options: RepackOptions): Promise<Re
 }
 
 /** One self-contained HTML page about an output folder's runs. */
-export async function report(output: string): Promise<string> {
-  return (await import("./commands/report/report.js")).report(output);
+export async function report(output: string, options?: ReportOptions): Promise<string> {
+  return (await import("./commands/report/report.js")).report(output, options);
 }
 
 /** Predicts a run: it reads the lists and resolves their hosts, and fetches nothing. */

@@ -18,6 +18,9 @@ export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ip
   capacity: number;
 };
 
+/** Storage that outlasts a kill also takes the states of hosts that stay in memory. */
+type SavingStates = StateStorage & { putSoon?(host: number, state: HostState): void };
+
 /** Four places for each lane, within these bounds. */
 export function capacityFor({ channels, perIp, lanes }: Pick<Settings, "channels" | "perIp" | "lanes">): number {
   return Math.min(Math.max(channels * perIp * lanes * 4, 4096), 65_536);
@@ -41,6 +44,11 @@ export const MOST_AWAY = 8;
 
 export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.away < MOST_AWAY;
 export const hasWork = (host: HostRecord): boolean => host.waiting > 0 || hasFreshWork(host);
+
+function including(delays: HostState["delays"], delay: number): HostState["delays"] {
+  const [least, most] = delays ?? [delay, delay];
+  return [Math.min(least, delay), Math.max(most, delay)];
+}
 
 export interface ActiveHost {
   record: HostRecord;
@@ -69,7 +77,7 @@ export class ActiveHosts {
   crowded = false;
   readonly #rules: AdmissionRules;
   readonly #hosts: HostStorage;
-  readonly #states: StateStorage;
+  readonly #states: SavingStates;
   /** With `--max-hosts`, a place stays taken until its last host's cooldown ends. */
   readonly #cooling = new Heap<Ranked>();
   readonly #vacated = new Set<string>();
@@ -77,7 +85,7 @@ export class ActiveHosts {
   #nextWaking = Infinity;
   #admittedAt = -Infinity;
 
-  constructor(rules: AdmissionRules, hosts: HostStorage, states: StateStorage) {
+  constructor(rules: AdmissionRules, hosts: HostStorage, states: SavingStates) {
     this.#rules = rules;
     this.#hosts = hosts;
     this.#states = states;
@@ -139,8 +147,12 @@ export class ActiveHosts {
   /** Takes what the producer has learned. */
   setState(host: ActiveHost, state: HostState): void {
     const address = state.pin?.addresses[0] ?? null;
+    const wasAsked = state.requests > host.state.requests;
+    state.delays = wasAsked ? including(host.state.delays, host.delay) : host.state.delays;
     // A requested pause must outlast a kill.
-    if (state.pausedUntil > host.state.pausedUntil || state.slowdown > 0) this.#states.put(host.record.id, state);
+    const isUrgent = state.pausedUntil > host.state.pausedUntil || state.slowdown > 0;
+    if (isUrgent) this.#states.put(host.record.id, state);
+    else this.#states.putSoon?.(host.record.id, state);
     state.crawlDelay = host.state.crawlDelay;
     host.state = state;
     if (address === host.record.address) return;

@@ -1,7 +1,9 @@
 /** What a run says at its end: how it went, and what to do next. */
 import { relative } from "node:path";
 import { type Counts, type Summary, status } from "../index.js";
+import { masked } from "../model/urls.js";
 import { plural, quoted, showBytes, showCount, showSeconds } from "../runtime/units.js";
+import { showHeaders } from "../settings/settings.js";
 import { errorLines } from "./status.js";
 
 const SHOWN_ERRORS = 5;
@@ -16,10 +18,34 @@ export function showFolder(output: string): string {
   return quoted(near.startsWith("..") || near.startsWith("-") ? output : near);
 }
 
-/** `again` is the command that goes on with this folder. */
+/** The command that goes on with a folder, and a line about what it lacks because that is secret. */
+export interface NextCommand {
+  command: string;
+  notes: string[];
+}
+
+/** What a run needs and its folder does not remember. */
+interface Needs {
+  handler?: string | undefined;
+  headers: string[];
+  redis?: string | undefined;
+  run?: string | undefined;
+}
+
+export function nextCommand(output: string, { handler, headers, redis, run }: Needs): NextCommand {
+  const isSecret = !!redis && (masked(redis) !== redis || redis.includes("?"));
+  const given = Object.entries({ handler, redis: isSecret ? undefined : redis, run });
+  const flags = given.flatMap(([name, value]) => (value ? [`--${name} ${quoted(value)}`] : []));
+  const lacking = [...(headers.length > 0 ? [showHeaders(headers)] : []), ...(isSecret ? ["--redis"] : [])];
+  return {
+    command: ["politeget -o", showFolder(output), ...flags].join(" "),
+    notes: lacking.length > 0 ? [`  Add your ${lacking.join(" and your ")} to it: secrets are never printed`] : [],
+  };
+}
+
 export async function closingLines(
   { output, layout, counts, bytes, seconds, success }: Summary,
-  again: string,
+  { command, notes }: NextCommand,
 ): Promise<string[]> {
   const folder = showFolder(output);
   const head = `Done: ${showCounts(counts)}. Fetched ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${folder}`;
@@ -27,21 +53,22 @@ export async function closingLines(
   const mixing = layout === "tar" && counts.ok > 1 ? [`The last archives hold few hosts. To mix them: ${repack}`] : [];
   if (counts.failed + counts.invalid === 0)
     return [head, `To list the results: politeget manifest ${folder}`, ...mixing];
-  const { errors, failures } = await status(output);
+  const found = await status(output);
+  const { failures } = found;
   const bad = (["failed", "invalid"] as const).filter((name) => counts[name] > 0);
   return [
     head,
-    ...errorLines(errors.slice(0, SHOWN_ERRORS)),
+    ...errorLines(found, SHOWN_ERRORS),
     ...(success ? [`${plural(counts.failed + counts.invalid, "failure")} are within --allow-failures`] : []),
     `To see why: politeget manifest ${folder} --status ${bad}`,
-    ...(failures.temporary ? [`To try the temporary failures again: ${again}`] : []),
+    ...(failures.temporary ? [`To try the temporary failures again: ${command}`, ...notes] : []),
     ...(failures.lasting && !failures.temporary
-      ? [`To try the failures again all the same: ${again} --retry-failed`]
+      ? [`To try the failures again all the same: ${command} --retry-failed`, ...notes]
       : []),
     ...mixing,
   ];
 }
 
-export function stoppingLines(counts: Counts, again: string): string[] {
-  return [`Stopped: ${showCounts(counts)}`, `To go on: ${again}`];
+export function stoppingLines(counts: Counts, { command, notes }: NextCommand): string[] {
+  return [`Stopped: ${showCounts(counts)}`, `To go on: ${command}`, ...notes];
 }

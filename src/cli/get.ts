@@ -3,7 +3,7 @@ import { stringifyJson } from "../model/json.js";
 import { GROUPS, type Options } from "../options.js";
 import { plural } from "../runtime/units.js";
 import { readOptions } from "../settings/settings.js";
-import { closingLines, showFolder, stoppingLines } from "./closing.js";
+import { closingLines, nextCommand, stoppingLines } from "./closing.js";
 import type { Command } from "./command.js";
 import { progressLine, progressLines, requestLines } from "./progress.js";
 import { Screen } from "./screen.js";
@@ -25,9 +25,10 @@ export const get: Command = {
       throw new UsageError("name a list or a URL to download, or go on with -o DIR. See politeget --help");
     }
     // The config file may set these too.
-    const { quiet, verbose, json, output, header, handler, redis } = readOptions(options);
-    const needs = [header.length > 0 && "-H ...", handler && "--handler ...", redis && "--redis ..."].filter(Boolean);
-    const again = ["politeget -o", showFolder(output), ...needs].join(" ");
+    const { quiet, verbose, json, output } = readOptions(options);
+    // The folder remembers the config file, so only flags must be given again.
+    const { header, handler, redis } = readOptions({ ...options, config: undefined });
+    const again = nextCommand(output, { handler, headers: header.map(([name]) => name), redis, run: options.run });
     const run = download({ ...options, lists, signal });
     const screen = new Screen(quiet, {
       lines: (width) => progressLines(run.progress(), width),

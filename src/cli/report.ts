@@ -8,9 +8,14 @@ import { emit } from "./terminal.js";
 export const report: Command = {
   operands: "DIR",
   summary: "Write one HTML page about the run",
-  options: { Options: { out: { kind: text("FILE"), shown: "standard output", help: "Where the page goes" } } },
-  async run([output], { out }, signal) {
-    const page = await makeReport(output as string);
+  options: {
+    Options: {
+      out: { kind: text("FILE"), shown: "standard output", help: "Where the page goes" },
+      host: { kind: text("HOST"), shown: "all", help: "Name this host alone, for its owner" },
+    },
+  },
+  async run([output], { out, host }, signal) {
+    const page = await makeReport(output as string, { host: host as string | undefined });
     if (out === undefined) await emit(page, signal);
     else {
       await writeFile(out as string, page).catch((error: unknown) => {

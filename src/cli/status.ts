@@ -1,33 +1,47 @@
-import { type ErrorCount, status as readStatus } from "../index.js";
+import { type FolderStatus, status as readStatus, UsageError } from "../index.js";
 import { STATUSES } from "../model/result.js";
-import { showBytes, showCount, showTable } from "../runtime/units.js";
-import { flag } from "../settings/kinds.js";
+import { plural, showBytes, showCount, showTable } from "../runtime/units.js";
+import { flag, text } from "../settings/kinds.js";
+import { readOptions } from "../settings/settings.js";
 import type { Command } from "./command.js";
 import { print } from "./terminal.js";
 
-export function errorLines(errors: ErrorCount[]): string[] {
+/** The most common causes, and a line that counts the others. */
+export function errorLines(found: FolderStatus, limit = Infinity): string[] {
+  const errors = found.errors.slice(0, limit);
   const rows = errors.map(({ error, http_status, rows, hosts }) => [
     `  ${error} ${http_status ?? ""}`,
     showCount(rows),
     hosts.map((host) => `${host.host} (${showCount(host.rows)})`).join(", "),
   ]);
-  return showTable(rows, [0, 2]);
+  const causesLeft = (found.causes ?? 0) - errors.length;
+  const rowsLeft = errors.reduce((left, { rows }) => left - rows, found.failed + found.skipped + found.invalid);
+  const more = causesLeft > 0 ? [`  and ${plural(causesLeft, "more cause")}, with ${plural(rowsLeft, "row")}`] : [];
+  return [...showTable(rows, [0, 2]), ...more];
 }
 
 export const status: Command = {
-  operands: "DIR",
+  operands: "[DIR]" as Command["operands"],
   summary: "Count the rows by status; works during a run",
-  options: { Options: { json: { kind: flag, help: "Print one JSON object" } } },
-  async run([output], { json }) {
-    const found = await readStatus(output as string);
+  options: {
+    Options: {
+      host: { kind: text("HOST"), shown: "all", help: "Count one host's rows, and its requests" },
+      config: { kind: text("FILE"), help: "A config file that names the folder, in place of DIR" },
+      json: { kind: flag, help: "Print one JSON object" },
+    },
+  },
+  async run([folder], { host, config, json }) {
+    if (!folder && !config) throw new UsageError("usage: politeget status DIR [options], or --config FILE for DIR");
+    const output = folder || readOptions({ config: config as string }).output;
+    const found = await readStatus(output, { host: host as string | undefined });
     if (json) return print(JSON.stringify(found)).then(() => 0);
     const counts = STATUSES.map((name) => [name, showCount(found[name]), name === "ok" ? showBytes(found.bytes) : ""]);
     const hosts = found.hosts.map(({ host, rows, pending }) => [`  ${host}`, showCount(rows), showCount(pending)]);
     await print(
-      ...showTable(counts),
+      ...showTable(found.requests === undefined ? counts : [...counts, ["requests", showCount(found.requests)]]),
       ...found.unread.map((path) => `${path} is not read to its end yet`),
-      ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found.errors)] : []),
-      ...(hosts.length > 0 ? ["", ...showTable([["Top hosts", "rows", "pending"], ...hosts])] : []),
+      ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found)] : []),
+      ...(hosts.length > 0 && !host ? ["", ...showTable([["Top hosts", "rows", "pending"], ...hosts])] : []),
     );
     return 0;
   },

@@ -1,12 +1,24 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { verify as check } from "../index.js";
 import { OPTIONS } from "../options.js";
-import { plural, quoted, showBytes, showCount } from "../runtime/units.js";
+import { plural, showBytes, showCount } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
+import { readOptions } from "../settings/settings.js";
+import { type NextCommand, nextCommand } from "./closing.js";
 import type { Command } from "./command.js";
 import { bar, Screen } from "./screen.js";
 import { print } from "./terminal.js";
 
 const NAMED_FAULTS = 20;
+
+async function commandFor(output: string): Promise<NextCommand> {
+  const last = (await import("../frontier/db/folder.js")).recall(output);
+  const config = last?.options.config;
+  const inFile = config && existsSync(config) ? readOptions({ config }).header.map(([name]) => name) : [];
+  const headers = last?.headers.filter((name) => !inFile.includes(name)) ?? [];
+  return nextCommand(output, { handler: last?.handler, headers });
+}
 
 export const verify: Command = {
   operands: "DIR",
@@ -36,7 +48,10 @@ export const verify: Command = {
     if (json) await print(JSON.stringify(found));
     screen.say(`Checked ${plural(files, "file")} (${showBytes(bytes)}): ${verdict}`);
     if (repacked > 0) screen.say(`Wrote ${plural(repacked, "archive")} again with the samples that are whole`);
-    if (faults > 0) screen.say(`Those rows are pending now. To fetch them again: politeget -o ${quoted(output)}`);
+    if (faults > 0) {
+      const { command, notes } = await commandFor(resolve(output));
+      screen.say(`Those rows are pending now. To fetch them again: ${command}`, ...notes);
+    }
     return faults + repacked > 0 ? 1 : 0;
   },
 };

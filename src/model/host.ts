@@ -40,6 +40,8 @@ export interface HostState {
   leastGap: number;
   /** The most requests that its address had at once. */
   peak: number;
+  /** The delays that the user had set for it when it was asked. */
+  delays?: [least: number, most: number] | undefined;
 }
 
 export const newHostState = (): HostState => ({
@@ -93,8 +95,8 @@ export function shifted(state: HostState, by: number): HostState {
 
 /** What a later run keeps: the waits and the figures. A URL that was served may have expired, so that goes too. */
 export function carriedOver(state: HostState, now: number): HostState {
-  const { writtenAt, silent, requests, busy, leastGap, peak } = state;
+  const { writtenAt, silent, requests, busy, leastGap, peak, delays } = state;
   const slowdown = now - writtenAt < SLOWDOWN_LIFE ? state.slowdown : 0;
   const pausedUntil = Math.min(state.pausedUntil, (writtenAt || now) + LONGEST_STORED_PAUSE);
-  return { ...newHostState(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak };
+  return { ...newHostState(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak, delays };
 }

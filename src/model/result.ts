@@ -12,7 +12,7 @@ export const STATUSES = ["ok", "failed", "skipped", "invalid", "pending"] as con
 export type Status = (typeof STATUSES)[number];
 
 /** A field that does not apply is null. */
-export interface Result {
+export interface ResultFields {
   /** From 1, in order of first appearance in the folder's lists. */
   row: number;
   /** As the list has it, trimmed, with any password masked. */
@@ -41,6 +41,20 @@ export interface Result {
   /** The row's other columns, and what a handler has added. An integer beyond 2^53 is a bigint. */
   meta: Record<string, unknown> | null;
 }
+
+export interface OkResult extends ResultFields {
+  status: "ok";
+  path: string;
+  bytes: number;
+  sha256: string;
+}
+
+interface OtherResult extends ResultFields {
+  status: Exclude<Status, "ok">;
+}
+
+/** It narrows on `status`. */
+export type Result = OkResult | OtherResult;
 
 /** The part of a result that nothing is looked up by. It is one JSON text, since SQLite's cost is by the value. */
 export type Details = [
@@ -126,7 +140,8 @@ export function newResult(
 }
 
 /** What the frontier has of a row. `target` is the URL to fetch, and `meta` is JSON. */
-export interface RowFacts extends Pick<Result, "row" | "url" | "status" | "error" | "message" | "path" | "bytes"> {
+export interface RowFacts
+  extends Pick<ResultFields, "row" | "url" | "status" | "error" | "message" | "path" | "bytes"> {
   target: string;
   meta: string | null;
 }
@@ -163,7 +178,7 @@ export function toResult(facts: RowFacts, details: Details | null): Result {
     attempts: attempts ?? null,
     worker: worker ?? null,
     meta: mergedMeta(facts.meta, added ?? null),
-  };
+  } satisfies ResultFields as Result;
 }
 
 export type Counts = Record<Status, number>;

@@ -1,13 +1,17 @@
 /** `--metrics-file`: a run's progress as Prometheus text, for node_exporter's textfile collector. */
 import { rename, writeFile } from "node:fs/promises";
+import { parse } from "node:path";
 import { Counter, Gauge, Registry } from "prom-client";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { Progress } from "./progress.js";
 
 const EVERY = 3000;
 
-function metricsOf(progress: Progress, running: boolean): Promise<string> {
-  const registers = [new Registry()];
+function metricsOf(progress: Progress, running: boolean, run: string): Promise<string> {
+  const registry = new Registry();
+  // The collector merges the files of a folder, and refuses a series that two of them have.
+  registry.setDefaultLabels({ run });
+  const registers = [registry];
   const gauge = (name: string, help: string, values: number | [Record<string, string>, number][]): void => {
     const labelNames = typeof values === "number" ? [] : Object.keys(values[0]?.[0] ?? {});
     const metric = new Gauge({ name: `politeget_${name}`, help, labelNames, registers });
@@ -34,7 +38,7 @@ function metricsOf(progress: Progress, running: boolean): Promise<string> {
   new Counter({ name: "politeget_received_bytes_total", help: "Bytes received in this run.", registers }).inc(
     progress.bytes,
   );
-  return (registers[0] as Registry).metrics();
+  return registry.metrics();
 }
 
 /** Returns the function that writes the file a last time. */
@@ -45,7 +49,7 @@ export async function keepMetrics(
 ): Promise<() => Promise<void>> {
   const write = async (running: boolean): Promise<void> => {
     // The collector must never see half a file.
-    await writeFile(`${path}.${process.pid}.tmp`, await metricsOf(progress(), running));
+    await writeFile(`${path}.${process.pid}.tmp`, await metricsOf(progress(), running, parse(path).name));
     await rename(`${path}.${process.pid}.tmp`, path);
   };
   const failure = (error: unknown): string => `--metrics-file ${path} cannot be written: ${messageOf(error)}`;

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
 import type { ParsedOptions } from "../options.js";
 import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
+import { quoted } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
 import { settleImages } from "./images.js";
@@ -111,6 +112,11 @@ function parse(options: Options): ParsedOptions {
   for (const name of Object.keys(options)) {
     if (!Object.hasOwn(OPTIONS, name)) throw new UsageError(`${name} is not an option${suggestion(name, names)}`);
   }
+  if (typeof options.handler === "function") {
+    throw new UsageError(
+      "handler must be the path of a module, since a function cannot be sent to the workers' threads: make the function that module's default export",
+    );
+  }
   const values = names.map((name) => {
     const option = OPTIONS[name] as Option;
     const given = options[name] ?? option.default;
@@ -158,11 +164,17 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
   return { ...parsed, layout, hosts, channels, threads, upload, images, blurColumn: images?.blurColumn };
 }
 
+/** Names alone, since the values can be secret. */
+export function showHeaders(names: string[]): string {
+  const shown = names.map((name) => name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase()));
+  return `-H for ${[...new Set(shown)].join(", ")}`;
+}
+
 function requireAgain(settings: Settings, last: Remembered): void {
   const missing = last.headers.filter((name) => !settings.header.some(([given]) => given === name));
   const wanted = [
-    ...new Set(missing.map((name) => `-H '${name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase())}: ...'`)),
-    ...(last.handler && !settings.handler ? [`--handler ${last.handler}`] : []),
+    ...(missing.length > 0 ? [showHeaders(missing)] : []),
+    ...(last.handler && !settings.handler ? [`--handler ${quoted(last.handler)}`] : []),
   ];
   if (wanted.length > 0) {
     throw new UsageError(

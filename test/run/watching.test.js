@@ -19,9 +19,12 @@ test("a long run warns of its slowest host at once, logs its progress, and keeps
   assert.equal(run.stderr.match(/warning: cdn\.test needs 2h.*--host-delay cdn\.test=50ms/g).length, 1);
   assert.match(run.stderr, /\d+ ok, 0 failed, 7,2\d\d left; .*; 2h 1m left; limited by the delay of cdn\.test/);
   assert.ok(!run.stderr.includes("\x1b"));
-  assert.match(readFileSync(metrics, "utf8"), /politeget_running 1[\s\S]*politeget_rows\{status="pending"\} 72/);
+  assert.match(
+    readFileSync(metrics, "utf8"),
+    /politeget_running\{run="\w+"\} 1[\s\S]*politeget_rows\{status="pending",run="\w+"\} 72/,
+  );
   await run.kill("SIGTERM");
-  assert.match(readFileSync(metrics, "utf8"), /politeget_running 0/);
+  assert.match(readFileSync(metrics, "utf8"), /politeget_running\{run="\w+"\} 0/);
   await t.test("promtool accepts them", { skip: lacksProgram("promtool", "--version") }, () => {
     const { status, stderr } = spawnSync("promtool", ["check", "metrics"], {
       input: readFileSync(metrics),

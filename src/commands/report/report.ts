@@ -2,10 +2,17 @@
 import { basename, resolve } from "node:path";
 import type { Database } from "../../frontier/db/database.js";
 import { readFact, requireRun } from "../../frontier/db/folder.js";
-import { extremes, type HostHistory, hostHistories, rowsByWorker, timeline } from "../../frontier/queries/report.js";
-import { topErrors } from "../../frontier/queries/status.js";
+import {
+  extremes,
+  type HostHistory,
+  hostHistories,
+  hostHistory,
+  rowsByWorker,
+  timeline,
+} from "../../frontier/queries/report.js";
+import { countErrors, hostTotals, type KnownHost, requireHost } from "../../frontier/queries/status.js";
 import { readTotals } from "../../frontier/tables/results.js";
-import { STATUSES } from "../../model/result.js";
+import { STATUSES, type Totals } from "../../model/result.js";
 import { plural, showBytes, showCount, showSeconds } from "../../runtime/units.js";
 import { VERSION } from "../../runtime/version.js";
 import { type Bar, chart } from "./chart.js";
@@ -20,42 +27,64 @@ const showRate = (rate: number): string => (rate < 10 ? String(Number(rate.toFix
 /** Rounded down, so that it never claims a longer gap than there was. */
 const showGap = (gap: number | null): string => (gap === null || gap < 0 ? "–" : `${showCount(Math.floor(gap))} ms`);
 
-export async function report(output: string): Promise<string> {
+const showDelays = (delays: HostHistory["delays"]): string =>
+  delays ? [...new Set(delays)].map((delay) => showSeconds(delay / 1000)).join(" to ") : "–";
+
+const LEGEND = "Gaps are between the moments that requests were written. A delay that was changed shows as a range.";
+
+export interface ReportOptions {
+  /** A page for this host's owner, which names no other host and not the folder. */
+  host?: string | undefined;
+}
+
+export async function report(output: string, { host }: ReportOptions = {}): Promise<string> {
   const db = requireRun(output);
   try {
-    const totals = readTotals(db);
-    return page(`politeget: ${basename(resolve(output))}`, [
-      html`<p>Written ${showTime(Date.now() / 1000)} UTC by politeget ${VERSION}</p>`,
-      figures([
-        ...STATUSES.map((name): [string, string] => [name, showCount(totals[name])]),
-        ["stored", showBytes(totals.bytes)],
-      ]),
-      throughput(db),
-      politeness(db),
-      errors(db),
-      html`<h2>Slowest hosts</h2>${hostTable(hostHistories(db, "slowest", SHOWN.slowest))}`,
-      workers(db),
-    ]);
+    return host === undefined ? folderPage(db, output) : hostPage(db, requireHost(db, host));
   } finally {
     db.close();
   }
 }
 
+function folderPage(db: Database, output: string): string {
+  return page(`politeget: ${basename(resolve(output))}`, [
+    head(readTotals(db)),
+    throughput(db),
+    politeness(db),
+    errors(db),
+    html`<h2>Slowest hosts</h2>${hostTable(hostHistories(db, "slowest", SHOWN.slowest))}`,
+    workers(db),
+  ]);
+}
+
+function hostPage(db: Database, { id, name }: KnownHost): string {
+  const history = hostHistory(db, id);
+  const asked = history
+    ? html`<p>${LEGEND} Most at once counts all requests to the host's address.</p>${hostTable([history])}`
+    : html`<p>It has had no request.</p>`;
+  return page(`politeget: ${name}`, [head(hostTotals(db, id)), html`<h2>Politeness</h2>${asked}`, errors(db, id)]);
+}
+
+function head(totals: Totals): Markup {
+  const counts = STATUSES.map((name): [string, string] => [name, showCount(totals[name])]);
+  return html`<p>Written ${showTime(Date.now() / 1000)} UTC by politeget ${VERSION}</p>
+${figures([...counts, ["stored", showBytes(totals.bytes)]])}`;
+}
+
 function throughput(db: Database): Markup {
-  const { step, moments } = timeline(db, SHOWN.moments);
-  const [first, last] = [moments[0]?.second, moments.at(-1)?.second];
-  if (!first || !last) return html`<h2>Throughput</h2><p>Nothing has been fetched yet.</p>`;
-  const ends: [string, string] = [showTime(first), showTime(last + step)];
+  const { step, moments, end } = timeline(db, SHOWN.moments);
+  if (!moments[0]) return html`<h2>Throughput</h2><p>Nothing has been fetched yet.</p>`;
+  const ends: [string, string] = [showTime(moments[0].second - moments[0].slot * step), showTime(end)];
   const bars = (values: (moment: (typeof moments)[number]) => Bar["values"], show: (value: number) => string): Bar[] =>
     moments.map((moment) => {
       const rates = values(moment).map(([kind, sum]): [string, number] => [kind, sum / step]);
       return {
-        at: (moment.second - first) / step,
+        at: moment.slot,
         values: rates,
         title: `${showTime(moment.second)}: ${rates.map(([, rate]) => show(rate)).join(" + ")}`,
       };
     });
-  return html`<h2>Throughput</h2><div class="pair">
+  return html`<h2>Throughput</h2><p>The time between runs is left out.</p><div class="pair">
 ${chart(
   "URLs a second (failures in red)",
   bars(
@@ -82,7 +111,7 @@ function politeness(db: Database): Markup {
   const rule =
     limits &&
     `The last run was set to ${showSeconds(limits.delay / 1000)} between requests to a host, unless it had a delay of its own, and at most ${plural(limits.perIp, "request")} at once to an address.`;
-  return html`<h2>Politeness</h2><p>${rule ?? ""} Gaps are between the moments that requests were written.</p>
+  return html`<h2>Politeness</h2><p>${rule ?? ""} ${LEGEND}</p>
 ${figures([
   ["hosts asked", showCount(hosts)],
   ["least gap to one host", showGap(leastGap)],
@@ -92,25 +121,35 @@ ${hostTable(hostHistories(db, "busiest", SHOWN.busiest))}`;
 }
 
 function hostTable(hosts: HostHistory[]): Markup {
-  const rows = hosts.map(({ host, address, rows, requests, meanTime, leastGap, peak }) => [
+  const rows = hosts.map(({ host, address, rows, requests, meanTime, leastGap, peak, delays }) => [
     host,
     address ?? "",
     showCount(rows),
     showCount(requests),
     showSeconds(meanTime / 1000),
+    showDelays(delays),
     showGap(leastGap),
     peak,
   ]);
-  return table(["Host", "Address", "Rows", "Requests", "Mean time", "Least gap", "Most at once"], rows, [0, 1]);
+  return table(
+    ["Host", "Address", "Rows", "Requests", "Mean time", "Delay set", "Least gap", "Most at once"],
+    rows,
+    [0, 1],
+  );
 }
 
-function errors(db: Database): Markup {
-  const rows = topErrors(db, SHOWN.errors, SHOWN.hostsOfError).map(({ error, http_status, rows, hosts }) => [
-    `${error} ${http_status ?? ""}`,
-    showCount(rows),
-    hosts.map((host) => `${host.host} (${showCount(host.rows)})`).join(", "),
-  ]);
-  return html`<h2>Errors</h2>${rows.length > 0 ? table(["Error", "Rows", "Hosts with the most"], rows, [0, 2]) : html`<p>None.</p>`}`;
+function errors(db: Database, only?: number): Markup {
+  const causes = countErrors(db, SHOWN.hostsOfError, only);
+  const more =
+    causes.length > SHOWN.errors ? html`<p>And ${plural(causes.length - SHOWN.errors, "more cause")}.</p>` : "";
+  const rows = causes
+    .slice(0, SHOWN.errors)
+    .map(({ error, http_status, rows, hosts }) => [
+      `${error} ${http_status ?? ""}`,
+      showCount(rows),
+      hosts.map((host) => `${host.host} (${showCount(host.rows)})`).join(", "),
+    ]);
+  return html`<h2>Errors</h2>${rows.length > 0 ? table(["Error", "Rows", "Hosts with the most"], rows, [0, 2]) : html`<p>None.</p>`}${more}`;
 }
 
 function workers(db: Database): Markup {

@@ -1,8 +1,11 @@
 /** What the runs of a folder have recorded of themselves, for the report. */
+import type { HostState } from "../../model/host.js";
 import type { Database } from "../db/database.js";
 
 export interface Moment {
-  /** Unix time. */
+  /** Its place, in steps from the start. */
+  slot: number;
+  /** Unix time of its first result. */
   second: number;
   ok: number;
   failed: number;
@@ -18,21 +21,23 @@ export interface HostHistory {
   meanTime: number;
   leastGap: number;
   peak: number;
+  delays: HostState["delays"];
 }
 
-/** At most `points` sums, each over `step` seconds. Times without results have none. */
-export function timeline(db: Database, points: number): { step: number; moments: Moment[] } {
-  const [[first, last]] = db.all("SELECT (SELECT min(second) FROM timeline), (SELECT max(second) FROM timeline)") as [
-    [number, number],
-  ];
-  const step = Math.max(Math.ceil((last - first + 1) / points), 1);
-  const sql =
-    "SELECT CAST((second - ?) / ? AS INTEGER) AS slot, sum(ok), sum(failed), sum(bytes) FROM timeline GROUP BY slot";
-  const found = db.all<[number, number, number, number]>(sql, first, step);
-  return {
-    step,
-    moments: found.map(([slot, ok, failed, bytes]) => ({ second: first + slot * step, ok, failed, bytes })),
-  };
+/** The timeline with the seconds of running before each row. A row without results marks the start of a run. */
+const RUNNING = `(SELECT *, sum(passed) OVER (ORDER BY second) - 1 AS elapsed FROM (
+  SELECT *, iif(ok + failed = 0, 0, coalesce(second - lag(second) OVER (ORDER BY second), 1)) AS passed FROM timeline
+)) WHERE ok + failed > 0`;
+
+/** At most `points` sums, each over `step` seconds of running. Times without results have none. */
+export function timeline(db: Database, points: number): { step: number; moments: Moment[]; end: number } {
+  const [[elapsed, last]] = db.all(`SELECT max(elapsed), max(second) FROM ${RUNNING}`) as [[number, number]];
+  const step = Math.ceil((elapsed + 1) / points);
+  const sql = `SELECT CAST(elapsed / ? AS INTEGER) AS slot, min(second), sum(ok), sum(failed), sum(bytes)
+    FROM ${RUNNING} GROUP BY slot`;
+  const found = db.all<[number, number, number, number, number]>(sql, step);
+  const moments = found.map(([slot, second, ok, failed, bytes]) => ({ slot, second, ok, failed, bytes }));
+  return { step, moments, end: last + 1 };
 }
 
 export function rowsByWorker(db: Database): [worker: string, rows: number][] {
@@ -40,15 +45,25 @@ export function rowsByWorker(db: Database): [worker: string, rows: number][] {
 }
 
 const MEASURED = `(SELECT host, json ->> '$.state.requests' AS requests, json ->> '$.state.busy' AS busy,
-  json ->> '$.state.leastGap' AS gap, json ->> '$.state.peak' AS peak FROM host_states) WHERE requests > 0`;
+  json ->> '$.state.leastGap' AS gap, json ->> '$.state.peak' AS peak,
+  json ->> '$.state.delays' AS delays FROM host_states) WHERE requests > 0`;
 
 const ORDERS = { busiest: "requests DESC", slowest: "busy / requests DESC" };
 
 export function hostHistories(db: Database, order: keyof typeof ORDERS, limit: number): HostHistory[] {
-  const sql = `SELECT name, address, rows, requests, busy, gap, peak
-    FROM (SELECT * FROM ${MEASURED} ORDER BY ${ORDERS[order]} LIMIT ?) CROSS JOIN hosts ON id = host ORDER BY ${ORDERS[order]}`;
-  const found = db.all<[string, string | null, number, number, number, number, number]>(sql, limit);
-  return found.map(([host, address, rows, requests, busy, leastGap, peak]) => ({
+  return histories(db, `ORDER BY ${ORDERS[order]} LIMIT ?`, limit, order);
+}
+
+/** Undefined for a host that has had no request. */
+export function hostHistory(db: Database, host: number): HostHistory | undefined {
+  return histories(db, "AND host = ?", host, "busiest")[0];
+}
+
+function histories(db: Database, choice: string, value: number, order: keyof typeof ORDERS): HostHistory[] {
+  const sql = `SELECT name, address, rows, requests, busy, gap, peak, delays
+    FROM (SELECT * FROM ${MEASURED} ${choice}) CROSS JOIN hosts ON id = host ORDER BY ${ORDERS[order]}`;
+  const found = db.all<[string, string | null, number, number, number, number, number, string | null]>(sql, value);
+  return found.map(([host, address, rows, requests, busy, leastGap, peak, delays]) => ({
     host,
     address,
     rows,
@@ -56,6 +71,7 @@ export function hostHistories(db: Database, order: keyof typeof ORDERS, limit: n
     meanTime: busy / requests,
     leastGap,
     peak,
+    delays: delays ? (JSON.parse(delays) as HostState["delays"]) : undefined,
   }));
 }
 

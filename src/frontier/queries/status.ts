@@ -1,5 +1,7 @@
-/** Sums over a whole folder. */
-import type { ErrorCode } from "../../model/errors.js";
+/** Sums over a whole folder, or over the rows of one host. */
+import { type ErrorCode, UsageError } from "../../model/errors.js";
+import type { Status, Totals } from "../../model/result.js";
+import { hostOf } from "../../model/urls.js";
 import type { Database } from "../db/database.js";
 
 export interface ErrorCount {
@@ -17,11 +19,39 @@ export interface HostCount {
   pending: number;
 }
 
-export function topErrors(db: Database, limit: number, hostsEach: number): ErrorCount[] {
+export interface KnownHost {
+  id: number;
+  name: string;
+}
+
+/** `given` is a host as a URL may spell it, or a URL. */
+export function requireHost(db: Database, given: string): KnownHost {
+  const url = URL.parse(String(given).includes("://") ? given : `http://${given}`);
+  const name = url ? hostOf(url) : given;
+  const id = db.value<number>("SELECT id FROM hosts WHERE name = ?", name);
+  if (id === undefined) throw new UsageError(`--host: the folder has no host named "${name}"`);
+  return { id, name };
+}
+
+export function hostTotals(db: Database, host: number): Totals {
+  const sql = `SELECT coalesce(status, 'pending'), count(*), total(bytes)
+    FROM rows LEFT JOIN results ON row = rows.id WHERE rows.host = ? GROUP BY 1`;
+  const totals = { ok: 0, failed: 0, skipped: 0, invalid: 0, pending: 0, bytes: 0 };
+  for (const [status, rows, bytes] of db.all<[Status, number, number]>(sql, host)) {
+    totals[status] = rows;
+    totals.bytes += bytes;
+  }
+  return totals;
+}
+
+const ofHost = (host: number | undefined): string => (host === undefined ? "" : `AND host = ${host}`);
+
+/** Each cause, the most common first. */
+export function countErrors(db: Database, hostsEach: number, only?: number): ErrorCount[] {
   const found = db.all<[ErrorCode, number | null, number, string | null, number]>(
     `WITH by_host AS (
        SELECT error, iif(error = 'http_status', http_status, NULL) AS code, host, count(*) AS n
-       FROM results WHERE error IS NOT NULL GROUP BY 1, 2, 3
+       FROM results WHERE error IS NOT NULL ${ofHost(only)} GROUP BY 1, 2, 3
      ), ranked AS (
        SELECT *, sum(n) OVER (PARTITION BY error, code) AS total,
          row_number() OVER (PARTITION BY error, code ORDER BY n DESC, host) AS place FROM by_host
@@ -36,7 +66,7 @@ export function topErrors(db: Database, limit: number, hostsEach: number): Error
     errors.set(`${error} ${code}`, count);
     if (host) count.hosts.push({ host, rows });
   }
-  return [...errors.values()].slice(0, limit);
+  return [...errors.values()];
 }
 
 export function topHosts(db: Database, limit: number): HostCount[] {
@@ -45,10 +75,10 @@ export function topHosts(db: Database, limit: number): HostCount[] {
 }
 
 /** Whether any row failed with an error that the next run tries again, and any with a lasting one. */
-export function kindsOfFailure(db: Database): { temporary: boolean; lasting: boolean } {
+export function kindsOfFailure(db: Database, only?: number): { temporary: boolean; lasting: boolean } {
   const any = (temporary: number): boolean =>
     db.value(
-      "SELECT 1 FROM results WHERE error IS NOT NULL AND status = 'failed' AND temporary = ? LIMIT 1",
+      `SELECT 1 FROM results WHERE error IS NOT NULL AND status = 'failed' AND temporary = ? ${ofHost(only)} LIMIT 1`,
       temporary,
     ) !== undefined;
   return { temporary: any(1), lasting: any(0) };

@@ -19,12 +19,17 @@ interface Saved {
 /** A wall clock that was set back cannot make a wait longer than it was. */
 const onOurClock = (wall: number): number => now() - Math.max(Date.now() - wall, 0);
 
+/** Of the states that can wait, a commit takes this many, so that its cost does not grow with the active hosts. */
+const MOST_PER_COMMIT = 256;
+
 export class HostStates implements StateStorage {
   readonly #db: Database;
   readonly #run: number;
   /** A run that was killed may have written to any host until then. */
   readonly #killedBy: number;
   readonly #unsaved = new Map<number, HostState>();
+  /** Active hosts whose figures have changed, the longest unsaved first. */
+  readonly #waiting = new Map<number, HostState>();
 
   constructor(db: Database) {
     this.#db = db;
@@ -43,10 +48,21 @@ export class HostStates implements StateStorage {
   }
 
   put(host: number, state: HostState): void {
+    this.#waiting.delete(host);
     this.#unsaved.set(host, state);
   }
 
+  /** For a host that stays in memory: one of the next commits saves it. */
+  putSoon(host: number, state: HostState): void {
+    (this.#unsaved.has(host) ? this.#unsaved : this.#waiting).set(host, state);
+  }
+
   save(): void {
+    let room = MOST_PER_COMMIT;
+    for (const [host, state] of this.#waiting) {
+      if (room-- === 0) break;
+      this.put(host, state);
+    }
     const stamp = { run: this.#run, at: now(), wall: Date.now() + 1 };
     const rows = [...this.#unsaved].map(([host, state]) => [host, JSON.stringify({ state, ...stamp } satisfies Saved)]);
     this.#db.insert("REPLACE INTO host_states", rows);

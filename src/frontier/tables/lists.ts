@@ -142,7 +142,7 @@ export class Lists {
   /** The rows that have come of the lists of one command with `--first`. */
   rowsOfEnded(firstOf = ""): number {
     const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options ->> 'firstOf' = ?`;
-    return this.#db.value<number>(sql, JSON.stringify(recorded(options))) ?? 0;
+    return this.#db.value<number>(sql, firstOf) ?? 0;
   }
 
   #toRead(options: ReadingOptions): ReadingOptions {

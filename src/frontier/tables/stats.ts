@@ -9,6 +9,8 @@ export class Stats {
   readonly #perIp: number;
   readonly #workers = new Map<number, number>();
   #sums = { ok: 0, failed: 0, bytes: 0 };
+  /** The second before the run began, until it is saved. In the timeline, a row without results marks it. */
+  #start: number | undefined = Math.floor(Date.now() / 1000) - 1;
 
   constructor(db: Database, perIp: number) {
     this.#db = db;
@@ -24,6 +26,8 @@ export class Stats {
   save(): void {
     const { ok, failed, bytes } = this.#sums;
     if (ok + failed === 0) return;
+    if (this.#start) this.#db.run("INSERT OR IGNORE INTO timeline VALUES (?, 0, 0, 0)", this.#start);
+    this.#start = undefined;
     const adding = (...columns: string[]): string =>
       `ON CONFLICT DO UPDATE SET ${columns.map((name) => `${name} = ${name} + excluded.${name}`).join()}`;
     const workers = [...this.#workers].map(([worker, rows]) => [workerName(worker, this.#perIp), rows]);
