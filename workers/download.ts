@@ -44,6 +44,7 @@ export class Download implements Receiver, ReaderOwner {
   #transport: Transport | undefined;
   #partial: PartialFile | undefined;
   #reply: Reply = {};
+  readonly #startedAt = now();
   #writtenAt = 0;
   #answeredAt = 0;
   /** The body is whole, so no deadline applies. */
@@ -51,6 +52,10 @@ export class Download implements Receiver, ReaderOwner {
   #released = false;
   /** Chunks that `--limit-rate` has yet to pay for. */
   #unpaid = 0;
+  /** For how long `--limit-rate` has stopped the reading. */
+  #throttledFor = 0;
+  /** The server's time, once the body is whole. */
+  #served: number | undefined;
 
   constructor(
     readonly request: Request,
@@ -118,6 +123,7 @@ export class Download implements Receiver, ReaderOwner {
   complete(): void {
     if (this.ended || this.#finishing) return;
     this.#finishing = true;
+    this.#served = this.#servedSoFar;
     if (this.#unpaid === 0) this.#finish();
   }
 
@@ -176,9 +182,15 @@ export class Download implements Receiver, ReaderOwner {
     } catch {
       // The outcome stands, and the next run clears what is left.
     }
-    this.#tools.outbox.ended(this.request, this.#writtenAt, outcome);
+    const served = this.#served ?? this.#servedSoFar;
+    this.#tools.outbox.ownTime.ended(now() - this.#startedAt - this.#throttledFor, served);
+    this.#tools.outbox.ended(this.request, this.#writtenAt, { ...outcome, served });
     if (!this.#released) this.#listener.laneFree(outcome);
     this.#listener.ended();
+  }
+
+  get #servedSoFar(): number {
+    return Math.max(now() - this.#startedAt - this.#throttledFor - this.#tools.outbox.ownTime.lag, 0);
   }
 
   get #holdsLease(): boolean {
@@ -192,16 +204,20 @@ export class Download implements Receiver, ReaderOwner {
     throttle.spend(bytes, () => {
       if (--this.#unpaid > 0) return;
       this.#deadlines.extend(now() - since);
+      this.#throttledFor += now() - since;
       this.#transport?.resume();
       if (this.#finishing) this.#finish();
     });
   }
 
   #finish(): void {
-    if (!this.mayGoOn()) return;
-    this.reader?.finish().then(
-      (outcome) => outcome && this.end(outcome),
-      (error: unknown) => this.crash(error),
-    );
+    const { reader } = this;
+    if (!this.mayGoOn() || !reader) return;
+    this.#tools.outbox.ownTime
+      .finishing(() => reader.finish())
+      .then(
+        (outcome) => outcome && this.end(outcome),
+        (error: unknown) => this.crash(error),
+      );
   }
 }

@@ -25,6 +25,7 @@ export class Monitor {
     this.downloads.add(download);
     if (this.#timer) return;
     this.#tickedAt = this.#toldAt = now();
+    this.#usage = performance.eventLoopUtilization();
     this.#timer = setInterval(() => this.#tick(), EVERY.tick);
   }
 
@@ -38,6 +39,7 @@ export class Monitor {
     // Time in which this thread did not listen is not the servers' silence.
     const late = at - this.#tickedAt - EVERY.tick;
     this.#tickedAt = at;
+    this.#outbox.ownTime.late(late);
     for (const download of this.downloads) download.tick(at, late > EVERY.tick ? late : 0);
     if (at - this.#toldAt >= EVERY.stats) this.#tell(at);
   }
@@ -49,8 +51,18 @@ export class Monitor {
         ? [{ id: fetch, url: options.source ?? url, bytes: reader.size, total: reader.total }]
         : [],
     );
-    const load = performance.eventLoopUtilization(this.#usage).utilization;
-    outbox.post({ kind: "stats", received: outbox.received, load, transfers: transfers.slice(0, SHOWN_TRANSFERS) });
+    const span = at - this.#toldAt;
+    const { own, served, finishing } = outbox.ownTime.take(at);
+    const load = Math.max(performance.eventLoopUtilization(this.#usage).utilization, finishing / span);
+    outbox.post({
+      kind: "stats",
+      span,
+      received: outbox.received,
+      load,
+      own,
+      served,
+      transfers: transfers.slice(0, SHOWN_TRANSFERS),
+    });
     outbox.received = 0;
     this.#usage = performance.eventLoopUtilization();
     this.#toldAt = at;

@@ -1,15 +1,16 @@
 /** What a thread tells the pool. News of requests goes once in each turn of the event loop. */
 
 import { toPlain } from "../src/model/errors.js";
-import type { Outcome } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
 import { ENDED } from "../src/pool/forms.js";
-import type { Ended, FromThread } from "../src/pool/messages.js";
+import type { Ended, FromThread, TimedOutcome } from "../src/pool/messages.js";
 import { toFlat } from "../src/runtime/flat.js";
+import { OwnTime } from "./own-time.js";
 
 export class Outbox {
   /** Bytes since the last stats. */
   received = 0;
+  readonly ownTime = new OwnTime();
   #written: [number, number][] = [];
   #ended: Ended[] = [];
   #flushing: NodeJS.Immediate | undefined;
@@ -21,7 +22,7 @@ export class Outbox {
     this.#flushing ??= setImmediate(() => this.flush());
   }
 
-  ended({ id }: Request, writtenAt: number, outcome: Outcome): void {
+  ended({ id }: Request, writtenAt: number, outcome: TimedOutcome): void {
     this.#ended.push([id, writtenAt, outcome]);
     this.#flushing ??= setImmediate(() => this.flush());
   }

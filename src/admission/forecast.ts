@@ -10,7 +10,7 @@ export interface Load {
   time: number;
   /** The gap from one row to the next, and what sets it. */
   pace: number;
-  cause: "delay" | "server" | "cap" | "ip-delay";
+  cause: "delay" | "server" | "unreachable" | "cap" | "ip-delay";
 }
 
 export interface Forecast {
@@ -31,6 +31,9 @@ export interface Forecast {
 
 const SHOWN = 16;
 
+/** A pause this short may be our own, for want of descriptors. */
+const LEAST_PAUSE = 250;
+
 const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
 
 export function loadsOf(
@@ -44,7 +47,9 @@ export function loadsOf(
     const pace = paceOf(state, delay);
     const pause = Math.max(state.pausedUntil - now, 0);
     const rows = rowsOf(host);
-    const cause = pace > delay || pause > rows * pace ? "server" : "delay";
+    const isUnreachable = pause > 0 && Object.keys(state.failures ?? {}).length > 0;
+    const asks = pace > delay || pause > Math.max(rows * pace, LEAST_PAUSE);
+    const cause = isUnreachable ? "unreachable" : asks ? "server" : "delay";
     return [{ kind: "host", name: record.name, rows, pace, cause, time: pause + Math.max(rows - 1, 0) * pace }];
   });
   const addresses = [...active.byAddress].map(([name, neighbours]): Load => {

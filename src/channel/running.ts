@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { dueAt } from "../model/host.js";
-import type { Outcome } from "../model/outcome.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
+import type { TimedOutcome } from "../pool/messages.js";
 import type { Host, Lane } from "./address.js";
 import { learn } from "./host-rules.js";
 import type { LaneCounts } from "./lanes.js";
@@ -122,7 +122,7 @@ export class Running {
     started.freed = true;
   }
 
-  end(started: Started, writtenAt: number, outcome: Outcome, now: number): void {
+  end(started: Started, writtenAt: number, outcome: TimedOutcome, now: number): void {
     const { host, request } = started;
     const { address, state } = host;
     const { retryWait } = this.#rules;
@@ -141,7 +141,7 @@ export class Running {
     if (learn(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
     if (outcome.kind === "again") return;
     const took = now - (writtenAt || started.at);
-    state.busy += took;
+    state.busy += outcome.served ?? took;
     address.suspect = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;
     if (!state.silent) this.latency += (took - this.latency) * SMOOTHING;

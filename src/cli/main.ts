@@ -7,7 +7,7 @@ import { VERSION } from "../runtime/version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
 import { COMPLETING, complete } from "./completion.js";
-import { print, say } from "./terminal.js";
+import { outliveTerminal, print, say } from "./terminal.js";
 
 const stopping = new AbortController();
 let stoppedWith = 0;
@@ -20,8 +20,7 @@ for (const signal of ["SIGINT", "SIGTERM"] as const) {
   });
 }
 
-// As with wget, the work goes on when its terminal is gone.
-process.on("SIGHUP", () => {});
+outliveTerminal();
 
 async function main(): Promise<number> {
   const words = process.argv.slice(2);

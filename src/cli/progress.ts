@@ -9,6 +9,7 @@ const SHOWN_TRANSFERS = 4;
 const LIMITS: Record<Limit["kind"], (name: string | null) => string> = {
   delay: (name) => `the delay of ${name} (--host-delay)`,
   server: (name) => `${name}, which asks for a slower pace`,
+  unreachable: (name) => `${name}, which cannot be reached`,
   cap: (name) => `the cap of ${name} (--per-ip)`,
   "ip-delay": (name) => `the delay of ${name} (--ip-delay)`,
   lanes: () => "lanes (--lanes)",

@@ -59,11 +59,15 @@ export const STORED: FlatForm<Outcome, StoredValues> = {
   }),
 };
 
-export const ENDED: FlatForm<Ended, [number, number, ...StoredValues]> = {
-  width: 8,
+export const ENDED: FlatForm<Ended, [number, number, number | undefined, ...StoredValues]> = {
+  width: 9,
   flatten([request, writtenAt, outcome]) {
     const stored = STORED.flatten(outcome);
-    return stored && [request, writtenAt, ...stored];
+    return stored && [request, writtenAt, outcome.served, ...stored];
   },
-  restore: (request, writtenAt, ...stored) => [request, writtenAt, STORED.restore(...stored)],
+  restore: (request, writtenAt, served, ...stored) => [
+    request,
+    writtenAt,
+    Object.assign(STORED.restore(...stored), { served }),
+  ],
 };

@@ -56,15 +56,22 @@ export interface Transfer {
 
 /** What a thread tells of itself each second while it works. */
 export interface ThreadStats {
-  /** Bytes received since it last told. */
+  /** The time since it last told, and the bytes received in it. */
+  span: number;
   received: number;
-  /** The share of the time that it was busy, from 0 to 1. */
+  /** The share of the time that it was busy, or had a body in the works, from 0 to 1. */
   load: number;
+  /** The time that the requests which ended spent on the thread itself, and on their servers. */
+  own: number;
+  served: number;
   transfers: Transfer[];
 }
 
+/** `served` is the time that the server took, without any wait for our own threads. */
+export type TimedOutcome = Outcome & { served?: number | undefined };
+
 /** `writtenAt` is 0 if the request was never written. */
-export type Ended = [request: number, writtenAt: number, outcome: Outcome];
+export type Ended = [request: number, writtenAt: number, outcome: TimedOutcome];
 
 export type FromThread =
   | { kind: "ready" }

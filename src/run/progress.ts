@@ -1,17 +1,15 @@
 /** How far a run is, how fast it goes, and what holds it back. */
 
+import type { EventLoopUtilization } from "node:perf_hooks";
 import type { Forecast, Load } from "../admission/forecast.js";
 import type { Counts, Totals } from "../model/result.js";
 import { masked } from "../model/urls.js";
 import type { ThreadStats } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
+import { estimate, type Limit, type Measurements } from "./estimate.js";
 
-/** `name` is the host or address, for the first four. */
-export interface Limit {
-  kind: Load["cause"] | "lanes" | "dns" | "cpu" | "limit-rate" | "max-hosts" | "transfers" | "none";
-  name: string | null;
-}
+export type { Limit };
 
 export interface Progress {
   /** Of all rows in the folder. */
@@ -37,19 +35,36 @@ export interface Progress {
   transfers: { url: string; bytes: number; total: number | null }[];
 }
 
-const RATE_WINDOW = 10_000;
+/** How far back the rates that are shown look, and the estimate; and the least time between two samples. */
+const WINDOW = { rates: 10_000, estimate: 30_000, step: 250 };
 
 /** A thread that has not spoken for this long is idle. */
 const PULSE_LIFE = 2500;
 
-/** A resource that is used to this share is what limits the run. */
-const SATURATED = 0.9;
+interface Sample {
+  at: number;
+  results: number;
+  received: number;
+  usage: EventLoopUtilization;
+  /** What the working threads last told, if any did. `load` is that of the busiest. */
+  threads: { load: number; bytesPerSecond: number; own: number; served: number } | undefined;
+  /** Requests under way in the fullest channel. */
+  requests: number;
+}
+
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+const mean = (values: number[]): number => sum(values) / (values.length || 1);
+
+/** Drops what is older than the estimate's window, but for the last such entry. */
+function trim(history: { at: number }[], at: number): void {
+  while (history[1] && at - history[1].at > WINDOW.estimate) history.shift();
+}
 
 const done = ({ ok, failed, skipped, invalid }: Counts): number => ok + failed + skipped + invalid;
 
 export class ProgressMeter {
   totals: Totals = { ok: 0, failed: 0, skipped: 0, invalid: 0, pending: 0, bytes: 0 };
-  forecast: Forecast = {
+  #forecast: Forecast = {
     slowest: [],
     complete: false,
     fetches: 0,
@@ -65,9 +80,19 @@ export class ProgressMeter {
   readonly startedAt = now();
   readonly #requests: number[] = [];
   readonly #threadStats = new Map<string, ThreadStats & { at: number }>();
-  #samples = [{ at: this.startedAt, results: 0, received: 0, usage: performance.eventLoopUtilization() }];
+  readonly #forecasts: Measurements["forecasts"] = [];
   #received = 0;
   results = 0;
+  readonly #samples = [this.#measure()];
+
+  set forecast(forecast: Forecast) {
+    this.#forecast = forecast;
+    const { at } = this.#sample();
+    // The time that the threads take to start is no part of any pace.
+    if (this.results === 0 && forecast.onDisk.files === 0) this.#forecasts.length = 0;
+    this.#forecasts.push({ ...forecast, at });
+    trim(this.#forecasts, at);
+  }
 
   count(channel: number, by: number): void {
     this.#requests[channel] = (this.#requests[channel] ?? 0) + by;
@@ -76,93 +101,92 @@ export class ProgressMeter {
   stats(source: string, stats: ThreadStats): void {
     this.#received += stats.received;
     this.#threadStats.set(source, { ...stats, at: now() });
+    this.#sample();
   }
 
   snapshot(census: { hosts: number; resolving: number }): Progress {
-    const at = now();
+    const latest = this.#sample();
     const { bytes: _, ...counts } = this.totals;
-    const latest = {
+    const oldest = this.#samples.findLast(({ at }) => latest.at - at > WINDOW.rates) ?? (this.#samples[0] as Sample);
+    const span = Math.max(latest.at - oldest.at, 1) / 1000;
+    const transfers = [...this.#threadStats.values()]
+      .flatMap((stats) => stats.transfers)
+      .map(({ url, bytes, total }) => ({ url: masked(url), bytes, total: total || null }));
+    const { secondsLeft, limit } = estimate({ ...this.#measurements(latest, census), transfers });
+    return {
+      counts,
+      reading: !this.#forecast.complete,
+      seconds: (latest.at - this.startedAt) / 1000,
+      bytes: Math.max(this.#received, this.bytes),
+      onDisk: this.#forecast.onDisk,
+      rowsPerSecond: (latest.results - oldest.results) / span,
+      bytesPerSecond: (latest.received - oldest.received) / span,
+      channels: Array.from({ length: this.settings?.channels ?? 0 }, (_, channel) => this.#requests[channel] ?? 0),
+      slowest: this.#forecast.slowest.map(({ time, pace, ...rest }) => ({
+        ...rest,
+        seconds: time / 1000,
+        gap: pace / 1000,
+      })),
+      transfers,
+      secondsLeft: secondsLeft ?? (counts.pending === 0 && done(counts) > 0 ? 0 : null),
+      limit,
+    };
+  }
+
+  #measure(): Sample {
+    const at = now();
+    for (const [source, stats] of this.#threadStats) if (at - stats.at > PULSE_LIFE) this.#threadStats.delete(source);
+    const all = [...this.#threadStats.values()];
+    const threads = {
+      load: Math.max(...all.map(({ load }) => load)),
+      bytesPerSecond: sum(all.map(({ received, span }) => (received / span) * 1000)),
+      own: sum(all.map(({ own }) => own)),
+      served: sum(all.map(({ served }) => served)),
+    };
+    return {
       at,
       results: this.results,
       received: this.#received,
       usage: performance.eventLoopUtilization(),
+      threads: all.length > 0 ? threads : undefined,
+      requests: Math.max(0, ...Object.values(this.#requests)),
     };
-    while (this.#samples[1] && at - this.#samples[1].at > RATE_WINDOW) this.#samples.shift();
-    const oldest = this.#samples[0] as typeof latest;
-    if (at - (this.#samples.at(-1) as typeof latest).at > 500) this.#samples.push(latest);
-    for (const [source, stats] of this.#threadStats) if (at - stats.at > PULSE_LIFE) this.#threadStats.delete(source);
-
-    const span = Math.max(at - oldest.at, 1) / 1000;
-    const rates = {
-      rowsPerSecond: (latest.results - oldest.results) / span,
-      bytesPerSecond: (latest.received - oldest.received) / span,
-    };
-    const threadStats = [...this.#threadStats.values()];
-    const load = Math.max(
-      performance.eventLoopUtilization(oldest.usage).utilization,
-      ...threadStats.map((stats) => stats.load),
-    );
-    const channels = Array.from({ length: this.settings?.channels ?? 0 }, (_, channel) => this.#requests[channel] ?? 0);
-    const transfers = threadStats
-      .flatMap((stats) => stats.transfers)
-      .map(({ url, bytes, total }) => ({ url: masked(url), bytes, total: total || null }));
-    const slowest = this.forecast.slowest.map(({ time, pace, ...rest }) => ({
-      ...rest,
-      seconds: time / 1000,
-      gap: pace / 1000,
-    }));
-    const progress = {
-      counts,
-      reading: !this.forecast.complete,
-      seconds: (at - this.startedAt) / 1000,
-      bytes: Math.max(this.#received, this.bytes),
-      onDisk: this.forecast.onDisk,
-      ...rates,
-      channels,
-      slowest,
-      transfers,
-    };
-    return { ...progress, ...this.#forecast(progress, this.#saturated(progress, load, census)) };
   }
 
-  #saturated(
-    { channels, bytesPerSecond }: Pick<Progress, "channels" | "bytesPerSecond">,
-    load: number,
-    census: { hosts: number; resolving: number },
-  ): Limit["kind"] | undefined {
+  #sample(): Sample {
+    const latest = this.#measure();
+    if (latest.at - (this.#samples.at(-1) as Sample).at > WINDOW.step) this.#samples.push(latest);
+    trim(this.#samples, latest.at);
+    return latest;
+  }
+
+  #measurements(latest: Sample, census: { hosts: number; resolving: number }): Omit<Measurements, "transfers"> {
     const { limitRate = Infinity, perIp = 1, maxHosts = Infinity } = this.settings ?? {};
-    if (bytesPerSecond >= limitRate * 0.8) return "limit-rate";
-    if (load >= SATURATED) return "cpu";
-    if (census.resolving > census.hosts / 2) return "dns";
-    if (channels.some((requests) => requests >= this.lanes * perIp * SATURATED)) return "lanes";
-    return maxHosts < Infinity && this.forecast.fetches > this.forecast.activeRows ? "max-hosts" : undefined;
-  }
-
-  /** The slowest host or address sets the time, unless something is saturated and the present rate gives a longer one. */
-  #forecast(
-    progress: Omit<Progress, "limit" | "secondsLeft">,
-    saturated: Limit["kind"] | undefined,
-  ): Pick<Progress, "limit" | "secondsLeft"> {
-    const { slowest, transfers, rowsPerSecond, bytesPerSecond, counts } = progress;
-    const fetches = Math.max(this.forecast.fetches, counts.pending && 1);
-    const bytesLeft = transfers.reduce((sum, { bytes, total }) => sum + Math.max((total ?? 0) - bytes, 0), 0);
-    const meanSize = transfers.reduce((sum, { total }) => sum + (total ?? 0), 0) / (transfers.length || 1);
-    // Until a large file is finished there is no rate of rows, and those that wait are taken to be like those under way.
-    const unstarted = rowsPerSecond > 0 ? 0 : Math.max(fetches - transfers.length, 0) * meanSize;
-    const waitsForPlaces = fetches > 2 * this.forecast.activeRows;
-    const candidates: [seconds: number, Limit][] = [
-      [slowest[0]?.seconds ?? 0, { kind: slowest[0]?.cause ?? "none", name: slowest[0]?.name ?? null }],
-      [bytesPerSecond && (bytesLeft + unstarted) / bytesPerSecond, { kind: saturated ?? "transfers", name: null }],
-      [
-        (saturated || waitsForPlaces) && rowsPerSecond ? fetches / rowsPerSecond : 0,
-        { kind: saturated ?? "none", name: null },
-      ],
-    ];
-    const [seconds, limit] = candidates.reduce((longest, next) => (next[0] > longest[0] ? next : longest));
-    if (seconds > 0) return { secondsLeft: seconds, limit };
+    const { fetches, activeRows } = this.#forecast;
+    const first =
+      this.#samples.find(({ results }) => results > 0 && results < latest.results) ?? (this.#samples[0] as Sample);
+    const recent = [...this.#samples.filter(({ at }) => at >= first.at && latest.at - at <= WINDOW.rates), latest];
+    const threads = recent.flatMap((sample) => sample.threads ?? []);
+    const bytesPerSecond = mean(threads.map((told) => told.bytesPerSecond));
+    const own = sum(threads.map((told) => told.own));
     return {
-      secondsLeft: counts.pending === 0 && done(counts) > 0 ? 0 : null,
-      limit: { kind: saturated ?? "none", name: null },
+      now: latest.at,
+      forecasts: this.#forecasts,
+      pending: this.totals.pending,
+      rowsPerSecond: ((latest.results - first.results) / Math.max(latest.at - first.at, 1)) * 1000,
+      bytesPerSecond,
+      use: {
+        "limit-rate": bytesPerSecond / limitRate,
+        cpu: Math.max(
+          performance.eventLoopUtilization(latest.usage, recent[0]?.usage).utilization || 0,
+          mean(threads.map(({ load }) => load)),
+        ),
+        dns: census.resolving / (census.hosts + 1),
+        lanes: mean(recent.map(({ requests }) => requests)) / (this.lanes * perIp),
+        "max-hosts": Number(maxHosts < Infinity && fetches > activeRows),
+      },
+      ownShare: own && own / (own + sum(threads.map(({ served }) => served))),
+      perIp,
     };
   }
 }
