@@ -134,7 +134,7 @@ export const GROUPS = {
       alias: "i",
       default: [],
       once: true,
-      help: "A list to read: a file, or an http, https, ftp or s3 URL",
+      help: "A list to read: a file, or an http, https, ftp, ftps or s3 URL",
     },
     expand: {
       kind: flag,
@@ -184,7 +184,7 @@ export const GROUPS = {
       help: "Column that identifies a row in place of its URL, for lists of signed URLs",
     },
     base: {
-      kind: kinds.url("http", "https", "ftp"),
+      kind: kinds.url("http", "https", "ftp", "ftps"),
       once: true,
       help: "Entries without a scheme are relative to this URL",
     },

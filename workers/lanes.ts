@@ -114,7 +114,7 @@ export class ThreadLanes {
       lane.transport?.close();
       lane.destination = destination;
       lane.transport = url.startsWith("ftp")
-        ? new (await import("./transports/ftp.js")).FtpTransport()
+        ? new (await import("./transports/ftp.js")).FtpTransport(request)
         : new HttpTransport(request, this.#tools.settings.userAgent);
     }
     if (!download.ended) await download.start(lane.transport);

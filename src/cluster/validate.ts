@@ -7,7 +7,7 @@ import type { OpenArchive } from "../store/tar/reservations.js";
 
 const isSafe = ({ fetch, url, path }: Request): boolean =>
   Number.isSafeInteger(fetch) &&
-  /^(https?|ftp):\/\//.test(url) &&
+  /^(https?|ftps?):\/\//.test(url) &&
   (path === undefined || (typeof path === "string" && isSafePath(path)));
 
 export function checkCommand(command: ChannelCommand): void {

@@ -64,8 +64,8 @@ export function findInputs(inputs: string[]): Source[] {
   return sources.map((source) => {
     if (source.kind !== "url") return source.kind === "file" ? { ...source, follow: true } : source;
     const url = source.url.includes("://") ? source.url : `http://${source.url}`;
-    if (!/^(https?|ftp):/i.test(url))
-      throw new UsageError(`-i ${masked(url)}: a list's URL must be http, https, ftp or s3`);
+    if (!/^(https?|ftps?):/i.test(url))
+      throw new UsageError(`-i ${masked(url)}: a list's URL must be http, https, ftp, ftps or s3`);
     return { kind: "remote", url };
   });
 }

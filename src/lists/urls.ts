@@ -1,7 +1,7 @@
 /** What counts as a URL, and which one an entry means. */
 import type { Problem } from "../model/errors.js";
 import type { Row } from "../model/row.js";
-import { hasHost, normalForm } from "../model/urls.js";
+import { hasHost, normalForm, parseUrl } from "../model/urls.js";
 
 const MAX_URL_BYTES = 64 * 1024;
 
@@ -47,11 +47,11 @@ export function locate(entry: string, base: string | undefined): Pick<Row, "targ
     return { target: invalid("the URL is longer than 64 KiB") };
   }
   const [text = "", against] = complete(entry, base);
-  const url = URL.parse(text, against);
+  const url = parseUrl(text, against);
   if (!url) return { target: invalid(entry ? "this is not a URL" : "the URL is missing") };
   const { protocol } = url;
-  if (protocol !== "https:" && protocol !== "http:" && protocol !== "ftp:") {
-    const message = `the scheme is ${protocol} and not http:, https: or ftp:`;
+  if (protocol !== "https:" && protocol !== "http:" && protocol !== "ftp:" && protocol !== "ftps:") {
+    const message = `the scheme is ${protocol} and not http:, https:, ftp: or ftps:`;
     return { target: { error: "unsupported_scheme", message } };
   }
   return { target: hasHost(url) ? url : invalid("the URL has no usable host"), href: normalForm(url, text, against) };

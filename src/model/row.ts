@@ -29,7 +29,7 @@ export interface RowOptions {
 export interface Row {
   /** As the list has it, trimmed. */
   url: string;
-  /** The http, https or ftp URL, for its host and path; or why the row is invalid. */
+  /** The http, https, ftp or ftps URL, for its host and path; or why the row is invalid. */
   target: URL | Problem;
   /** The URL to fetch, in its normal form. An invalid row may have one too. */
   href?: string;

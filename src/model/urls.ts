@@ -1,12 +1,24 @@
 /** A URL's normal form, and small facts about a URL that is in it. */
 
+/** `URL` does not know `ftps`, and would leave its host as written, its default port in, and its path empty. */
+export function parseUrl(text: string, base?: string): URL | null {
+  const url = URL.parse(text, base);
+  if (url?.protocol !== "ftps:") return url;
+  const known = URL.parse(`ftp://${url.hostname}`);
+  if (!known) return null;
+  url.hostname = known.hostname;
+  url.pathname ||= "/";
+  if (url.port === "990") url.port = "";
+  return url;
+}
+
 /**
  * The URL to fetch, of any scheme, or undefined if it has no usable host. It has no fragment, and its `'` and `^` are
  * as written, since signatures cover them. `URL` escapes the first in a query and, on some Nodes, the second in a path,
  * so a request's path and query must be cut from this text.
  */
 export function normalUrl(text: string, base?: string): string | undefined {
-  const url = URL.parse(text, base);
+  const url = parseUrl(text, base);
   return url && hasHost(url) ? normalForm(url, text, base) : undefined;
 }
 
@@ -17,7 +29,7 @@ export const hasHost = ({ hostname }: URL): boolean => /[^.]/.test(hostname) && 
 export function normalForm(url: URL, text: string, base?: string): string {
   const href = withoutFragment(url.href);
   if (!/%27|%5E/.test(href)) return href;
-  const tagged = URL.parse(withTags(text), base && withTags(base));
+  const tagged = parseUrl(withTags(text), base && withTags(base));
   if (!tagged) return href;
   const rest = withoutFragment(tagged.href).slice(pathStart(tagged.href));
   return href.slice(0, pathStart(href)) + rest.replace(/%(27|5E)[re]/g, (tag) => UNTAGGED[tag] as string);
@@ -43,6 +55,9 @@ export function hostOf(url: URL): string {
   const { hostname } = url;
   return hostname.endsWith(".") ? hostname.slice(0, -1) : hostname;
 }
+
+/** The host as a socket takes it: an IPv6 address has no brackets. */
+export const bareHostOf = (url: URL): string => hostOf(url).replace(/^\[|\]$/g, "");
 
 /** Scheme, host and port, without a login. */
 export function originOf(url: string): string {

@@ -6,10 +6,11 @@ import type { HostRule } from "../settings/hosts.js";
 import type { Scope } from "./addresses.js";
 import type { PinnedAddress } from "./dns/pinned-address.js";
 
-/** Where a host's requests go. Behind a proxy its name stands in for its address. */
+/** Where a host's requests go. Behind a proxy that resolves, its name stands in for its address. */
 export interface Route {
   address: string;
   channel: number;
+  /** Through a proxy that resolves. */
   proxied: boolean;
   /** Undefined for a name, of which only the proxy knows the address. */
   scope: Scope | undefined;

@@ -12,6 +12,7 @@ import type { Fetch } from "../model/fetch.js";
 import { nextUrlOf } from "../model/fetch.js";
 import type { FinalOutcome, Outcome, Redirect } from "../model/outcome.js";
 import { failure, hasFile } from "../model/outcome.js";
+import { proxyResolves } from "../model/proxy.js";
 import type { Request } from "../model/request.js";
 import { workerName } from "../model/request.js";
 import { newResult } from "../model/result.js";
@@ -176,13 +177,14 @@ export class Producer {
       } catch (error) {
         return this.#halt(error as Error);
       }
-      const address = proxy ? (asAddress(host.name) ?? host.name) : host.pinned.current();
+      const proxied = proxyResolves(proxy);
+      const address = proxied ? (asAddress(host.name) ?? host.name) : host.pinned.current();
       if (address === undefined) break;
-      const moves = typeof address === "string" && (host.route?.address !== address || host.route.proxied !== !!proxy);
+      const moves = typeof address === "string" && (host.route?.address !== address || host.route.proxied !== proxied);
       if (moves && host.inChannel > 0) break;
       host.held.shift();
       if (moves) {
-        this.#router.move(host, address, !!proxy);
+        this.#router.move(host, address, proxied);
         // Admission bounds the hosts on one address, so it must hear of this one before it has a result.
         this.#outbox.changed(host);
       }

@@ -46,7 +46,7 @@ function follow(fetch: Fetch, location: string, { maxRedirects }: Limits): strin
   const nonsense: Problem = { error: "bad_response", message: "the server redirects to something that is not a URL" };
   const scheme = location.length > MAX_URL_LENGTH ? undefined : URL.parse(location, nextUrlOf(fetch))?.protocol;
   if (!scheme) return nonsense;
-  if (!/^(https?|ftp):$/.test(scheme)) {
+  if (!/^(https?|ftps?):$/.test(scheme)) {
     return { error: "unsupported_scheme", message: `the server redirects to a ${scheme.slice(0, 30)} URL` };
   }
   const target = normalUrl(location, nextUrlOf(fetch));

@@ -1,6 +1,7 @@
 /** A store has two halves: one on each worker's thread, which puts files in their place, and one on the frontier's. */
 
 import type { Reply, Stored, Unplaced } from "../model/outcome.js";
+import { proxyResolves } from "../model/proxy.js";
 import type { Request } from "../model/request.js";
 import { workerName } from "../model/request.js";
 import type { Details, NewResult } from "../model/result.js";
@@ -38,7 +39,7 @@ export function fileDetails(
   const { url, address, worker, options } = request;
   const circumstances = {
     finalUrl: options.source && url,
-    ip: options.proxy ? undefined : address,
+    ip: proxyResolves(options.proxy) ? undefined : address,
     answered: true,
     attempts: (options.attempts ?? 0) + 1,
     worker: workerName(worker, perIp),

@@ -99,8 +99,8 @@ test("a proxy keeps its port whatever follows it", () => {
   ]);
 });
 
-test("a SOCKS proxy is an error only for a URL that needs it", () => {
-  const proxies = new Proxies({ all_proxy: "socks5://p.test", no_proxy: "a.test" });
+test("a SOCKS4 proxy is an error only for a URL that needs it", () => {
+  const proxies = new Proxies({ all_proxy: "socks4://p.test", no_proxy: "a.test" });
   assert.deepEqual(
     [proxies.for("http://a.test/", "a.test"), proxies.for("ftp://b.test/", "b.test")],
     [undefined, undefined],

@@ -18,4 +18,8 @@ export function lacksProgram(command, ...args) {
 export const lacks = {
   addresses: !(await canListen("127.0.0.2")) && "needs more loopback addresses than 127.0.0.1",
   ipv6: !(await canListen("::1")) && "needs the loopback address ::1",
+  // It has no option that makes it exit with 0.
+  get microsocks() {
+    return lacksProgram("sh", "-c", "command -v microsocks");
+  },
 };

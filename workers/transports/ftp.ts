@@ -2,15 +2,16 @@
 
 import { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { Client, enterPassiveModeIPv6, FTPError, type FTPResponse } from "basic-ftp";
-import { connectForPassiveTransfer, parsePasvResponse } from "basic-ftp/dist/transfer.js";
-import { messageOf } from "../../src/model/errors.js";
+import { Client, FTPError, type FTPResponse } from "basic-ftp";
+import { parseEpsvResponse, parsePasvResponse } from "basic-ftp/dist/transfer.js";
+import QuickLRU from "quick-lru";
+import { HaltError, messageOf } from "../../src/model/errors.js";
 import type { Outcome } from "../../src/model/outcome.js";
 import { again, failure } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
-import { decodeBytes } from "../../src/model/urls.js";
+import { decodeBytes, originOf } from "../../src/model/urls.js";
 import type { PartialFile } from "../../src/store/temp-files.js";
-import { connectFailure, noteReached } from "./connect-errors.js";
+import { FtpSockets, NoConnection } from "./ftp-sockets.js";
 import type { Head, Receiver, Transport } from "./transport.js";
 import { originWithLogin } from "./transport.js";
 
@@ -27,9 +28,18 @@ const BUSY = 421;
 const FULL =
   /(too many|maximum( number of)?) (\w{1,20} ){0,2}(client|user|connection|session)s|(client|user|connection|session)s? limit/i;
 
+/** Servers demand TLS with all sorts of codes, at the login or at the transfer, so the words decide. */
+const NAMES_TLS = /\b(TLS|SSL|FTPS|AUTH|PROT|encrypt(ed|ion)|(clear|plain) ?text|secure)\b/i;
+const DEMANDS = /\b(requir\w+|must|mandatory|first|only|not (accepted|allowed|permitted))\b/i;
+
+/** The origins that have demanded TLS. Some hang up as they do, so it is asked for on a new connection. */
+const demandingTls = new QuickLRU<string, true>({ maxSize: 10_000 });
+
 export class FtpTransport implements Transport {
   /** A download has its own deadlines. */
   readonly #client = new Client(0);
+  readonly #sockets: FtpSockets;
+  #askedForTls = false;
   #idle = false;
   #receiver: Receiver | undefined;
   #paused = false;
@@ -37,8 +47,9 @@ export class FtpTransport implements Transport {
   #lastCommand = "";
   #lacksEpsv = false;
 
-  constructor() {
+  constructor(first: Request) {
     const { ftp } = this.#client;
+    this.#sockets = new FtpSockets(ftp, first);
     const send = ftp.send.bind(ftp);
     ftp.encoding = "latin1";
     ftp.send = (command) => {
@@ -52,9 +63,17 @@ export class FtpTransport implements Transport {
     const closeWithError = ftp.closeWithError.bind(ftp);
     ftp.closeWithError = (error) => {
       const data = ftp.dataSocket;
-      if (data && !data.destroyed && data.readableFlowing !== null) data.once("close", () => closeWithError(error));
+      if (data && !data.destroyed && (data.readableEnded || data.listenerCount("data") > 0))
+        data.once("close", () => closeWithError(error));
       else closeWithError(error);
     };
+    const handle = ftp.handle.bind(ftp);
+    ftp.handle = (command, handler) =>
+      handle(command, (reply, task) => {
+        if (reply instanceof Error) this.#sockets.dropUnsecuredData();
+        else if (reply.code < 200) this.#sockets.secureData((outcome) => this.#receiver?.abort(outcome));
+        handler(reply, task);
+      });
     this.#client.prepareTransfer = () => this.#openDataConnection();
   }
 
@@ -76,16 +95,10 @@ export class FtpTransport implements Transport {
     }
     this.#idle = false;
     this.#receiver = receiver;
-    const reached = { server: reused, file: false, data: false };
+    const reached = { file: false, data: false };
     try {
-      if (!reused) await this.#client.connect(request.address, Number(url.port) || 21);
-      reached.server = true;
-      noteReached(request.address);
+      if (!reused) await this.#open(request, receiver, user, password);
       receiver.heard();
-      if (!reused) {
-        await this.#client.login(user, password);
-        await this.#client.send("TYPE I");
-      }
       const size = Number(await this.#ask(`SIZE ${path}`)) || 0;
       reached.file = true;
       const head = headOf(size, await this.#ask(`MDTM ${path}`), partial);
@@ -98,9 +111,13 @@ export class FtpTransport implements Transport {
       await this.#retrieve(path, head.resumes ? (partial as PartialFile).bytes : 0, size, receiver, reached);
     } catch (error) {
       if (receiver.ended) return;
+      if (error instanceof HaltError) throw error;
       if (reused && !reached.file) receiver.abort(again("stale"));
-      else if (error instanceof FTPError) receiver.abort(this.#refusal(error, reached.file, password));
-      else if (!reached.server) receiver.abort(await connectFailure(request, error));
+      else if (error instanceof NoConnection) receiver.abort(error.outcome);
+      else if (!this.#askedForTls && demandsTls(error, path)) {
+        demandingTls.set(originOf(request.url), true);
+        receiver.abort(again("stale"));
+      } else if (error instanceof FTPError) receiver.abort(this.#refusal(error, reached.file, password));
       else if (reached.data) receiver.abort(failure("truncated", "the transfer broke off"));
       else receiver.abort(failure("bad_response", `the FTP session broke off: ${messageOf(error).slice(0, 200)}`));
     }
@@ -119,24 +136,52 @@ export class FtpTransport implements Transport {
 
   close(): void {
     this.#idle = false;
-    this.#client.ftp.dataSocket?.destroy();
+    this.#sockets.close();
     this.#client.close();
+  }
+
+  async #open({ url }: Request, receiver: Receiver, user: string, password: string): Promise<void> {
+    const client = this.#client;
+    this.#askedForTls = url.startsWith("ftps:") || demandingTls.has(originOf(url));
+    await this.#sockets.openControl();
+    await client.ftp.handle(undefined, (greeting, task) => {
+      if (greeting instanceof Error) task.reject(greeting);
+      else if (greeting.code >= 200) task.resolve(greeting);
+    });
+    receiver.heard();
+    if (this.#askedForTls && !client.ftp.hasTLS) {
+      await client.send("AUTH TLS").catch((error: unknown) => {
+        demandingTls.delete(originOf(url));
+        throw error;
+      });
+      await this.#sockets.secureControl();
+    }
+    await client.login(user, password);
+    if (client.ftp.hasTLS) {
+      await client.sendIgnoringError("PBSZ 0");
+      await client.send("PROT P");
+    }
+    await client.send("TYPE I");
   }
 
   /** Always to the control connection's address: the one in a PASV reply is often private, and could be anyone's. */
   async #openDataConnection(): Promise<FTPResponse> {
-    const { ftp } = this.#client;
+    const open = async (command: string, portIn: (message: string) => number): Promise<FTPResponse> => {
+      const reply = await this.#client.send(command);
+      await this.#sockets.openData(portIn(reply.message));
+      return reply;
+    };
     try {
-      if (!this.#lacksEpsv) return await enterPassiveModeIPv6(ftp);
+      if (!this.#lacksEpsv) return await open("EPSV", parseEpsvResponse);
     } catch (error) {
-      if (error instanceof FTPError && error.code === BUSY) throw error;
+      if (error instanceof HaltError || (error instanceof FTPError && error.code === BUSY)) throw error;
       this.#lacksEpsv = true;
     }
-    const reply = await ftp.request("PASV");
-    const address = ftp.socket.remoteAddress;
-    if (!address) throw new Error("the control connection is closed");
-    await connectForPassiveTransfer(address, parsePasvResponse(reply.message).port, ftp);
-    return reply;
+    return open("PASV", (message) => parsePasvResponse(message).port).catch((error: unknown) => {
+      // The server itself was reached, so this must not count against its address.
+      const isUnreached = error instanceof NoConnection && error.outcome.kind === "failed";
+      throw isUnreached ? new Error(`no data connection: ${error.outcome.message}`) : error;
+    });
   }
 
   /** The value of a 213 reply; empty where the server does not know the command or the file. */
@@ -198,6 +243,13 @@ export class FtpTransport implements Transport {
       status,
     });
   }
+}
+
+function demandsTls(error: unknown, path: string): boolean {
+  if (!(error instanceof FTPError)) return false;
+  // A reply may repeat the path, which can hold any word.
+  const words = error.message.replace(`${path}:`, "");
+  return error.code === 534 || (NAMES_TLS.test(words) && DEMANDS.test(words));
 }
 
 /** From the replies to SIZE and MDTM. */

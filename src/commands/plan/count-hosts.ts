@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { requireRun } from "../../frontier/db/folder.js";
 import { queuedHosts } from "../../frontier/queries/status.js";
 import { HaltError } from "../../model/errors.js";
+import { proxyResolves } from "../../model/proxy.js";
 import type { Options } from "../../options.js";
 import { Dns } from "../../producer/dns/dns.js";
 import { Proxies } from "../../producer/proxies.js";
@@ -66,7 +67,7 @@ export async function resolveHosts(
   const work = async (): Promise<void> => {
     for (const host of queue) {
       host.address = host.name;
-      if (gone || proxies.for(host.url, host.name)) continue;
+      if (gone || proxyResolves(proxies.for(host.url, host.name))) continue;
       try {
         const answer = dns.known(host.name) ?? (await dns.resolve(host.name));
         host.address = "error" in answer ? undefined : answer.addresses[0];

@@ -98,7 +98,7 @@ export class RemoteLists {
   async #fromServer({ id, ended, version }: RemoteList, url: string): Promise<Fetched | undefined> {
     const target = normalUrl(url);
     if (!target || !/^(https?|ftps?):/.test(target) || !hasHost(new URL(target)))
-      throw new UsageError(`the list ${labelOf(url)} has no http, https or ftp URL`);
+      throw new UsageError(`the list ${labelOf(url)} has no http, https, ftp or ftps URL`);
     const previous = ended && version ? { previous: { ...version, whole: true as const } } : {};
     const { outcome, details } = await new Promise<NewResult>((resolve) => {
       this.#awaited.set(-id, resolve);

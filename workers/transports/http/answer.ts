@@ -3,6 +3,7 @@
 import { STATUS_CODES } from "node:http";
 import type { Outcome, Reply } from "../../../src/model/outcome.js";
 import { again, failure } from "../../../src/model/outcome.js";
+import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { codingsOf } from "../../response/codings.js";
@@ -82,7 +83,7 @@ function withoutBody({ options }: Request, partial: PartialFile | undefined, rep
   const location = fields.get("location")?.[0];
   const wait = retryAfter(fields) || (status >= 400 && reply.quota?.left === 0 ? reply.quota.reset : 0);
   if (wait > 0) reply.retryAfter = wait;
-  if (status === 407 && options.proxy) throw proxyRefusal(new URL(options.proxy));
+  if (status === 407 && options.proxy && !isSocks(options.proxy)) throw proxyRefusal(new URL(options.proxy));
   if (REDIRECTS.has(status) && location) {
     return { kind: "redirect", location: escapeRawBytes(location), cookies: fields.get("set-cookie") ?? [], ...reply };
   }

@@ -2,6 +2,7 @@
 
 import { Socket } from "node:net";
 import type { Outcome } from "../../../src/model/outcome.js";
+import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
 import { basicLogin } from "../../../src/model/urls.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
@@ -29,7 +30,7 @@ export class HttpTransport implements Transport {
     this.#userAgent = userAgent;
     this.#headers = { host: origin.host, "user-agent": userAgent, accept: "*/*", "accept-encoding": "identity" };
     if (origin.username || origin.password) this.#headers.authorization = basicLogin(origin);
-    if (proxy && origin.protocol === "http:") {
+    if (proxy && !isSocks(proxy) && origin.protocol === "http:") {
       this.#prefix = origin.origin;
       Object.assign(this.#headers, proxyLogin(new URL(proxy)));
     }

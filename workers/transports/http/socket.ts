@@ -6,17 +6,18 @@ import tls from "node:tls";
 import { HaltError } from "../../../src/model/errors.js";
 import type { Failed, Outcome } from "../../../src/model/outcome.js";
 import { failure } from "../../../src/model/outcome.js";
+import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
-import { basicLogin, hostOf } from "../../../src/model/urls.js";
+import { bareHostOf, basicLogin } from "../../../src/model/urls.js";
 import { connectFailure, noteReached } from "../connect-errors.js";
+import { socksTunnel } from "../socks.js";
 import type { Trust } from "../tls.js";
 import { distrust, handshakeFailure, tlsOptions } from "../tls.js";
 
-const bare = (url: URL): string => hostOf(url).replace(/^\[|\]$/g, "");
 const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
 
 const secured = (peer: URL, trust: Trust): tls.ConnectionOptions => ({
-  ...tlsOptions(bare(peer), trust),
+  ...tlsOptions(bareHostOf(peer), trust),
   ALPNProtocols: ["http/1.1"],
 });
 
@@ -43,7 +44,7 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
   let handshaking = false;
   try {
     const where = {
-      host: proxy ? bare(proxy) : address,
+      host: proxy ? bareHostOf(proxy) : address,
       port: portOf(first),
       ...(owner.onread && { onread: owner.onread }),
     };
@@ -59,10 +60,13 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
       return proxy
         ? failure("connect_failed", `the proxy: ${distrusted.message}`, { unreached: "connect" })
         : distrusted;
-    if (!proxy || url.protocol !== "https:") return socket;
-    handshaking = true;
-    const refusal = await tunnel(socket, url, proxy, owner.userAgent);
+    if (!proxy) return socket;
+    handshaking = url.protocol === "https:";
+    const refusal = isSocks(options.proxy)
+      ? await socksTunnel(socket, proxy, address, portOf(url))
+      : handshaking && (await tunnel(socket, url, proxy, owner.userAgent));
     if (refusal) return refusal;
+    if (!handshaking) return socket;
     const inner = tls.connect({ socket, ...secured(url, options) });
     await established(inner, "secureConnect");
     return distrust(inner, options) ?? inner;
