@@ -1,6 +1,6 @@
 /** The library. It prints nothing, sets no signal handlers and never exits the process. */
 
-import type { Benchmark, BenchOptions } from "./commands/bench/bench.js";
+import type { Benchmark, BenchOptions } from "./commands/bench/results.js";
 import type { JoinOptions } from "./commands/join.js";
 import type { PlanOptions } from "./commands/plan/options.js";
 import type { Plan } from "./commands/plan/plan.js";
@@ -9,7 +9,7 @@ import type { ReportOptions } from "./commands/report/report.js";
 import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
-export type { Benchmark, BenchOptions, BenchProgress, Measurement } from "./commands/bench/bench.js";
+export type { Benchmark, BenchOptions, BenchProgress, Measurement } from "./commands/bench/results.js";
 export type { JoinOptions } from "./commands/join.js";
 export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest.js";
 export type { PlanOptions } from "./commands/plan/options.js";

@@ -1,9 +1,10 @@
 /** What a thread tells the pool. News of requests goes once in each turn of the event loop. */
 
 import { toPlain } from "../src/model/errors.js";
+import type { TimedOutcome } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
 import { ENDED } from "../src/pool/forms.js";
-import type { Ended, FromThread, TimedOutcome } from "../src/pool/messages.js";
+import type { Ended, FromThread } from "../src/pool/messages.js";
 import { toFlat } from "../src/runtime/flat.js";
 import { OwnTime } from "./own-time.js";
 

@@ -18,9 +18,6 @@ export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ip
   capacity: number;
 };
 
-/** Storage that outlasts a kill also takes the states of hosts that stay in memory. */
-type SavingStates = StateStorage & { putSoon?(host: number, state: HostState): void };
-
 /** Four places for each lane, within these bounds. */
 export function capacityFor({ channels, perIp, lanes }: Pick<Settings, "channels" | "perIp" | "lanes">): number {
   return Math.min(Math.max(channels * perIp * lanes * 4, 4096), 65_536);
@@ -77,7 +74,7 @@ export class ActiveHosts {
   crowded = false;
   readonly #rules: AdmissionRules;
   readonly #hosts: HostStorage;
-  readonly #states: SavingStates;
+  readonly #states: StateStorage;
   /** With `--max-hosts`, a place stays taken until its last host's cooldown ends. */
   readonly #cooling = new Heap<Ranked>();
   readonly #vacated = new Set<string>();
@@ -85,7 +82,7 @@ export class ActiveHosts {
   #nextWaking = Infinity;
   #admittedAt = -Infinity;
 
-  constructor(rules: AdmissionRules, hosts: HostStorage, states: SavingStates) {
+  constructor(rules: AdmissionRules, hosts: HostStorage, states: StateStorage) {
     this.#rules = rules;
     this.#hosts = hosts;
     this.#states = states;
@@ -152,7 +149,7 @@ export class ActiveHosts {
     // A requested pause must outlast a kill.
     const isUrgent = state.pausedUntil > host.state.pausedUntil || state.slowdown > 0;
     if (isUrgent) this.#states.put(host.record.id, state);
-    else this.#states.putSoon?.(host.record.id, state);
+    else this.#states.putSoon(host.record.id, state);
     state.crawlDelay = host.state.crawlDelay;
     host.state = state;
     if (address === host.record.address) return;

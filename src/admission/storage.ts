@@ -39,6 +39,8 @@ export interface HostStorage {
 export interface StateStorage {
   load(hosts: number[]): HostState[];
   put(host: number, state: HostState): void;
+  /** For a host that stays in memory: it is saved with one of the next commits, so that its figures outlast a kill. */
+  putSoon(host: number, state: HostState): void;
 }
 
 export interface QueueStorage {

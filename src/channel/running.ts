@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { dueAt } from "../model/host.js";
+import type { TimedOutcome } from "../model/outcome.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { TimedOutcome } from "../pool/messages.js";
 import type { Host, Lane } from "./address.js";
 import { learn } from "./host-rules.js";
 import type { LaneCounts } from "./lanes.js";

@@ -44,11 +44,11 @@ export function nextCommand(output: string, { handler, headers, redis, run }: Ne
 }
 
 export async function closingLines(
-  { output, layout, counts, bytes, seconds, success }: Summary,
+  { output, layout, upload, counts, bytes, seconds, success }: Summary,
   { command, notes }: NextCommand,
 ): Promise<string[]> {
   const folder = showFolder(output);
-  const head = `Done: ${showCounts(counts)}. Fetched ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${folder}`;
+  const head = `Done: ${showCounts(counts)}. Fetched ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
   const repack = `politeget repack ${folder} -o ${showFolder(`${output}-mixed`)} --shuffle`;
   const mixing = layout === "tar" && counts.ok > 1 ? [`The last archives hold few hosts. To mix them: ${repack}`] : [];
   if (counts.failed + counts.invalid === 0)

@@ -5,7 +5,7 @@ export type OptionTable = Record<string, Omit<Option, "default"> & { default?: u
 
 export interface Command {
   /** What follows the command's name, such as `DIR`. */
-  operands: "[LIST...]" | "LIST..." | "[LIST]" | "DIR" | "";
+  operands: "[LIST...]" | "[LIST]" | "DIR" | "[DIR]" | "";
   summary: string;
   /** By the heading that they stand under in the help. */
   options: Record<string, OptionTable>;

@@ -13,6 +13,7 @@ const LIMITS: Record<Limit["kind"], (name: string | null) => string> = {
   cap: (name) => `the cap of ${name} (--per-ip)`,
   "ip-delay": (name) => `the delay of ${name} (--ip-delay)`,
   lanes: () => "lanes (--lanes)",
+  upload: () => "the upload",
   dns: () => "DNS",
   cpu: () => "CPU",
   "limit-rate": () => "--limit-rate",
@@ -48,8 +49,11 @@ function showTransfer({ url, bytes, total }: Progress["transfers"][number]): str
   return `${showBytes(bytes)}${total ? ` of ${showBytes(total)}` : ""} ${name}`;
 }
 
-const showOnDisk = ({ onDisk: { files, bytes } }: Progress): string[] =>
-  files > 0 ? [`hashing ${plural(files, "file")} on disk, ${showBytes(bytes)} to go`] : [];
+/** What is under way beside the downloads. */
+const showOnDisk = ({ onDisk, uploads }: Progress): string[] => [
+  ...(onDisk.files > 0 ? [`hashing ${plural(onDisk.files, "file")} on disk, ${showBytes(onDisk.bytes)} to go`] : []),
+  ...(uploads?.items ? [`${showCount(uploads.items)} not uploaded yet, ${showBytes(uploads.bytes)}`] : []),
+];
 
 export function progressLine(progress: Progress): string {
   return [

@@ -21,7 +21,7 @@ export function errorLines(found: FolderStatus, limit = Infinity): string[] {
 }
 
 export const status: Command = {
-  operands: "[DIR]" as Command["operands"],
+  operands: "[DIR]",
   summary: "Count the rows by status; works during a run",
   options: {
     Options: {
@@ -35,10 +35,12 @@ export const status: Command = {
     const output = folder || readOptions({ config: config as string }).output;
     const found = await readStatus(output, { host: host as string | undefined });
     if (json) return print(JSON.stringify(found)).then(() => 0);
+    const { upload } = found;
     const counts = STATUSES.map((name) => [name, showCount(found[name]), name === "ok" ? showBytes(found.bytes) : ""]);
     const hosts = found.hosts.map(({ host, rows, pending }) => [`  ${host}`, showCount(rows), showCount(pending)]);
     await print(
       ...showTable(found.requests === undefined ? counts : [...counts, ["requests", showCount(found.requests)]]),
+      ...(upload ? [`${showCount(upload.items)} not yet in ${upload.url}, ${showBytes(upload.bytes)}`] : []),
       ...found.unread.map((path) => `${path} is not read to its end yet`),
       ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found)] : []),
       ...(hosts.length > 0 && !host ? ["", ...showTable([["Top hosts", "rows", "pending"], ...hosts])] : []),

@@ -189,7 +189,9 @@ export class Coordinator implements Channels {
     }
     if (!this.#session) return;
     if (alone > 2 * LEASE.length && !this.#waitingSaid)
-      this.#listener.warn("no machine has joined: start politeget join --redis URL -o DIR");
+      this.#listener.warn(
+        "no machine has joined: start politeget join on one, with the same --redis and with -o at this folder",
+      );
     this.#waitingSaid = alone > 2 * LEASE.length;
     for (const [joiner, heardAt] of this.#joiners) if (now() - heardAt > HEARTBEAT.silence) this.#forget(joiner);
     const present = now() >= this.#session.sharesAt ? [...this.#joiners.keys()] : [];

@@ -15,35 +15,26 @@ import { isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
-import { ArchivePlacer } from "../store/tar/archive-placer.js";
 import type { Uploader } from "../store/upload/uploader.js";
+import { beginRun, makePlacer } from "./begin.js";
+import { commitTime } from "./commit-time.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
 import { flatSupply, restoreNews } from "./forms.js";
-import { holdsStoredRows, Importer } from "./import/importer.js";
+import { Importer } from "./import/importer.js";
 import type { RowTables } from "./import/insert-rows.js";
 import type { ListReader } from "./import/reader.js";
 import { RemoteLists } from "./import/remote.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
-import { FilePlacer } from "./placer.js";
 import { Recorder } from "./recorder.js";
-import { Archives } from "./tables/archives.js";
 import { Deferred } from "./tables/deferred.js";
 import { HostStates } from "./tables/host-states.js";
-import { Lists, readingOptions } from "./tables/lists.js";
-import { openRowTables } from "./tables/open.js";
-import { unqueueAll } from "./tables/requeue.js";
 import { readTotals } from "./tables/results.js";
 import { RobotsTable } from "./tables/robots.js";
 import { Stats } from "./tables/stats.js";
 import type { Buckets } from "./uploading.js";
 import { makeUploader } from "./uploading.js";
 
-/**
- * New rows can be handed out only once they are committed, so a `few` wait very little. Many are better committed
- * together, since each commit then rewrites many pages.
- */
-const COMMIT_EVERY = { usual: 200, reading: 850, fewRows: 20, few: 1024 };
 const FORECAST_EVERY = 1000;
 
 /** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
@@ -88,14 +79,9 @@ export class Frontier {
     buckets: Buckets,
     post: (message: FromFrontier) => void,
   ) {
-    const { settings, sources, goingOn } = start;
-    const { output, delay, perIp, channels, layout } = settings;
-    const records = new Lists(db);
-    const lists = goingOn ? records.unfinished() : records.register(sources, readingOptions(settings));
-    if (settings.refresh || settings.existing !== "keep" || holdsStoredRows(lists)) unqueueAll(db);
-    writeFact(db, "remembered", start.remember);
-    writeFact(db, "limits", { delay, perIp, channels });
-    const tables = openRowTables(db, layout === "tar" || !!(settings.handler || settings.images || settings.redis));
+    const { settings, goingOn } = start;
+    const { output, perIp } = settings;
+    const { records, lists, tables } = beginRun(db, start);
     const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db), settings.maxWait) : undefined;
     this.post = post;
     this.#db = db;
@@ -193,9 +179,7 @@ export class Frontier {
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
     };
-    return this.#settings.layout === "tar"
-      ? new ArchivePlacer(this.#settings, new Archives(this.#db), hooks)
-      : new FilePlacer(this.#settings, this.#tables, hooks);
+    return makePlacer(this.#db, this.#settings, this.#tables, hooks);
   }
 
   #attempt(work: () => void): void {
@@ -256,7 +240,7 @@ export class Frontier {
       };
       this.post({ kind: "forecast", forecast });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
-    if (onDisk.files > 0) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
+    if (onDisk.files > 0 || this.#uploader?.left.items) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
     if (isEarly) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
@@ -266,10 +250,7 @@ export class Frontier {
   get #commitAt(): number {
     const { read, open } = this.#importer;
     const { unsaved } = this.#tables.queue;
-    if (read && !open && unsaved > 0) return 0;
-    if (!read && this.#committedAt < this.#supplyFrom) return this.#supplyFrom;
-    if (unsaved > 0 && unsaved < COMMIT_EVERY.few) return this.#committedAt + COMMIT_EVERY.fewRows;
-    return this.#committedAt + (read ? COMMIT_EVERY.usual : COMMIT_EVERY.reading);
+    return commitTime({ read, open, unsaved, committedAt: this.#committedAt, supplyFrom: this.#supplyFrom });
   }
 
   #supply(at: number): void {

@@ -26,7 +26,6 @@ async function run(): Promise<void> {
   try {
     const refusal = checkDisk(settings.output);
     if (refusal) post({ kind: "warning", text: refusal });
-    if (settings.upload) await pool.run("abortUnfinished", settings.output);
     const frontier = new Frontier(folder.db, start, reader, { pool, obeysConditions }, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));

@@ -1,7 +1,9 @@
 /** A list's bytes, unpacked if they are gzip. */
+
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, UsageError } from "../model/errors.js";
+import { quoted } from "../runtime/units.js";
 import { Lookahead } from "./lookahead.js";
 import { unreadable } from "./sources.js";
 
@@ -60,6 +62,6 @@ export async function refuseBinary(head: Buffer, encoding: string, label: string
   if (!type && !start.includes("\0") && /https?:\/\//.test(start)) return;
   const what = type ? `a .${type.ext} file` : "binary data";
   throw new UsageError(
-    `${label} is ${what}, not a list: ${ADVICE[type?.ext ?? ""] ?? "give a text, CSV, JSON or Parquet file of URLs"}`,
+    `${label} is ${what}, not a list: ${ADVICE[type?.ext ?? ""]?.replace("FILE", () => quoted(label)) ?? "give a text, CSV, JSON or Parquet file of URLs"}`,
   );
 }

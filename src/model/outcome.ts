@@ -90,6 +90,9 @@ export type FinalOutcome =
 
 export type Outcome = FinalOutcome | Redirect | Again;
 
+/** `served` is the time that the server took, without any wait for our own threads. */
+export type TimedOutcome = Outcome & { served?: number | undefined };
+
 export const again = (reason: RequeueReason): Again => ({ kind: "again", reason });
 
 export const failure = (error: ErrorCode, message: string, more?: Partial<Failed>): Failed => ({

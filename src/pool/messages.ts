@@ -2,7 +2,7 @@
 
 import type { PlainError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
-import type { Outcome } from "../model/outcome.js";
+import type { TimedOutcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import type { Layout, ParsedOptions } from "../options.js";
 import type { Flat } from "../runtime/flat.js";
@@ -66,9 +66,6 @@ export interface ThreadStats {
   served: number;
   transfers: Transfer[];
 }
-
-/** `served` is the time that the server took, without any wait for our own threads. */
-export type TimedOutcome = Outcome & { served?: number | undefined };
 
 /** `writtenAt` is 0 if the request was never written. */
 export type Ended = [request: number, writtenAt: number, outcome: TimedOutcome];

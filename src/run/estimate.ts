@@ -3,7 +3,7 @@
 import type { Forecast, Load } from "../admission/forecast.js";
 
 /** What all hosts share. */
-export type Resource = "limit-rate" | "cpu" | "dns" | "lanes" | "max-hosts";
+export type Resource = "upload" | "limit-rate" | "cpu" | "dns" | "lanes" | "max-hosts";
 
 /** `name` is the host or address, where the cause is one's own. */
 export interface Limit {
@@ -34,6 +34,7 @@ export interface Measurements {
 
 /** The use at which a resource limits the run. The first one wins, since it also fills those after it. */
 const SATURATED: [Resource, number][] = [
+  ["upload", 0.3],
   ["limit-rate", 0.8],
   ["cpu", 0.85],
   ["dns", 0.5],
@@ -94,7 +95,7 @@ function byRows(measured: Measurements, saturated: Resource | undefined): Candid
 
   // A server's time is measured through our threads, so where those are held up it must stand out to be believed.
   const { kind } = top.limit;
-  const inDoubt = (kind === "cap" || kind === "server") && (saturated === "cpu" || saturated === "limit-rate");
+  const inDoubt = (kind === "cap" || kind === "server") && ["cpu", "limit-rate", "upload"].includes(saturated);
   const standsOut = inDoubt ? overall > 0 && top.seconds > overall * ALIKE : top.seconds * ALIKE > overall;
   const seconds = Math.max(top.seconds, overall);
   return standsOut ? { seconds, limit: top.limit } : unnamed(saturated, seconds);

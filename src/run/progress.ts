@@ -31,6 +31,8 @@ export interface Progress {
   slowest: { kind: Load["kind"]; name: string; cause: Load["cause"]; rows: number; seconds: number; gap: number }[];
   /** Files that were there already, and wait to be hashed. */
   onDisk: { files: number; bytes: number };
+  /** With `upload`: the files or archives that are finished and not yet in the bucket. */
+  uploads: { items: number; bytes: number } | null;
   /** Large files on their way. `total` is null where the server did not say. */
   transfers: { url: string; bytes: number; total: number | null }[];
 }
@@ -112,6 +114,7 @@ export class ProgressMeter {
     const transfers = [...this.#threadStats.values()]
       .flatMap((stats) => stats.transfers)
       .map(({ url, bytes, total }) => ({ url: masked(url), bytes, total: total || null }));
+    const { uploads } = this.#forecast;
     const { secondsLeft, limit } = estimate({ ...this.#measurements(latest, census), transfers });
     return {
       counts,
@@ -119,6 +122,7 @@ export class ProgressMeter {
       seconds: (latest.at - this.startedAt) / 1000,
       bytes: Math.max(this.#received, this.bytes),
       onDisk: this.#forecast.onDisk,
+      uploads: uploads ? { items: uploads.items, bytes: uploads.bytes } : null,
       rowsPerSecond: (latest.results - oldest.results) / span,
       bytesPerSecond: (latest.received - oldest.received) / span,
       channels: Array.from({ length: this.settings?.channels ?? 0 }, (_, channel) => this.#requests[channel] ?? 0),
@@ -128,7 +132,7 @@ export class ProgressMeter {
         gap: pace / 1000,
       })),
       transfers,
-      secondsLeft: secondsLeft ?? (counts.pending === 0 && done(counts) > 0 ? 0 : null),
+      secondsLeft: secondsLeft ?? (counts.pending === 0 && done(counts) > 0 && !uploads?.items ? 0 : null),
       limit,
     };
   }
@@ -176,6 +180,7 @@ export class ProgressMeter {
       rowsPerSecond: ((latest.results - first.results) / Math.max(latest.at - first.at, 1)) * 1000,
       bytesPerSecond,
       use: {
+        upload: mean(this.#forecasts.slice(-10).map(({ uploads }) => Number(uploads?.holds ?? 0))),
         "limit-rate": bytesPerSecond / limitRate,
         cpu: Math.max(
           performance.eventLoopUtilization(latest.usage, recent[0]?.usage).utilization || 0,

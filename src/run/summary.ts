@@ -6,6 +6,8 @@ export interface Summary {
   /** The output folder, as an absolute path. */
   output: string;
   layout: Layout;
+  /** The bucket that has the files, if they have left the folder. */
+  upload: string | null;
   /** Of all rows in the folder. */
   counts: Counts;
   /** Every row is `ok` or `skipped`, or the rest are within `allowFailures`. */
@@ -21,7 +23,7 @@ export interface Summary {
 export function summarise(
   settings: Settings,
   totals: Totals,
-  effort: Omit<Summary, "output" | "layout" | "counts" | "success">,
+  effort: Omit<Summary, "output" | "layout" | "upload" | "counts" | "success">,
 ): Summary {
   const { bytes: _, ...counts } = totals;
   const rows = Object.values(counts).reduce((sum, count) => sum + count);
@@ -30,6 +32,7 @@ export function summarise(
   return {
     output: settings.output,
     layout: settings.layout,
+    upload: settings.upload ?? null,
     counts,
     success: counts.failed + counts.invalid <= allowed,
     ...effort,

@@ -32,6 +32,7 @@ function memoryStorage(hostList) {
     },
     states: {
       load: (ids) => ids.map((id) => structuredClone(states.get(id) ?? newHostState())),
+      putSoon: () => {},
       put: (id, state) => states.set(id, structuredClone(state)),
     },
     queue: {

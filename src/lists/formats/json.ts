@@ -1,7 +1,9 @@
 /** JSON Lines, and one JSON array. Each item is a URL, an object, or an array of cells. */
+
 import { messageOf, UsageError } from "../../model/errors.js";
 import { parseJson, parseNumber, sizeOf } from "../../model/json.js";
 import type { Row } from "../../model/row.js";
+import { quoted } from "../../runtime/units.js";
 import { Columns, type Fields } from "../columns.js";
 import { badRow, makeRow } from "../entries.js";
 import { type LineBatch, linesOf, MAX_RECORD, piecesOf, tooLong } from "../lines.js";
@@ -111,7 +113,7 @@ async function* itemsOfArray(texts: AsyncIterable<string>, label: string): Async
   for await (const text of texts) {
     if (!begun && !/^\s*(\[|$)/.test(text)) {
       throw new UsageError(
-        `${label} does not start with [, as a JSON array does. Take out what stands before it, or the array of URLs, as in: jq .urls FILE | politeget -`,
+        `${label} does not start with [, as a JSON array does. Take out what stands before it, or the array of URLs, as in: jq .urls ${quoted(label)} | politeget -`,
       );
     }
     begun ||= text.trim() !== "";

@@ -15,6 +15,7 @@ import type { Stored } from "../../model/outcome.js";
 import { STATE } from "../../model/places.js";
 import type { NewResult } from "../../model/result.js";
 import { now } from "../../runtime/clock.js";
+import { quoted } from "../../runtime/units.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Placer, PlacerHooks } from "../store.js";
 import type { Archive, ArchiveStorage } from "./archive.js";
@@ -77,7 +78,7 @@ export class ArchivePlacer implements Placer {
         // A kill came between its renaming and the record of that.
         this.#sealer.seal({ ...archive, finished: true });
       } else if ((size ?? 0) < archive.length) {
-        throw new UsageError(`${path} has lost data: run politeget verify ${output} first`);
+        throw new UsageError(`${path} has lost data: run politeget verify ${quoted(output)} first`);
       } else if (archive.samples >= this.#settings.shardSize) this.#sealer.seal(archive);
       else this.#idle.set(archive, { mayBeWritten: redis !== undefined });
     }

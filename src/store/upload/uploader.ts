@@ -45,6 +45,8 @@ export class Uploader {
   readonly #hooks: Pick<PlacerHooks, "changed" | "fail">;
   readonly #taken: Item[] = [];
   readonly #moving = new Set<Item>();
+  /** What an earlier run has left unfinished is gone. */
+  readonly #cleared: Promise<void>;
   #waiting: (() => void)[] = [];
   #closed = false;
 
@@ -53,6 +55,8 @@ export class Uploader {
     this.#to = to;
     this.#queue = queue;
     this.#hooks = hooks;
+    this.#cleared = pool.run("abortUnfinished", to.output);
+    this.#cleared.catch((error: unknown) => this.#closed || hooks.fail(error));
   }
 
   get isFull(): boolean {
@@ -78,6 +82,7 @@ export class Uploader {
   }
 
   async finish(): Promise<void> {
+    await this.#cleared.catch(() => {});
     await this.idle();
     if (!this.#closed) removeEmptyFolders(this.#to.output);
   }
@@ -102,6 +107,7 @@ export class Uploader {
   }
 
   async #move(item: Item): Promise<void> {
+    await this.#cleared;
     await this.#pool.run("move", this.#to, item.paths);
     if (this.#closed) return;
     this.#moving.delete(item);

@@ -1,0 +1,33 @@
+/** What a run records in its folder before anything else, and the tables and the placer that it needs. */
+
+import type { Settings } from "../settings/settings.js";
+import type { Placer, PlacerHooks } from "../store/store.js";
+import { ArchivePlacer } from "../store/tar/archive-placer.js";
+import type { Database } from "./db/database.js";
+import { writeFact } from "./db/folder.js";
+import { holdsStoredRows } from "./import/importer.js";
+import type { RowTables } from "./import/insert-rows.js";
+import type { FrontierStart } from "./messages.js";
+import { FilePlacer } from "./placer.js";
+import { Archives } from "./tables/archives.js";
+import type { List } from "./tables/lists.js";
+import { Lists, readingOptions } from "./tables/lists.js";
+import { openRowTables } from "./tables/open.js";
+import { unqueueAll } from "./tables/requeue.js";
+
+export function beginRun(db: Database, start: FrontierStart): { records: Lists; lists: List[]; tables: RowTables } {
+  const { settings, sources, goingOn } = start;
+  const { delay, perIp, channels, layout, handler, images, redis } = settings;
+  const records = new Lists(db);
+  const lists = goingOn ? records.unfinished() : records.register(sources, readingOptions(settings));
+  if (settings.refresh || settings.existing !== "keep" || holdsStoredRows(lists)) unqueueAll(db);
+  writeFact(db, "remembered", start.remember);
+  writeFact(db, "limits", { delay, perIp, channels });
+  return { records, lists, tables: openRowTables(db, layout === "tar" || !!(handler || images || redis)) };
+}
+
+export function makePlacer(db: Database, settings: Settings, tables: RowTables, hooks: PlacerHooks): Placer {
+  return settings.layout === "tar"
+    ? new ArchivePlacer(settings, new Archives(db), hooks)
+    : new FilePlacer(settings, tables, hooks);
+}
