@@ -120,7 +120,8 @@ async function check(
   // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.
   for (const { archive } of broken) archives.put({ ...archive, length: Number.MAX_SAFE_INTEGER });
   for (const { archive, finished } of broken) {
-    if (finished) await bucket?.bringBack(archive);
+    if (finished && archives.lastResult(archive) > 0) await bucket?.bringBack(archive);
+    else if (finished) await bucket?.remove(archive, readFact(db, "id"));
     await mendArchive(output, archive, archives);
     db.commit();
     progress.repacked++;

@@ -58,6 +58,8 @@ export const mayBeList = (path: string): boolean => !path.split("/").some((name)
 
 /** What `-i` names. */
 export function findInputs(inputs: string[]): Source[] {
+  if (inputs.some((input) => /^s3:\/\/[^/]*[:@]/.test(input)))
+    throw new UsageError("-i must look like s3://BUCKET/KEY: credentials come from the AWS variables and files");
   const sources = inputs.flatMap((input): Source[] =>
     isS3(input) ? [{ kind: "remote", url: input }] : findSources([input]),
   );

@@ -145,3 +145,31 @@ test("-i reads one object or every list under a prefix, and again only those tha
   await store.put(`${prefix}a.txt`, urls[3]);
   assert.deepEqual([await got(""), await got("none")], [[urls[0], urls[1], urls[3]], undefined]);
 });
+
+test("a file that has changed on disk is not uploaded, and the user's empty folders stay", { skip }, async (t) => {
+  const { s, prefix, site, upload, env } = await uploading(t);
+  const [row] = (await s.get([site.url("/f")])).rows;
+  mkdirSync(join(s.out, "mine"));
+  s.write(`out/${row.path}`, "cut");
+  const { code, stderr } = await s.get(null, upload, env);
+  assert.deepEqual([code, await store.keys(prefix)], [3, []]);
+  assert.match(stderr, /has changed: run politeget verify/);
+  await s.run(["verify", s.out], env);
+  await s.get(null, ["--refresh"], env);
+  assert.deepEqual(
+    [String(await store.get(prefix + row.path)), readdirSync(s.out)],
+    [bodyOf(row.url), [".politeget", "mine"]],
+  );
+});
+
+test("a damaged archive in the bucket is mended, and a lost one made again", { skip }, async (t) => {
+  const { s, prefix, site, upload, copy, env } = await uploading(t);
+  await s.get(site.urls(6), [...upload, "--layout", "tar", "--shard-size", 3], env);
+  await store.change(`${prefix}00000.tar`, (bytes) => bytes.fill(0, 512, 520));
+  await store.remove(`${prefix}00001.tar`);
+  assert.match((await s.run(["verify", s.out], env)).stderr, /1 damaged, 3 missing/);
+  assert.equal((await s.get(null, [], env)).code, 0);
+  assert.equal((await s.run(["verify", s.out], env)).code, 0);
+  const folder = await copy();
+  assert.deepEqual([unpack(folder).size, statsSums(folder), s.files()], [12, [6, 6, 0, 0], []]);
+});

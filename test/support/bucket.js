@@ -44,6 +44,10 @@ export async function startStore() {
 
   return {
     put: (Key, Body) => client.putObject({ Bucket, Key, Body }),
+    async change(Key, edit) {
+      const { Body, Metadata } = await client.getObject({ Bucket, Key });
+      await client.putObject({ Bucket, Key, Metadata, Body: edit(Buffer.from(await Body.transformToByteArray())) });
+    },
     remove: (Key) => client.deleteObject({ Bucket, Key }),
     get: async (Key) => Buffer.from(await (await client.getObject({ Bucket, Key })).Body.transformToByteArray()),
     keys: async (Prefix) =>

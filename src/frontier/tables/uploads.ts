@@ -1,6 +1,7 @@
 /** What has yet to be uploaded. An archive has a mark of its own. Files go in the order of their results, behind one mark. */
+
 import type { Layout } from "../../options.js";
-import { finalPaths } from "../../store/tar/archive.js";
+import { END_BYTES, finalPaths } from "../../store/tar/archive.js";
 import type { Backlog, Item, UploadQueue } from "../../store/upload/uploader.js";
 import type { Database } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
@@ -71,12 +72,12 @@ class ArchiveUploads implements UploadQueue {
   constructor(readonly db: Database) {}
 
   left(): Backlog {
-    return backlogOf(this.db.all(`SELECT count(*), total(length) ${ARCHIVES}`));
+    return backlogOf(this.db.all(`SELECT count(*), total(length + ${END_BYTES}) ${ARCHIVES}`));
   }
 
   /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
   take(count: number): Item[] {
-    const sql = `SELECT number, name, length ${ARCHIVES} ORDER BY number LIMIT ?`;
+    const sql = `SELECT number, name, CAST(length AS REAL) + ${END_BYTES} ${ARCHIVES} ORDER BY number LIMIT ?`;
     const found = this.db
       .all<[number, string, number]>(sql, count + this.#open.size)
       .filter(([number]) => !this.#open.has(number));

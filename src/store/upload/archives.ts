@@ -1,11 +1,12 @@
 /** What `verify` needs of archives that have gone to the bucket. */
+
 import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { TEMPORARY } from "../../model/places.js";
 import type { Archive } from "../tar/archive.js";
 import { END_BYTES, finalPaths } from "../tar/archive.js";
 import { describeObject, saveObject } from "./get.js";
-import { placeOf, S3 } from "./s3.js";
+import { placeOf, S3, urlOf } from "./s3.js";
 
 export class UploadedArchives {
   private constructor(
@@ -32,6 +33,18 @@ export class UploadedArchives {
     const { tar, parquet, stats } = finalPaths(this.output, name);
     const [own, ...others] = await Promise.all([tar, parquet, stats].map(sizeOf));
     return own === length + END_BYTES && others.every(Boolean);
+  }
+
+  /** Deletes this folder's objects for an archive that has no good sample left. */
+  async remove({ name }: Archive, owner: string | undefined): Promise<void> {
+    for (const path of Object.values(finalPaths(".", name)).reverse()) {
+      const place = placeOf(this.upload, path);
+      const head = await this.s3.call(`read ${urlOf(place)}`, (client) => client.headObject(place), {
+        expected: [404],
+      });
+      if (owner && head?.Metadata?.politeget === owner)
+        await this.s3.call(`delete ${urlOf(place)}`, (client) => client.deleteObject(place), { atStart: true });
+    }
   }
 
   /** To be mended, it comes back into the folder. The next run uploads it again. */

@@ -2,6 +2,7 @@
 
 import { createHash, randomUUID } from "node:crypto";
 import {
+  appendFileSync,
   closeSync,
   existsSync,
   fstatSync,
@@ -46,6 +47,7 @@ export async function probe(s3: S3, url: string): Promise<boolean> {
   await s3.call(what, (client) => client.putObject(object), { atStart: true });
   let obeys = false;
   const refused = (error: unknown): void => {
+    if (![400, 412, 501].includes(statusOf(error) ?? 0)) throw error;
     obeys = statusOf(error) === 412;
   };
   await s3.call(what, (client) => client.putObject({ ...object, IfNoneMatch: "*" }).catch(refused), { atStart: true });
@@ -57,18 +59,20 @@ export async function probe(s3: S3, url: string): Promise<boolean> {
 export async function abortUnfinished(s3: S3, output: string): Promise<void> {
   const folder = join(output, UPLOADS);
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    const url = readFileSync(join(folder, name), "utf8");
-    if (url) await abortAll(s3, placeOf(url));
+    const [url, id] = readFileSync(join(folder, name), "utf8").split("\n");
+    if (url) await abort(s3, placeOf(url), id);
     rmSync(join(folder, name));
   }
 }
 
-async function abortAll(s3: S3, place: Place): Promise<void> {
+/** Without an id, as when the answer that had it was lost, it is every upload of that key. */
+async function abort(s3: S3, place: Place, id: string | undefined): Promise<void> {
   const what = `abort the unfinished upload of ${urlOf(place)}`;
-  const found = await s3.call(what, (client) =>
-    client.listMultipartUploads({ Bucket: place.Bucket, Prefix: place.Key }),
-  );
-  for (const { Key, UploadId } of found?.Uploads ?? []) {
+  const all = { Bucket: place.Bucket, Prefix: place.Key };
+  const uploads = id
+    ? [{ Key: place.Key, UploadId: id }]
+    : (await s3.call(what, (client) => client.listMultipartUploads(all)))?.Uploads;
+  for (const { Key, UploadId } of uploads ?? []) {
     if (Key === place.Key)
       await s3.call(what, (client) => client.abortMultipartUpload({ ...place, UploadId }), { expected: [404] });
   }
@@ -88,17 +92,19 @@ export class Upload {
     this.#what = `upload ${urlOf(this.#place)}`;
   }
 
-  /** The file leaves DIR once it is in the bucket. One that has left already must be there. */
-  async move(): Promise<void> {
+  /** The file leaves DIR once it is in the bucket. One that has left already must be there. `bytes` is its recorded length. */
+  async move(bytes?: number): Promise<void> {
     const { output } = this.to;
     const file = join(output, this.path);
-    if (!existsSync(file)) {
-      if (await this.#isThere()) return;
-      throw new HaltError(`${file} is neither on disk nor in the bucket: run politeget verify ${quoted(output)} first`);
-    }
+    const check = (size: number | undefined): void => {
+      if (size !== undefined && size === (bytes ?? size)) return;
+      throw new HaltError(`${file} is missing or has changed: run politeget verify ${quoted(output)} first`);
+    };
+    if (!existsSync(file)) return check(await this.#sizeThere());
     const descriptor = openSync(file, "r");
     try {
       const { size } = fstatSync(descriptor);
+      check(size);
       const read = (start: number, length: number): Buffer => {
         const bytes = Buffer.allocUnsafe(Math.min(length, size - start));
         for (let done = 0, count = 0; done < bytes.length; done += count) {
@@ -114,10 +120,10 @@ export class Upload {
     rmSync(file);
   }
 
-  /** Whether an object of this folder's is there. Anyone else's halts the run. */
-  async #isThere(): Promise<boolean> {
+  /** The length of this folder's object, if that is there. Anyone else's halts the run. */
+  async #sizeThere(): Promise<number | undefined> {
     const head = await this.s3.call(this.#what, (client) => client.headObject(this.#place), { expected: [404] });
-    if (!head || head.Metadata?.politeget === this.to.owner) return head !== undefined;
+    if (!head || head.Metadata?.politeget === this.to.owner) return head && (head.ContentLength ?? 0);
     throw new HaltError(
       `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away, then run the same command again`,
     );
@@ -130,7 +136,7 @@ export class Upload {
       this.to.obeysConditions &&
       (await this.s3.call(this.#what, (client) => client.putObject(conditional), { expected: [412] }));
     if (isNew) return;
-    await this.#isThere();
+    await this.#sizeThere();
     await this.s3.call(this.#what, (client) => client.putObject(object));
   }
 
@@ -139,12 +145,16 @@ export class Upload {
     const note = join(this.to.output, UPLOADS, randomUUID());
     const partSize = Math.max(PARTS.size, Math.ceil(size / PARTS.most));
     mkdirSync(join(this.to.output, UPLOADS), { recursive: true });
-    writeFileSync(note, urlOf(place));
+    let attempt: { UploadId: string | undefined } | undefined;
     // A store may lose an upload, or another writer may come between. Then it begins again, after a look at what is there.
     await s3.call(what, async (client) => {
-      const condition = (await this.#isThere()) || !this.to.obeysConditions ? {} : { IfNoneMatch: "*" };
-      await abortAll(s3, place);
+      if (attempt) await abort(s3, place, attempt.UploadId);
+      await this.#sizeThere();
+      attempt = { UploadId: undefined };
+      writeFileSync(note, urlOf(place));
       const { UploadId } = await client.createMultipartUpload({ ...place, Metadata: { politeget: this.to.owner } });
+      attempt = { UploadId };
+      appendFileSync(note, `\n${UploadId}`);
       const Parts = Array.from({ length: Math.ceil(size / partSize) }, (_, index) => ({
         PartNumber: index + 1,
         ETag: "",
@@ -158,11 +168,12 @@ export class Upload {
         }
       };
       await Promise.all(Array.from({ length: PARTS.atOnce }, sendParts));
+      const condition = (await this.#sizeThere()) === undefined && this.to.obeysConditions ? { IfNoneMatch: "*" } : {};
       const parts = { ...place, UploadId, MultipartUpload: { Parts }, ...condition };
       const done = await s3.call(what, (each) => each.completeMultipartUpload(parts), {
         expected: [400, 404, 409, 412],
       });
-      if (!done) throw new Error("the upload must begin again");
+      if (!done) throw Object.assign(new Error(), { code: "it has lost the parts" });
     });
     rmSync(note);
   }

@@ -64,7 +64,7 @@ export class S3 {
     request: (client: Sdk.S3) => Promise<Value>,
     { expected = [] as number[], atStart = false } = {},
   ): Promise<Value | undefined> {
-    const until = now() + (atStart ? RETRY.atStart : RETRY.patience);
+    let until: number | undefined;
     for (let wait = RETRY.first; ; wait = Math.min(2 * wait, RETRY.longest)) {
       const client = this.#client;
       try {
@@ -73,6 +73,7 @@ export class S3 {
         const status = statusOf(error) ?? 0;
         if (expected.includes(status)) return undefined;
         if (error instanceof HaltError || error instanceof UsageError || isLocal(error)) throw error;
+        until ??= now() + (atStart ? RETRY.atStart : RETRY.patience);
         const isRefusal = status >= 300 && status < 500 && status !== 429;
         if (atStart && (isRefusal || now() > until)) throw new UsageError(`cannot ${what}: ${inWords(error)}`);
         if (now() > until)

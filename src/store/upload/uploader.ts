@@ -2,9 +2,8 @@
  * `--upload`, on the frontier's thread. What is finished and committed waits in the frontier, and is moved in that order. A
  * file leaves DIR only once it is in the bucket, so a kill costs at most the repeat of an upload.
  */
-import { readdirSync, rmdirSync } from "node:fs";
-import { join } from "node:path";
-import { STATE } from "../../model/places.js";
+import { rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { PlacerHooks } from "../store.js";
 import type { BucketPool } from "./bucket-pool.js";
 import { TASKS_AT_ONCE } from "./bucket-pool.js";
@@ -15,6 +14,9 @@ const MOST_WAITING = { bytes: 128 << 20, items: 4096, leastItems: 2 };
 
 /** No more are started while this much is on its way, beyond the first two. */
 const MOST_BYTES_AT_ONCE = 128 << 20;
+
+/** Beyond this many, emptied folders stay. */
+const MOST_FOLDERS = 100_000;
 
 /** A file, or an archive with its Parquet and stats files. */
 export interface Item {
@@ -48,6 +50,10 @@ export class Uploader {
   /** What an earlier run has left unfinished is gone. */
   readonly #cleared: Promise<void>;
   #waiting: (() => void)[] = [];
+  /** Those that files have left. */
+  readonly #folders = new Set<string>();
+  /** What earlier runs have left goes first, since a fetch may replace one of those files. */
+  #hasCaughtUp = false;
   #closed = false;
 
   constructor(pool: BucketPool, to: Destination, queue: UploadQueue, hooks: Pick<PlacerHooks, "changed" | "fail">) {
@@ -61,6 +67,7 @@ export class Uploader {
 
   get isFull(): boolean {
     const { items, bytes } = this.left;
+    if (!this.#hasCaughtUp && items > 0) return true;
     return items > MOST_WAITING.items || (items >= MOST_WAITING.leastItems && bytes > MOST_WAITING.bytes);
   }
 
@@ -84,7 +91,7 @@ export class Uploader {
   async finish(): Promise<void> {
     await this.#cleared.catch(() => {});
     await this.idle();
-    if (!this.#closed) removeEmptyFolders(this.#to.output);
+    if (!this.#closed) for (const folder of this.#folders) removeIfEmpty(this.#to.output, folder);
   }
 
   close(): void {
@@ -99,6 +106,8 @@ export class Uploader {
       this.#moving.size < TASKS_AT_ONCE &&
       (this.#moving.size < 2 || bytes < MOST_BYTES_AT_ONCE)
     ) {
+      const path = this.#taken[0].paths[0];
+      if ([...this.#moving].some(({ paths }) => paths[0] === path)) return;
       const item = this.#taken.shift() as Item;
       bytes += item.bytes;
       this.#moving.add(item);
@@ -108,10 +117,11 @@ export class Uploader {
 
   async #move(item: Item): Promise<void> {
     await this.#cleared;
-    await this.#pool.run("move", this.#to, item.paths);
+    await this.#pool.run("move", this.#to, item.paths, item.bytes);
     if (this.#closed) return;
     this.#moving.delete(item);
     this.#queue.done(item);
+    if (this.#folders.size < MOST_FOLDERS) this.#folders.add(dirname(item.paths[0] as string));
     this.left = { items: this.left.items - 1, bytes: this.left.bytes - item.bytes };
     this.#start();
     this.#wake();
@@ -119,14 +129,16 @@ export class Uploader {
   }
 
   #wake(): void {
+    this.#hasCaughtUp ||= this.left.items === 0;
     for (const wake of this.#waiting.splice(0)) wake();
   }
 }
 
-function removeEmptyFolders(folder: string): void {
-  for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (!entry.isDirectory() || entry.name === STATE) continue;
-    removeEmptyFolders(join(folder, entry.name));
-    if (readdirSync(join(folder, entry.name)).length === 0) rmdirSync(join(folder, entry.name));
+/** With the folders above it, as far as that empties them. */
+function removeIfEmpty(output: string, folder: string): void {
+  try {
+    for (let path = folder; path !== "."; path = dirname(path)) rmdirSync(join(output, path));
+  } catch {
+    // It holds something else.
   }
 }
