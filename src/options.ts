@@ -141,7 +141,12 @@ export const GROUPS = {
       once: true,
       help: "Expand [001-500], [a-f] and {x,y} in URL arguments and in -i, as curl does",
     },
-    first: { kind: count(1), shown: "all", once: true, help: "Take only the first N rows of the lists" },
+    first: {
+      kind: count(1),
+      shown: "all",
+      once: true,
+      help: "Take only the first N rows of the lists; each URL is a row",
+    },
     sample: {
       kind: kinds.percentage,
       shown: "all",
@@ -164,7 +169,7 @@ export const GROUPS = {
       kind: repeated(column),
       shown: "detected",
       once: true,
-      help: "Column of URLs: its name, or its number from 1",
+      help: "Column of URLs: its name, or its number from 1; repeat it for several",
     },
     nameColumn: { kind: column, once: true, help: "Column with each file's path under DIR" },
     checksumColumn: {

@@ -48,7 +48,7 @@ export async function closingLines(
   { command, notes }: NextCommand,
 ): Promise<string[]> {
   const folder = showFolder(output);
-  const head = `Done: ${showCounts(counts)}. Fetched ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
+  const head = `Done: ${showCounts(counts)}. Stored ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
   const repack = `politeget repack ${folder} -o ${showFolder(`${output}-mixed`)} --shuffle`;
   const mixing = layout === "tar" && counts.ok > 1 ? [`The last archives hold few hosts. To mix them: ${repack}`] : [];
   if (counts.failed + counts.invalid === 0)

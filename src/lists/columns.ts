@@ -145,7 +145,7 @@ export class Columns {
     if (found.length === 1) return found[0] as string;
     if (found.length > 1)
       throw new UsageError(
-        `${label} has ${found.length} columns of URLs (${listed(found)}): choose one with --url-column`,
+        `${label} has ${found.length} columns of URLs (${listed(found)}): name each that you want with --url-column`,
       );
     throw new UsageError(
       `${label} has no column of URLs among ${listed(names)}: name one with --url-column, and add --base if it holds paths`,

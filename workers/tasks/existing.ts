@@ -1,16 +1,8 @@
 /** A piscina task that hashes the files that were at their rows' paths before. */
+
 import { createHash } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
-import type { Checksum } from "../../src/model/row.js";
-
-export interface ExistingTask {
-  files: { path: string; checksum: Checksum | undefined }[];
-  /** It counts the bytes as they are read. */
-  hashed: BigInt64Array;
-}
-
-/** Undefined for a file that cannot be read, or has not its checksum. */
-export type Found = { sha256: string; bytes: number } | undefined;
+import type { ExistingTask, Found } from "../../src/store/files/existing.js";
 
 const buffer = Buffer.allocUnsafe(1 << 20);
 

@@ -5,7 +5,6 @@
 
 import { join } from "node:path";
 import type { Piscina } from "piscina";
-import type { ExistingTask, Found } from "../../../workers/tasks/existing.js";
 import type { HostRecord } from "../../admission/storage.js";
 import type { Stored } from "../../model/outcome.js";
 import type { NewResult } from "../../model/result.js";
@@ -13,6 +12,7 @@ import { detailsOf, newResult } from "../../model/result.js";
 import type { Checksum } from "../../model/row.js";
 import { threadArguments } from "../../runtime/threads.js";
 import type { Settings } from "../../settings/settings.js";
+import type { ExistingTask, Found } from "../../store/files/existing.js";
 import { plainFileAt } from "../../store/files/existing.js";
 import type { RowTables } from "./insert-rows.js";
 

@@ -3,7 +3,7 @@
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
 import { Checksums, type SharedChecksums } from "../../lists/checksums.js";
-import { argumentRow, COMMAND_LINE } from "../../lists/entries.js";
+import { argumentRow } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
 import { templateColumns } from "../../lists/naming.js";
 import type { ReadingOptions } from "../../lists/row.js";
@@ -64,7 +64,8 @@ export class ListReader {
   /** Finds out, without reading them through, whether the files can be used. */
   async check(sources: Source[], options: ReadingOptions): Promise<void> {
     await this.checksums(options);
-    if (sources.some(({ kind }) => kind === "url")) templateColumns([], { label: COMMAND_LINE, options });
+    if (sources.some(({ kind }) => kind === "url"))
+      templateColumns([], { label: "a URL that is not given with -i is no list, and", options });
     if (options.expand) for (const source of sources) if ("url" in source) expand(source.url);
     if (sources.some(({ kind }) => kind === "file"))
       for await (const _ of this.#ask({ kind: "check", sources, options }));

@@ -1,5 +1,6 @@
 import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { join } from "node:path";
+import type { Checksum } from "../../model/row.js";
 
 /** The file at a row's path, unless that is anything else or a link leads to it. */
 export function plainFileAt(output: string, path: string): Stats | undefined {
@@ -12,3 +13,13 @@ export function plainFileAt(output: string, path: string): Stats | undefined {
     return undefined;
   }
 }
+
+/** For the task that hashes such files. */
+export interface ExistingTask {
+  files: { path: string; checksum: Checksum | undefined }[];
+  /** It counts the bytes as they are read. */
+  hashed: BigInt64Array;
+}
+
+/** Undefined for a file that cannot be read, or has not its checksum. */
+export type Found = { sha256: string; bytes: number } | undefined;

@@ -1,9 +1,9 @@
 /** Threads that talk to buckets, so that signing and hashing hold nothing else up. They start when they are first needed. */
 import type { Piscina } from "piscina";
-import type { BucketTasks } from "../../../workers/tasks/bucket.js";
 import type { PlainError } from "../../model/errors.js";
 import { fromPlain } from "../../model/errors.js";
 import { threadArguments } from "../../runtime/threads.js";
+import type { BucketTasks } from "./tasks.js";
 
 const MOST_THREADS = 4;
 export const TASKS_AT_ONCE = 32;

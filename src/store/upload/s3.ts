@@ -33,7 +33,7 @@ function inWords(error: unknown): string {
   const status = statusOf(error);
   return status
     ? `the store answered ${status} ${name.slice(0, 60)}`
-    : `the store cannot be reached (${codeOf(error) || name})`;
+    : `the store${endpointHost()} cannot be reached (${codeOf(error) || name})`;
 }
 
 export class S3 {
@@ -109,10 +109,15 @@ export class S3 {
   }
 }
 
+const endpoint = (): string | undefined => process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
+
+const endpointHost = (): string =>
+  endpoint() ? ` at ${URL.parse(endpoint() as string)?.host} (AWS_ENDPOINT_URL)` : "";
+
 /** A store that is not Amazon's seldom has regions. */
 function ownEndpoint(): Sdk.S3ClientConfig {
-  const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
-  const isOwn = !!(AWS_ENDPOINT_URL_S3 ?? AWS_ENDPOINT_URL);
+  const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
+  const isOwn = !!endpoint();
   const region = AWS_REGION ?? AWS_DEFAULT_REGION ?? (isOwn ? "us-east-1" : undefined);
   return { forcePathStyle: isOwn, ...(region && { region }) };
 }
