@@ -39,7 +39,7 @@ test("a template that cannot work is exit 2 before any request", async (t) => {
     [table, ["--name", "{id"], /--name must be/],
     [table, ["--name", "{id}", "--layout", "tar"], /--name cannot work with tar/],
     [table, ["--name", "{id}", "--name-column", "id"], /--name and --name-column/],
-    [site.url("/a"), ["--name", "{SKU}"], /the command line has no columns/],
+    [site.url("/a"), ["--name", "{SKU}"], /not given with -i is no list, and has no columns/],
   ]) {
     const { code, stderr } = await s.get(list, args);
     assert.equal(code, 2);

@@ -229,7 +229,7 @@ test("the folder remembers its settings, and asks for what it cannot store", asy
   const run = s.start(lines, ["--layout", "flat", "--host-delay", "big.test=1h", "-H", "X-Key: s3cret"]);
   await run.until(() => big.requests.length === 1);
   assert.equal((await run.kill("SIGINT")).code, 130);
-  assert.match((await s.get(null)).stderr, /-H 'X-Key: \.\.\.'/);
+  assert.match((await s.get(null)).stderr, /-H for X-Key/);
   assert.match((await s.get(null, ["--layout", "tree"])).stderr, /has the layout flat/);
   assert.ok(!readFileSync(join(s.out, ".politeget/frontier.db")).includes("s3cret"));
   await s.start(null, ["-H", "X-Key: k"]).until(() => s.files().includes("end"));
