@@ -47,7 +47,7 @@ test("FTP files come over one session, under the delay", { skip }, async (t) => 
   const ftp = await startFtp(s, files);
   const { rows } = await s.get(
     ["missing", ...Object.keys(files)].map((name) => ftp.url(name)),
-    ["--delay", "300ms"],
+    ["--delay", "300ms", "-k", 1],
   );
   assertStored(s, rows.slice(1), (url) => files[url.split(/:\d+\//)[1]]);
   assert.deepEqual(
