@@ -9,11 +9,14 @@ import { checkCommand } from "../../dist/src/cluster/validate.js";
 import { join } from "../../dist/src/commands/join.js";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
-import { slowly } from "../support/answers.js";
+import { noise, reply, slowly } from "../support/answers.js";
+import { lacksStore, startStore } from "../support/bucket.js";
 import { certificateFor } from "../support/certificates.js";
 import { leastGap } from "../support/meter.js";
 import { lacks, lacksProgram } from "../support/needs.js";
+import { plain } from "../support/pictures.js";
 import { MAIN } from "../support/program.js";
+import { ranges } from "../support/ranges.js";
 import { assertStored, freePort, scene } from "../support/scene.js";
 
 const skip = lacksProgram("redis-server", "--version") || lacks.addresses;
@@ -235,4 +238,37 @@ test("a joiner takes no path outside its folder or inside its state", () => {
   for (const path of ["../x", "/etc/x", "a/../../x", ".politeget/frontier.db", "a\\..\\x", "", 5])
     assert.throws(check({ path }), /not inside/);
   assert.throws(check({ fetch: "../x" }));
+});
+
+test("a joiner splits a large file, and obeys a change to the config file", { skip }, async (t) => {
+  const c = await cluster(t, 0);
+  const { s } = c;
+  const file = { bytes: noise("large", 8_000_000), etag: '"1"' };
+  const [large, slow] = [
+    await s.web.site(
+      "large.test",
+      ranges(() => file),
+    ),
+    await s.web.site("slow.test"),
+  ];
+  await c.startRedis();
+  const joiner = await c.join();
+  const config = s.write("c.toml", ['[hosts."slow.test"]', 'delay = "1h"']);
+  const running = s.start([large.url("/f"), ...slow.urls(3)], ["--redis", c.url, "--split", "1M", "--config", config]);
+  await running.until(() => slow.requests.length === 1 && large.requests.length > 1);
+  s.write("c.toml", "");
+  assert.deepEqual([(await running.ended).code, (await joiner.ended).code], [0, 0]);
+  assertStored(s, (await s.manifest()).slice(0, 1), () => file.bytes);
+});
+
+test("pictures that a joiner resizes are uploaded", { skip: skip || lacksStore }, async (t) => {
+  const [c, store] = [await cluster(t, 0), await startStore()];
+  t.after(() => store.close());
+  const site = await c.s.web.site("a.test", reply(200, {}, await plain(80, 40).png().toBuffer()));
+  await c.startRedis();
+  await c.join();
+  const options = ["--redis", c.url, "--layout", "tar", "--resize", "border", "--upload", "s3://sets/joined"];
+  const { code, rows } = await c.s.get(site.urls(5), options, { env: (await store.relay(t)).env });
+  assert.deepEqual([code, rows.map(({ meta }) => meta.height), c.s.files()], [0, Array(5).fill(256), []]);
+  assert.deepEqual(await store.keys("joined/"), ["00000.parquet", "00000.tar", "00000_stats.json"]);
 });
