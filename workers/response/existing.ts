@@ -6,7 +6,7 @@ import type { Outcome } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { plainFileAt } from "../../src/store/files/existing.js";
-import { sha256Of } from "../../src/store/files/publish.js";
+import { sha256OfFile } from "../../src/store/sha256.js";
 import { fileDetails } from "../../src/store/store.js";
 import type { TempFiles } from "../../src/store/temp-files.js";
 import type { Head } from "../transports/transport.js";
@@ -66,7 +66,7 @@ export class ExistingReader implements BodyReader {
     const { owner, head, settings } = this;
     const { request } = owner;
     owner.release();
-    const sha256 = await sha256Of(`${settings.output}/${request.path}`);
+    const sha256 = await sha256OfFile(`${settings.output}/${request.path}`);
     const details = fileDetails({ request, reply: head.reply, sha256 }, settings.perIp);
     return { kind: "stored", status: head.reply.status, bytes: head.total, details: JSON.stringify(details) };
   }

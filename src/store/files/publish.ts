@@ -1,21 +1,12 @@
 /** Gives a whole file its final name. It follows no link, and replaces no file that it was not told to. */
 
 import { createHash } from "node:crypto";
-import {
-  closeSync,
-  createReadStream,
-  linkSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  renameSync,
-  unlinkSync,
-} from "node:fs";
+import { closeSync, linkSync, lstatSync, mkdirSync, openSync, readSync, renameSync, unlinkSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored, Unplaced } from "../../model/outcome.js";
 import type { Details } from "../../model/result.js";
 import { DETAIL } from "../../model/result.js";
+import { sha256OfFile } from "../sha256.js";
 import { Journal } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
@@ -77,7 +68,7 @@ export class Publisher {
     const there = lstatSync(target);
     const sha256 = (JSON.parse(file.details) as Details)[DETAIL.sha256];
     const isSameOrOurs = async (): Promise<boolean> => {
-      const found = isOurs || there.size === file.bytes ? await sha256Of(target) : "";
+      const found = isOurs || there.size === file.bytes ? await sha256OfFile(target) : "";
       return found === sha256 || !!isOurs?.(found);
     };
     const givesWay = there.isFile() && (this.#replacesAny || (await isSameOrOurs()));
@@ -138,10 +129,4 @@ export function holdsFile(path: string, bytes: number, sha256: string | null): b
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
-}
-
-export async function sha256Of(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
-  return hash.digest("hex");
 }

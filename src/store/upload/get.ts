@@ -1,9 +1,10 @@
 /** Reads from a bucket: lists, and what `verify` and `repack` need of uploaded files. */
-import { createHash } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
+
+import { createWriteStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UsageError } from "../../model/errors.js";
+import { sha256OfFile } from "../sha256.js";
 import type { Place, S3 } from "./s3.js";
 import { placeOf, urlOf } from "./s3.js";
 
@@ -24,17 +25,11 @@ export function readObject<Value>(
   });
 }
 
-export async function sha256Of(chunks: AsyncIterable<Buffer>): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of chunks) hash.update(chunk);
-  return hash.digest("hex");
-}
-
 /** Gives its SHA-256, if there is such an object. */
 export function saveObject(s3: S3, place: Place, path: string): Promise<string | undefined> {
   return readObject(s3, place, undefined, async (chunks) => {
     await pipeline(chunks, createWriteStream(path));
-    return sha256Of(createReadStream(path));
+    return sha256OfFile(path);
   });
 }
 
