@@ -79,12 +79,13 @@ export class ParquetEncoder {
   add(records: object[]): Uint8Array {
     const valueIn = (record: object, name: string): unknown =>
       Object.hasOwn(record, name) ? (record as Record<string, unknown>)[name] : null;
-    const columnData = this.#columns.map(([name, type]) => ({
-      name,
-      offsetIndex: false,
-      ...(UNIQUE.includes(name) && { encoding: "PLAIN" as const }),
-      data: records.map((record) => cell(valueIn(record, name), type)),
-    }));
+    const columnData = this.#columns.map(([name, type]) => {
+      const data = records.map((record) => cell(valueIn(record, name), type));
+      if (!UNIQUE.includes(name)) return { name, data, offsetIndex: false };
+      // The library would give each text a memory block of its own, where `Buffer` has a pool.
+      const bytes = data.map((value) => (typeof value === "string" ? Buffer.from(value) : value));
+      return { name, data: bytes, offsetIndex: false, encoding: "PLAIN" as const };
+    });
     if (records.length > 0) this.#writer.write({ columnData, rowGroupSize: records.length });
     return this.#take();
   }

@@ -6,7 +6,7 @@ import type { Outcome } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { plainFileAt } from "../../src/store/files/existing.js";
-import { sha256OfFile } from "../../src/store/sha256.js";
+import { sha256OfFile } from "../../src/store/hashing.js";
 import { fileDetails } from "../../src/store/store.js";
 import type { TempFiles } from "../../src/store/temp-files.js";
 import type { Head } from "../transports/transport.js";

@@ -18,8 +18,9 @@ import { columnsOf, type Resizer } from "../images/resizer.js";
 import type { Head } from "../transports/transport.js";
 import { suggestedName } from "./disposition.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
+import { sniff } from "./sniff.js";
 import { Split } from "./split.js";
-import { extensionsOf, isStrayPage, sniff, unacceptedType } from "./types.js";
+import { extensionsOf, isStrayPage, unacceptedType } from "./types.js";
 import { tooLarge, unpackBody } from "./unpack.js";
 
 export interface FileTools {

@@ -1,7 +1,7 @@
-/** What kind of file a body is, and whether it is wanted. */
+/** Whether a body is of a type that is wanted. */
 import { extname } from "node:path";
 import { extensionOf } from "../../src/model/urls.js";
-import { HEAD_BYTES } from "../../src/store/body.js";
+import { markupOf, sniff } from "./sniff.js";
 
 /** Extensions that never name a web page. */
 const BINARY = new Set(
@@ -14,34 +14,7 @@ const BINARY = new Set(
   bam bai cram bcf sra bigwig bw nii dcm warc`.split(/\s+/),
 );
 
-const PAGE =
-  /^(<\?xml[^>]*>\s*)?(<!--(?:(?!-->)[\s\S])*-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
-
-/** Most samples are these, and the library takes longer to tell them than the rest of a sample takes. */
-const USUAL = [
-  { start: [0xff, 0xd8, 0xff, 0xe0], ext: "jpg", mime: "image/jpeg" },
-  { start: [0xff, 0xd8, 0xff, 0xe1], ext: "jpg", mime: "image/jpeg" },
-  { start: [0xff, 0xd8, 0xff, 0xdb], ext: "jpg", mime: "image/jpeg" },
-];
-
-let fileType: Promise<typeof import("file-type/core")> | undefined;
-
-const textOf = (head: Buffer): string => head.toString("latin1", 0, 1024).replace(/^(\xef\xbb\xbf)?\s*/, "");
-
 const declaredType = (contentType = ""): string => (contentType.split(";")[0] as string).trim().toLowerCase();
-
-/** What the first bytes tell, if they do. */
-export async function sniff(head: Buffer): Promise<{ ext: string; mime: string } | undefined> {
-  const usual = USUAL.find(({ start }) => start.every((byte, index) => head[index] === byte));
-  if (usual) return usual;
-  const text = textOf(head);
-  if (PAGE.test(text)) return { ext: "html", mime: "text/html" };
-  if (text.startsWith("<") && /<svg[\s>]/.test(text)) return { ext: "svg", mime: "image/svg+xml" };
-  fileType ??= import("file-type/core");
-  const { fileTypeFromBuffer } = await fileType;
-  // A container whose index lies beyond the first bytes makes the library throw.
-  return fileTypeFromBuffer(head.subarray(0, HEAD_BYTES)).catch(() => undefined);
-}
 
 /** The extensions of a file's URLs and of its names. */
 export function extensionsOf(urls: (string | undefined)[], names: (string | undefined)[]): string[] {
@@ -54,7 +27,7 @@ export function extensionsOf(urls: (string | undefined)[], names: (string | unde
 /** Whether a body that is declared as HTML is a login or error page that came in place of the file. */
 export function isStrayPage(head: Buffer, extensions: string[]): boolean {
   const isBinary = extensions.some((extension) => BINARY.has(extension));
-  return isBinary && textOf(head).startsWith("<");
+  return isBinary && markupOf(head) !== "";
 }
 
 /** The body's type, if it is not among the accepted ones. */

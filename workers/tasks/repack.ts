@@ -22,7 +22,7 @@ import { whereIs } from "../../src/store/tar/mend.js";
 import { memberName } from "../../src/store/tar/sample.js";
 import { statsText, widenBy, writeParquet, writeText } from "../../src/store/tar/sidecars.js";
 import { endTar, frameSample, writeSample } from "../../src/store/tar/tar-file.js";
-import { sniff } from "../response/types.js";
+import { sniff } from "../response/sniff.js";
 import type { Extent } from "./hash.js";
 
 export interface ScanTask {

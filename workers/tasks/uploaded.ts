@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { relative } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { sha256Of } from "../../src/store/sha256.js";
+import { sha256Of } from "../../src/store/hashing.js";
 import { readObject } from "../../src/store/upload/get.js";
 import { placeOf, S3 } from "../../src/store/upload/s3.js";
 import type { Extent } from "./hash.js";

@@ -63,7 +63,7 @@ export class Archives implements ArchiveStorage {
   *metas({ number }: Archive): Generator<Result["meta"]> {
     const from = `SELECT seq, meta, details ->> ${DETAIL.meta} AS added, ${sizeColumn("meta", "details")}
       FROM results CROSS JOIN rows ON row = id
-      WHERE archive = ? AND seq > ? AND coalesce(meta, added) IS NOT NULL ORDER BY seq LIMIT ?`;
+      WHERE archive = ? AND seq > ? AND (meta IS NOT NULL OR substr(details, -5) != 'null]') ORDER BY seq LIMIT ?`;
     const found = this.#db.sizedPages<[number, string | null, string | null]>("seq, meta, added", from, number);
     for (const [, own, added] of found) yield mergedMeta(own, added);
   }

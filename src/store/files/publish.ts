@@ -1,12 +1,11 @@
 /** Gives a whole file its final name. It follows no link, and replaces no file that it was not told to. */
 
-import { createHash } from "node:crypto";
-import { closeSync, linkSync, lstatSync, mkdirSync, openSync, readSync, renameSync, unlinkSync } from "node:fs";
+import { linkSync, lstatSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored, Unplaced } from "../../model/outcome.js";
 import type { Details } from "../../model/result.js";
 import { DETAIL } from "../../model/result.js";
-import { sha256OfFile } from "../sha256.js";
+import { chunksOf, sha256OfFile, sha256Sync } from "../hashing.js";
 import { Journal } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
@@ -114,19 +113,10 @@ export class Publisher {
 }
 
 export function holdsFile(path: string, bytes: number, sha256: string | null): boolean {
-  let descriptor: number | undefined;
   try {
     const there = lstatSync(path);
-    if (!there.isFile() || there.size !== bytes) return false;
-    descriptor = openSync(path, "r");
-    const hash = createHash("sha256");
-    const buffer = Buffer.allocUnsafe(Math.min(bytes + 1, 1 << 20));
-    for (let read = readSync(descriptor, buffer); read > 0; read = readSync(descriptor, buffer))
-      hash.update(buffer.subarray(0, read));
-    return hash.digest("hex") === sha256;
+    return there.isFile() && there.size === bytes && sha256Sync(chunksOf(path)) === sha256;
   } catch {
     return false;
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
   }
 }

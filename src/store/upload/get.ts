@@ -4,7 +4,7 @@ import { createWriteStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UsageError } from "../../model/errors.js";
-import { sha256OfFile } from "../sha256.js";
+import { sha256OfFile } from "../hashing.js";
 import type { Place, S3 } from "./s3.js";
 import { placeOf, urlOf } from "./s3.js";
 
