@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { busyStart } from "./busy-start.js";
 import { cluster } from "./cluster.js";
 import { cores, redirects } from "./cores.js";
+import { layouts } from "./layouts.js";
 import { peers } from "./peers.js";
 import { polite } from "./polite.js";
 import { cleanUp, versionOf } from "./programs.js";
@@ -26,12 +27,14 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "peers:https": [(scale) => peers("https", scale), "nginx"],
   "peers:hosts": [(scale) => peers("hosts", scale), "nginx"],
   "peers:large": [(scale) => peers("large", scale), "nginx"],
+  layouts: [layouts, "nginx"],
   "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
   "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],
   resize: [resize, "nginx"],
   "split:one": [oneFile, "nginx", "aria2c"],
   "split:existing": [halfOnDisk, "nginx", "aria2c"],
-  upload: [upload, "nginx", "weed", "rclone"],
+  "upload:loopback": [upload, "nginx", "weed", "rclone"],
+  "upload:links": [(scale) => upload(scale, 25 << 20), "nginx", "weed", "rclone"],
   redirects: [redirects, "nginx"],
   "slow-answers": [slowAnswers],
   "main-thread": [mainThread, "nginx"],

@@ -28,11 +28,11 @@ interface Tool {
   commands: string[][];
 }
 
-const politeget = (name: string, node: string, ...more: string[]): Tool => ({
+const politeget = (name: string, node: string): Tool => ({
   name,
   isPeer: false,
   entry: (url) => url,
-  commands: [[node, MAIN, "../list", "-o", ".", "--delay", "0", "--insecure", "-q", ...more]],
+  commands: [[node, MAIN, "../list", "-o", ".", "--delay", "0", "--insecure", "-q"]],
 });
 
 const peer = (name: string, entry: Tool["entry"], command: (atOnce: number) => string): Tool => ({
@@ -71,7 +71,7 @@ export async function peers(name: keyof typeof WORKS, scale: number): Promise<st
   const nodes = [process.execPath, ...(process.env.OTHER_NODE ? [process.env.OTHER_NODE] : [])];
   const present = PEERS.filter(({ name }) => versionOf(name));
   const own = nodes.map((node) => politeget(`Node ${versionOf(node)?.split(".")[0]}`, node));
-  const tools = [...present, ...own, politeget("tar", process.execPath, "--layout", "tar")];
+  const tools = [...present, ...own];
   const folder = scratchFolder(2.5 * 2 ** 30);
   const nginx = await startNginx(hosts, { file });
   const paths = Array.from({ length: urls }, (_, index) => `${addressOf(index % hosts)}/file/${index}.bin`);

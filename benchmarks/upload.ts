@@ -1,4 +1,7 @@
-/** A run with `--upload`, over the longer of the same run without it and of rclone's upload of those archives. */
+/**
+ * A run with `--upload`, over the longer of the same run without it and of rclone's upload of those archives. Without a
+ * limit on their links, the two halves and the store compete for the cores.
+ */
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
@@ -6,15 +9,18 @@ import { join } from "node:path";
 import { showBytes, showCount, showTable } from "../src/runtime/units.js";
 import { addressOf, startNginx } from "./nginx.js";
 import { freePort, MAIN, Program, scaled, scratchFolder } from "./programs.js";
+import { slowLink } from "./slow-link.js";
 
 const WORK = { files: 20_000, bytes: 100_000, hosts: 50, archives: 20 };
 
-async function startStore(folder: string): Promise<Program> {
+/** It points this process's AWS and rclone variables at the store, through a link of that speed if one is given. */
+async function startStore(folder: string, speed: number | undefined): Promise<Program> {
   const ports: string[] = [];
   for (const part of ["master", "volume", "filer"])
     for (const end of ["", ".grpc"]) ports.push(`-${part}.port${end}=${await freePort()}`);
   const port = await freePort();
-  const endpoint = `http://127.0.0.1:${port}`;
+  const link = speed ? await slowLink(port, speed) : undefined;
+  const endpoint = `http://127.0.0.1:${link?.port ?? port}`;
   Object.assign(process.env, {
     AWS_ACCESS_KEY_ID: "bench",
     AWS_SECRET_ACCESS_KEY: "bench",
@@ -28,6 +34,7 @@ async function startStore(folder: string): Promise<Program> {
   const own = `server -dir=${folder} -ip=127.0.0.1 -ip.bind=127.0.0.1 -volume.max=20 -master.volumeSizeLimitMB=1024 -master.telemetry=false`;
   const s3 = ["-s3", `-s3.port=${port}`, `-s3.port.grpc=${await freePort()}`, "-s3.port.iceberg=0"];
   const store = new Program(["weed", ...own.split(" "), ...s3, ...ports], folder);
+  store.ended.finally(() => link?.close());
   const works = (): Promise<boolean> =>
     new Promise((resolve) => execFile("rclone", ["touch", ":s3:sets/ready"], (error) => resolve(!error)));
   await store.until(works, 500);
@@ -39,21 +46,22 @@ function bytesUnder(folder: string): number {
   return readdirSync(folder).reduce((sum, name) => sum + sizeOf(name), 0);
 }
 
-export async function upload(scale: number): Promise<string[]> {
+/** `speed` is that of each link, down and up, in bytes a second. */
+export async function upload(scale: number, speed?: number): Promise<string[]> {
   const files = scaled(WORK.files, scale);
   const folder = scratchFolder(3.5 * files * WORK.bytes);
   const [nginx, store] = [
     await startNginx(WORK.hosts, { file: randomBytes(WORK.bytes) }),
-    await startStore(join(folder, "store")),
+    await startStore(join(folder, "store"), speed),
   ];
   const urlOf = (index: number): string =>
     `http://${addressOf(index % WORK.hosts)}:${nginx.ports.http}/file/${index}.bin\n`;
   writeFileSync(join(folder, "list"), Array.from({ length: files }, (_, index) => urlOf(index)).join(""));
-  const time = async (...command: string[]): Promise<number> => {
-    const program = new Program(command, folder);
+  const time = async (...command: string[]): Promise<[seconds: number, cpuSeconds: number]> => {
+    const [program, before] = [new Program(command, folder), store.cpuSeconds];
     const { seconds, code } = await program.ended;
     if (code !== 0) throw new Error(`${command[0]}: ${program.said}`);
-    return seconds;
+    return [seconds, program.cpuSeconds + store.cpuSeconds - before];
   };
   const get = [
     process.execPath,
@@ -63,6 +71,7 @@ export async function upload(scale: number): Promise<string[]> {
     `--shard-size=${Math.ceil(files / WORK.archives)}`,
     "--delay=0",
     "-q",
+    ...(speed ? [`--limit-rate=${speed}`] : []),
   ];
   const local = await time(...get, "-o", "local");
   const rclone = await time("rclone", "copy", "--exclude=.politeget/**", "local", ":s3:sets/rclone");
@@ -78,12 +87,13 @@ export async function upload(scale: number): Promise<string[]> {
   }, 50);
   const both = await time(...get, "-o", "up", "--upload", "s3://sets/up").finally(() => clearInterval(watching));
   await Promise.all([nginx.stop(), store.stop("SIGKILL")]);
-  return showTable([
-    ["seconds", "local", "rclone", "--upload", "over the longer", "most on disk"],
-    [
-      `${showCount(files)} x 100 KB`,
-      ...[local, rclone, both, both / Math.max(local, rclone)].map((figure) => figure.toFixed(2)),
-      `${showBytes(peak)}, ${(peak / (files * WORK.bytes)).toFixed(2)} of all`,
-    ],
-  ]);
+  const cells = (index: 0 | 1): string[] => [local, rclone, both].map((figures) => figures[index].toFixed(2));
+  return [
+    ...showTable([
+      [`${showCount(files)} x 100 KB`, "local", "rclone", "--upload", "over the longer"],
+      ["seconds", ...cells(0), (both[0] / Math.max(local[0], rclone[0])).toFixed(2)],
+      ["CPU seconds, with the store's", ...cells(1)],
+    ]),
+    `at most ${showBytes(peak)} were on disk, ${(peak / (files * WORK.bytes)).toFixed(2)} of all`,
+  ];
 }
