@@ -10,6 +10,7 @@ import { failure } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
 import { mergedMeta } from "../src/model/result.js";
 import { now } from "../src/runtime/clock.js";
+import { Condition } from "../src/runtime/condition.js";
 import type { Body } from "../src/store/body.js";
 
 /** Loading may take longer than a short `--timeout`, as for a large native library. */
@@ -24,7 +25,7 @@ const STEP = { every: 50, longest: 250 };
 export class Handler {
   readonly #running = new Set<number>();
   #alone = false;
-  #waiting: (() => void)[] = [];
+  readonly #finished = new Condition();
 
   private constructor(
     readonly call: FileHandler,
@@ -53,7 +54,7 @@ export class Handler {
   ): Promise<{ meta?: string | undefined } | Failed> {
     const file = body.toFile(lastModified);
     while (this.#alone || this.#running.size >= (options.alone ? 1 : MOST_AT_ONCE)) {
-      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+      await this.#finished.wait();
     }
     this.#alone = options.alone ?? false;
     this.announce([...this.#running.add(id)]);
@@ -73,7 +74,7 @@ export class Handler {
       this.#running.delete(id);
       this.announce([...this.#running]);
       this.#alone = false;
-      for (const wake of this.#waiting.splice(0)) wake();
+      this.#finished.notify();
     }
   }
 }

@@ -2,15 +2,14 @@
 
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
-import { Piscina } from "piscina";
-import type { Extent, HashTask } from "../../workers/tasks/hash.js";
+import type * as HashTasks from "../../workers/tasks/hash.js";
 import type { Database } from "../frontier/db/database.js";
 import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
 import { Archives } from "../frontier/tables/archives.js";
-import { diskHalt, isDiskFault, messageOf, UsageError } from "../model/errors.js";
+import { haltForDisk, messageOf, UsageError } from "../model/errors.js";
 import { OPTIONS } from "../options.js";
-import { threadArguments } from "../runtime/threads.js";
+import { TaskPool } from "../runtime/task-pool.js";
 import { mendArchive, whereIs } from "../store/tar/mend.js";
 
 export interface Verification {
@@ -46,15 +45,18 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
   }
   requireRun(output).close();
   const { db, close } = openToChange(output);
-  const filename = new URL("../../workers/tasks/hash.js", import.meta.url).href;
-  const pool = new Piscina({ filename, minThreads: threads, maxThreads: threads, ...threadArguments() });
+  const pool = new TaskPool<typeof HashTasks>("hash", { minThreads: threads, maxThreads: threads });
+  const stop = (): void => void pool.close();
+  options.signal?.addEventListener("abort", stop);
   try {
-    return await check(output, db, pool, options);
+    options.signal?.throwIfAborted();
+    return await check(output, db, pool, { ...options, threads });
   } catch (error) {
     options.signal?.throwIfAborted();
-    throw isDiskFault(error) ? diskHalt(output, error) : error;
+    throw haltForDisk(output, error);
   } finally {
-    await pool.destroy();
+    options.signal?.removeEventListener("abort", stop);
+    await pool.close();
     close();
   }
 }
@@ -62,8 +64,8 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
 async function check(
   output: string,
   db: Database,
-  pool: Piscina,
-  { signal, onProgress, onFault }: VerifyOptions,
+  pool: TaskPool<typeof HashTasks>,
+  { threads, onProgress, onFault }: VerifyOptions & { threads: number },
 ): Promise<Verification> {
   const verifier = new Verifier(db);
   const archives = new Archives(db);
@@ -90,12 +92,10 @@ async function check(
 
   const work = async (): Promise<void> => {
     for (const batch of batches) {
-      const stored = batch.map((file): Extent => [pathOf(file), file.position, file.bytes]);
-      const hashes = (await pool
-        .run({ files: stored, output, upload } satisfies HashTask, { signal: signal && AbortSignal.any([signal]) })
-        .catch((error: unknown) => {
-          throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
-        })) as (string | null)[];
+      const stored = batch.map((file) => ({ path: pathOf(file), position: file.position, bytes: file.bytes }));
+      const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
+        throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
+      });
       batch.forEach((file, index) => {
         const found = hashes[index] ?? null;
         const place = places.get(file.archive ?? -1);
@@ -113,7 +113,7 @@ async function check(
       onProgress?.({ ...progress });
     }
   };
-  const outcomes = await Promise.allSettled(Array.from({ length: 2 * pool.maxThreads }, work));
+  const outcomes = await Promise.allSettled(Array.from({ length: 2 * threads }, work));
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 
   const broken = [...places.values()].filter(({ intact }) => !intact);

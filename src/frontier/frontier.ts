@@ -6,7 +6,7 @@
 import { capacityFor } from "../admission/active-hosts.js";
 import { Admission } from "../admission/admission.js";
 import type { News } from "../admission/messages.js";
-import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
+import { haltForDisk, toPlain } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
 import { RobotsPolicy } from "../robots/policy.js";
@@ -193,7 +193,7 @@ export class Frontier {
   #fail(error: unknown, broken = true): void {
     this.over = true;
     this.#broken ||= broken;
-    this.post({ kind: "failed", error: toPlain(isDiskFault(error) ? diskHalt(this.#settings.output, error) : error) });
+    this.post({ kind: "failed", error: toPlain(haltForDisk(this.#settings.output, error)) });
   }
 
   #hearNews(news: News): void {

@@ -1,8 +1,8 @@
 /** The frontier's thread, so that SQL and fsync never stretch a delay. */
 
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { diskHalt, isDiskFault, toPlain } from "../model/errors.js";
-import { BucketPool } from "../store/upload/bucket-pool.js";
+import { haltForDisk, toPlain } from "../model/errors.js";
+import { bucketPool } from "../store/upload/bucket-pool.js";
 import { checkDisk } from "./db/disk.js";
 import { openToChange } from "./db/folder.js";
 import { Frontier } from "./frontier.js";
@@ -16,7 +16,7 @@ const { settings } = start;
 const post = (message: FromFrontier): void => port.postMessage(message);
 
 const reader = new ListReader(settings, start.sources);
-const pool = new BucketPool(settings.threads);
+const pool = bucketPool(settings.threads);
 
 async function run(): Promise<void> {
   // A list that cannot be used is named before the folder is touched.
@@ -39,7 +39,7 @@ async function run(): Promise<void> {
 }
 
 await run().catch((error: unknown) => {
-  post({ kind: "failed", error: toPlain(isDiskFault(error) ? diskHalt(settings.output, error) : error) });
+  post({ kind: "failed", error: toPlain(haltForDisk(settings.output, error)) });
 });
 await Promise.all([reader.close(), pool.close()]);
 post({ kind: "closed" });

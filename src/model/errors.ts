@@ -70,18 +70,20 @@ export interface PlainError {
   name: string;
   message: string;
   stack?: string | undefined;
+  code?: string | undefined;
+  syscall?: string | undefined;
 }
 
 export function toPlain(error: unknown): PlainError {
-  return error instanceof Error
-    ? { name: error.name, message: error.message, stack: error.stack }
-    : { name: "Error", message: String(error) };
+  if (!(error instanceof Error)) return { name: "Error", message: String(error) };
+  const { name, message, stack, syscall } = error as NodeJS.ErrnoException;
+  return { name, message, stack, ...(codeOf(error) && { code: codeOf(error) }), ...(syscall && { syscall }) };
 }
 
-export function fromPlain({ name, message, stack }: PlainError): Error {
+export function fromPlain({ name, message, ...rest }: PlainError): Error {
   if (name === "UsageError") return new UsageError(message);
   if (name === "HaltError") return new HaltError(message);
-  return Object.assign(new Error(message), { stack });
+  return Object.assign(new Error(message), rest);
 }
 
 export function messageOf(error: unknown): string {
@@ -106,3 +108,7 @@ export function diskHalt(folder: string, error: unknown): HaltError {
   const cause = full ? "the disk is full, or its quota used up. Free some space" : "the disk refuses to write. Mend it";
   return new HaltError(`cannot write to ${folder} (${messageOf(error)}): ${cause}, then run the same command again`);
 }
+
+/** A fault of the whole disk becomes a halt. Any other error stays as it is. */
+export const haltForDisk = (folder: string, error: unknown): unknown =>
+  isDiskFault(error) ? diskHalt(folder, error) : error;

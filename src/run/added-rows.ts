@@ -1,7 +1,9 @@
 /** A program's rows on their way to the frontier. */
+
 import type { ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
 import { sizeOf } from "../model/json.js";
+import { Condition } from "../runtime/condition.js";
 import { checkedCopy } from "./request-fields.js";
 
 /** `request()` waits while this many rows or bytes are not yet stored, or this many rows are not yet fetched. */
@@ -10,7 +12,7 @@ const BEHIND = { unstored: 8192, unstoredBytes: 32 << 20, pending: 1_000_000 };
 export class AddedRows {
   readonly #send: (message: ToFrontier) => void;
   #batch: (string | RowRequest)[] = [];
-  #waiting: (() => void)[] = [];
+  readonly #room = new Condition();
   /** The size of each request that is not yet stored, in order. */
   #unstored: number[] = [];
   #unstoredBytes = 0;
@@ -29,7 +31,7 @@ export class AddedRows {
     this.#unstored.push(size);
     this.#unstoredBytes += size;
     if (!this.#isBehind) return undefined;
-    const released = new Promise<void>((resolve) => this.#waiting.push(resolve));
+    const released = this.#room.wait();
     this.#regulate();
     return released;
   }
@@ -53,12 +55,12 @@ export class AddedRows {
   }
 
   release(): void {
-    for (const resolve of this.#waiting.splice(0)) resolve();
+    this.#room.notify();
   }
 
   /** The run is not held while a request waits for rows to be fetched, since it may be the reader that waits. */
   #regulate(): void {
-    const hold = this.#readerLags && !(this.#waiting.length > 0 && this.#pending > BEHIND.pending);
+    const hold = this.#readerLags && !(this.#room.isAwaited && this.#pending > BEHIND.pending);
     if (hold !== this.#holding) this.#send({ kind: "hold", hold });
     this.#holding = hold;
   }

@@ -1,5 +1,7 @@
 /** A run's results for whoever iterates over it. They are read from the database, so unread ones cost no memory. */
+
 import type { Result } from "../model/result.js";
+import { Condition } from "../runtime/condition.js";
 
 /** No new row starts while a reader is this far behind. */
 const BEHIND = 2048;
@@ -10,7 +12,7 @@ const PAGE = 256;
 export class ResultStream {
   readonly #hold: (hold: boolean) => void;
   readonly #readers = new Set<{ position: number }>();
-  #waiting: (() => void)[] = [];
+  readonly #changed = new Condition();
   #opened: { output: string; first: number } | undefined;
   #last = 0;
   #ended = false;
@@ -30,7 +32,7 @@ export class ResultStream {
     const added = lastResult - this.#last;
     this.#last = lastResult;
     this.#regulate();
-    for (const resolve of this.#waiting.splice(0)) resolve();
+    this.#changed.notify();
     return added;
   }
 
@@ -44,14 +46,14 @@ export class ResultStream {
       import("../frontier/db/folder.js"),
       import("../frontier/queries/manifest.js"),
     ]);
-    while (!this.#opened && !this.#ended) await this.#change();
+    while (!this.#opened && !this.#ended) await this.#changed.wait();
     if (!this.#opened) return;
     const reader = { position: this.#opened.first };
     const db = requireRun(this.#opened.output);
     this.#readers.add(reader);
     try {
       while (reader.position < this.#last || !this.#ended) {
-        if (reader.position >= this.#last) await this.#change();
+        if (reader.position >= this.#last) await this.#changed.wait();
         const { results, last } = pageBySequence(db, reader.position, this.#last, PAGE);
         yield* results;
         reader.position = last;
@@ -63,10 +65,6 @@ export class ResultStream {
       this.#regulate();
       db.close();
     }
-  }
-
-  #change(): Promise<void> {
-    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
   #regulate(): void {

@@ -4,10 +4,10 @@ import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 
 const CHUNK = 1 << 20;
 
-/** The thread's only one, so a chunk is only borrowed. */
+/** The thread's only one, so it reads one file at a time. */
 let buffer: Buffer | undefined;
 
-/** `length` bytes of a file from `start`, or fewer where it ends. Each chunk must be used before anything is awaited. */
+/** `length` bytes of a file from `start`, or fewer where it ends. Each chunk is only borrowed. */
 export function* chunksOf(path: string, start = 0, length = Infinity): Generator<Buffer> {
   buffer ??= Buffer.allocUnsafeSlow(CHUNK);
   const descriptor = openSync(path, "r");
@@ -28,7 +28,7 @@ export function sha256Sync(chunks: Iterable<Buffer>): string {
   return hash.digest("hex");
 }
 
-export async function sha256Of(chunks: AsyncIterable<Buffer>): Promise<string> {
+export async function sha256Of(chunks: Iterable<Buffer> | AsyncIterable<Buffer>): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of chunks) hash.update(chunk);
   return hash.digest("hex");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { bodyOf, noise, reply, sha256 } from "../support/answers.js";
 import { statsSums, unpack } from "../support/archives.js";
 import { KEYS, lacksStore as skip, startStore } from "../support/bucket.js";
@@ -112,6 +113,44 @@ test("fetching waits while the store is away, and goes on when renewed credentia
   assert.equal((await running.ended).code, 0, running.stderr);
   assert.equal((await store.keys(prefix)).length, 60);
 });
+
+test("a store that is stopped for over a minute costs no row and no request", { skip }, async (t) => {
+  const { s, relay, site, upload, copy, env } = await uploading(t);
+  const running = s.start(site.urls(30), [...upload, "--layout", "tar", "--shard-size", 5, "--delay", "50ms"], {
+    ...env,
+    timeout: 180_000,
+  });
+  await running.until(() => relay.requests.some((request) => request.includes("00000_stats")));
+  store.signal("SIGSTOP");
+  await sleep(65_000);
+  const waiting = await s.status().finally(() => store.signal("SIGCONT"));
+  assert.ok(waiting.upload.items > 0);
+  assert.equal((await running.ended).code, 0, running.stderr);
+  const folder = await copy();
+  assert.deepEqual([unpack(folder).size, statsSums(folder), site.requests.length], [60, [30, 30, 0, 0], 30]);
+});
+
+for (const layout of ["tar", "tree"]) {
+  test(`repack reads empty, small and large files of a ${layout} from the bucket`, { skip }, async (t) => {
+    const bytesOf = (path) =>
+      Buffer.alloc(path === "/large" ? 5_000_000 : path === "/empty" ? 0 : 900, noise(path, 900));
+    const { s, relay, site, upload, env } = await uploading(t, (request, response) =>
+      reply(200, {}, bytesOf(request.url))(request, response),
+    );
+    const list = [site.url("/empty"), ...site.urls(12), site.url("/large")];
+    const { rows } = await s.get(list, [...upload, "--layout", layout, "-k", 1], env);
+    const [before, faults] = [relay.requests.length, ["drop", 503]];
+    relay.fault = () => faults.shift();
+    assert.equal((await s.run(["repack", s.out, "-o", "again"], env)).code, 0);
+    const bodies = [...unpack(join(s.home, "again"))].filter(([name]) => !name.endsWith(".json"));
+    assert.deepEqual(
+      bodies.map(([, bytes]) => sha256(bytes)),
+      rows.map(({ url }) => sha256(bytesOf(new URL(url).pathname))),
+    );
+    // Small samples that lie together are one request.
+    assert.equal(relay.requests.length - before - 2, layout === "tar" ? 2 : 14);
+  });
+}
 
 test("someone else's object stays, and a bucket that cannot be written is named before any request", {
   skip,

@@ -54,6 +54,7 @@ export async function startStore() {
       ((await client.listObjectsV2({ Bucket, Prefix })).Contents ?? [])
         .map(({ Key }) => Key.slice(Prefix.length))
         .sort(),
+    signal: (name) => child.kill(name),
     unfinished: async () => (await client.listMultipartUploads({ Bucket })).Uploads ?? [],
 
     /** `relay.fault(request)` may give a status to answer with, or "drop". `relay.env` points the program at it. */

@@ -1,19 +1,17 @@
-/** The piscina tasks that talk to a bucket during a run. A thread runs several at once. */
+/** What a run asks of a bucket. A thread runs several of these at once. */
+import type { BucketTasks } from "../../src/store/upload/bucket-pool.js";
+import { describeObject, objectsAt, saveObject } from "../../src/store/upload/get.js";
+import { abortUploads, probeBucket, Upload } from "../../src/store/upload/put.js";
+import { placeOf, sharedS3 } from "../../src/store/upload/s3.js";
 
-import type { PlainError } from "../../src/model/errors.js";
-import { diskHalt, isDiskFault, toPlain } from "../../src/model/errors.js";
-import { S3 } from "../../src/store/upload/s3.js";
-import { type BucketTasks, TASKS } from "../../src/store/upload/tasks.js";
-
-let loading: Promise<S3> | undefined;
-
-export default async function run([name, ...values]: [keyof BucketTasks, ...unknown[]]): Promise<
-  { value: unknown } | { error: PlainError }
-> {
-  try {
-    loading ??= S3.load();
-    return { value: await (TASKS[name] as (s3: S3, ...values: unknown[]) => unknown)(await loading, ...values) };
-  } catch (error) {
-    return { error: toPlain(isDiskFault(error) ? diskHalt("the output folder", error) : error) };
-  }
-}
+export const { probe, abortUnfinished, move, list, describe, save }: BucketTasks = {
+  probe: async (url) => probeBucket(await sharedS3(), url),
+  abortUnfinished: async (output) => abortUploads(await sharedS3(), output),
+  async move(to, paths, bytes) {
+    const s3 = await sharedS3();
+    for (const [index, path] of paths.entries()) await new Upload(s3, to, path).move(index === 0 ? bytes : undefined);
+  },
+  list: async (url) => objectsAt(await sharedS3(), url),
+  describe: async (url) => describeObject(await sharedS3(), placeOf(url), false),
+  save: async (url, path) => saveObject(await sharedS3(), placeOf(url), path),
+};

@@ -1,56 +1,30 @@
-/** A piscina task that hashes stored files. */
+/** The tasks that hash files: those that a folder has stored, and those that were at their rows' paths before. */
 import { createHash } from "node:crypto";
-import { closeSync, lstatSync, openSync, readSync } from "node:fs";
-import { codeOf } from "../../src/model/errors.js";
+import type { Found, Wanted } from "../../src/store/files/existing.js";
+import { chunksOf, sha256Of } from "../../src/store/hashing.js";
+import { type Extent, type Folder, readStored } from "./stored.js";
 
-/** A whole file, or `bytes` of an archive from `position`. */
-export type Extent = [path: string, position: number | null, bytes: number];
-
-const buffer = Buffer.allocUnsafe(1 << 20);
-
-export interface HashTask {
-  files: Extent[];
-  output: string;
-  /** Where the files are that have left the folder. */
-  upload: string | undefined;
+/** The SHA-256 of each; undefined where there is no such file. */
+export async function hashStored(folder: Folder, files: Extent[]): Promise<(string | undefined)[]> {
+  const hashes = new Map<Extent, string | undefined>();
+  await readStored(folder, files, async (file, chunks) => void hashes.set(file, chunks && (await sha256Of(chunks))));
+  return [...hashes.values()];
 }
 
-/** The SHA-256 of each; null where there is no such file. */
-export default async function hashAll({ files, output, upload }: HashTask): Promise<(string | null)[]> {
-  const hashes = hashOnDisk(files);
-  if (!upload) return hashes;
-  const { hashInBucket } = await import("./uploaded.js");
-  const gone = [...hashes.keys()].filter((index) => hashes[index] === null);
-  const found = await hashInBucket(
-    upload,
-    output,
-    gone.map((index) => files[index] as Extent),
-  );
-  for (const [turn, index] of gone.entries()) hashes[index] = found[turn] ?? null;
-  return hashes;
-}
-
-function hashOnDisk(files: Extent[]): (string | null)[] {
-  return files.map(([path, position, bytes]) => {
+export function checkExisting(files: Wanted[], hashed: BigInt64Array): Found[] {
+  return files.map(({ path, checksum }) => {
+    const hashes = [...new Set(["sha256", checksum?.algorithm ?? "sha256"])].map((name) => createHash(name));
+    let bytes = 0;
     try {
-      return lstatSync(path).isFile() ? hash(path, position ?? 0, position === null ? Infinity : bytes) : null;
-    } catch (error) {
-      if (/^(ENOENT|ENOTDIR)$/.test(codeOf(error))) return null;
-      throw error;
+      for (const chunk of chunksOf(path)) {
+        for (const hash of hashes) hash.update(chunk);
+        bytes += chunk.length;
+        Atomics.add(hashed, 0, BigInt(chunk.length));
+      }
+    } catch {
+      return undefined;
     }
+    const sums = hashes.map((hash) => hash.digest("hex"));
+    return !checksum || sums.at(-1) === checksum.hex ? { sha256: sums[0] as string, bytes } : undefined;
   });
-}
-
-function hash(path: string, position: number, bytes: number): string {
-  const sha256 = createHash("sha256");
-  const descriptor = openSync(path, "r");
-  try {
-    for (let done = 0, read = -1; read !== 0 && done < bytes; done += read) {
-      read = readSync(descriptor, buffer, 0, Math.min(buffer.length, bytes - done), position + done);
-      sha256.update(buffer.subarray(0, read));
-    }
-  } finally {
-    closeSync(descriptor);
-  }
-  return sha256.digest("hex");
 }

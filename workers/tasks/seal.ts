@@ -1,4 +1,4 @@
-/** A piscina task that writes an archive's Parquet and stats files, and gives a full archive its name. */
+/** The task that writes an archive's Parquet and stats files, and gives a full archive its name. */
 
 import { renameSync } from "node:fs";
 import { requireRun } from "../../src/frontier/db/folder.js";
@@ -12,7 +12,7 @@ import { endTar } from "../../src/store/tar/tar-file.js";
 /** A thread serves one folder. */
 let archives: Archives | undefined;
 
-export default async function seal({ output, archive, wanted, stop }: SealTask): Promise<Description | undefined> {
+export async function seal({ output, archive, wanted, stop }: SealTask): Promise<Description | undefined> {
   archives ??= new Archives(requireRun(output));
   const description = wanted ?? firstDescription(archive, archives);
   if (!(await writeSidecars(output, archive, description, archives, () => Atomics.load(stop, 0) === 1)))

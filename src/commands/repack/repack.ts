@@ -7,14 +7,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:f
 import { availableParallelism } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Piscina } from "piscina";
-import type { PackTask, Scanned, ScanTask } from "../../../workers/tasks/repack.js";
+import type * as RepackTasks from "../../../workers/tasks/repack.js";
 import { requireRun, takeLock } from "../../frontier/db/folder.js";
 import { lastRow } from "../../frontier/queries/repack.js";
-import type { PlainError } from "../../model/errors.js";
-import { diskHalt, fromPlain, isDiskFault, isSystemError, messageOf, UsageError } from "../../model/errors.js";
+import { diskHalt, isDiskFault, isSystemError, messageOf, UsageError } from "../../model/errors.js";
 import { DATABASE, STATE } from "../../model/places.js";
-import { threadArguments } from "../../runtime/threads.js";
+import { TaskPool } from "../../runtime/task-pool.js";
 import { parseValue } from "../../settings/settings.js";
 import type { Schema } from "../../store/column-types.js";
 import { widen } from "../../store/column-types.js";
@@ -29,6 +27,8 @@ const SCANNED_AT_ONCE = 20_000;
 
 /** What an unfinished repack was asked for. */
 const MARKER = `${STATE}/repack.json`;
+
+type Pool = TaskPool<typeof RepackTasks>;
 
 export async function repack(folder: string, options: RepackOptions): Promise<Repacking> {
   const job = new Repack(resolve(folder), options);
@@ -80,9 +80,7 @@ class Repack {
     this.#checkOutput();
     mkdirSync(join(this.#output, STATE), { recursive: true });
     const lock = takeLock(this.#output);
-    const filename = new URL("../../../workers/tasks/repack.js", import.meta.url).href;
-    const threads = { minThreads: this.#threads, maxThreads: this.#threads, idleTimeout: Infinity };
-    const pool = new Piscina({ filename, ...threads, ...threadArguments() });
+    const pool: Pool = new TaskPool("repack", { minThreads: this.#threads, maxThreads: this.#threads });
     // Ending a thread in the middle of a query would abort the process, so the tasks stop by themselves.
     const stop = (): void => void Atomics.store(this.#stop, 0, 1);
     this.#options.signal?.addEventListener("abort", stop);
@@ -92,7 +90,7 @@ class Repack {
       await this.#pack(pool, selection, schema);
     } finally {
       this.#options.signal?.removeEventListener("abort", stop);
-      await pool.destroy();
+      await pool.close();
       lock.close();
     }
     rmSync(join(this.#output, STATE), { recursive: true });
@@ -108,7 +106,7 @@ class Repack {
       throw new UsageError(`-o ${output} must be empty, or hold a repack that is not finished`);
   }
 
-  async #select(pool: Piscina): Promise<{ selection: Selection; schema: Schema }> {
+  async #select(pool: Pool): Promise<{ selection: Selection; schema: Schema }> {
     const [progress, { unique }] = [this.#progress, this.#asked];
     const selection = new Selection(progress.rows, join(this.#output, STATE, "hashes"));
     const schemas = new Map<string, { first: number; schema: Schema }>();
@@ -119,8 +117,12 @@ class Repack {
     );
     await this.#onAllThreads(firsts.values(), async (first) => {
       const count = Math.min(SCANNED_AT_ONCE, progress.rows - first + 1);
-      const task: ScanTask = { source: this.#source, first, count, withHashes: unique };
-      const { rows, hashes, schema } = (await pool.run(task, { name: "scan" })) as Scanned;
+      const { rows, hashes, schema } = await pool.run("scan", {
+        source: this.#source,
+        first,
+        count,
+        withHashes: unique,
+      });
       if (unique) selection.offer(rows, hashes);
       else for (const row of rows) selection.add(row);
       const key = JSON.stringify([...schema]);
@@ -145,7 +147,7 @@ class Repack {
     );
   }
 
-  async #pack(pool: Piscina, selection: Selection, schema: Schema): Promise<void> {
+  async #pack(pool: Pool, selection: Selection, schema: Schema): Promise<void> {
     const [progress, { seed, shardSize, shardDigits }] = [this.#progress, this.#asked];
     function* archives(): Generator<{ name: string; rows: number[] }> {
       const rows: number[] = [];
@@ -156,10 +158,8 @@ class Repack {
       if (rows.length > 0) yield next();
     }
     await this.#onAllThreads(archives(), async ({ name, rows }) => {
-      const task: PackTask = { source: this.#source, output: this.#output, name, rows, schema, stop: this.#stop };
-      const isDone = existsSync(join(this.#output, name));
-      const problem = isDone ? undefined : ((await pool.run(task, { name: "pack" })) as PlainError | undefined);
-      if (problem) throw fromPlain(problem);
+      const task = { source: this.#source, output: this.#output, name, rows, schema, stop: this.#stop };
+      if (!existsSync(join(this.#output, name))) await pool.run("pack", task);
       this.#options.signal?.throwIfAborted();
       progress.samples += rows.length;
       progress.archives++;

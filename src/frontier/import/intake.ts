@@ -4,15 +4,14 @@
  */
 
 import { join } from "node:path";
-import type { Piscina } from "piscina";
 import type { HostRecord } from "../../admission/storage.js";
 import type { Stored } from "../../model/outcome.js";
 import type { NewResult } from "../../model/result.js";
 import { detailsOf, newResult } from "../../model/result.js";
 import type { Checksum } from "../../model/row.js";
-import { threadArguments } from "../../runtime/threads.js";
+import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
-import type { ExistingTask, Found } from "../../store/files/existing.js";
+import type { ExistingTasks, Found, Wanted } from "../../store/files/existing.js";
 import { plainFileAt } from "../../store/files/existing.js";
 import type { RowTables } from "./insert-rows.js";
 
@@ -25,29 +24,27 @@ const MOST_WAITING = 4096;
 /** `path` is null in an archive, and where the file is being refreshed, or is damaged with no sum to tell. */
 export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
 
-interface Candidate {
+interface Candidate extends Wanted {
   row: number;
   host: number;
-  path: string;
-  checksum: Checksum | undefined;
 }
 
 export class Intake {
   readonly #settings: Settings;
   readonly #tables: RowTables;
   readonly #change: (work: () => void) => void;
+  readonly #pool: TaskPool<ExistingTasks>;
   readonly #waiting = new Set<number>();
   readonly #tasks = new Set<Promise<void>>();
   readonly #hashed = new BigInt64Array(new SharedArrayBuffer(8));
   #bytes = 0;
   #batch = { files: [] as Candidate[], bytes: 0 };
-  #pool: Promise<Piscina> | undefined;
-  #closed = false;
 
   constructor(settings: Settings, tables: RowTables, change: (work: () => void) => void) {
     this.#settings = settings;
     this.#tables = tables;
     this.#change = change;
+    this.#pool = new TaskPool("hash", { minThreads: 0, maxThreads: settings.threads, idleTimeout: 1000 });
   }
 
   /** The files that wait to be hashed. */
@@ -76,35 +73,23 @@ export class Intake {
     while (this.#waiting.size > MOST_WAITING && this.#tasks.size > 0) await Promise.race(this.#tasks);
   }
 
-  async close(): Promise<void> {
-    this.#closed = true;
-    await (await this.#pool)?.destroy();
+  close(): Promise<void> {
+    return this.#pool.close();
   }
 
   #flush(): void {
     const { files } = this.#batch;
-    if (files.length === 0 || this.#closed) return;
+    if (files.length === 0) return;
     this.#batch = { files: [], bytes: 0 };
     // Files whose thread has died are fetched.
-    const task = this.#hash(files)
+    const task = this.#pool
+      .run("checkExisting", files, this.#hashed)
       .catch((): Found[] => [])
       .then((found) => {
         this.#tasks.delete(task);
         this.#change(() => this.#settle(files, found));
       });
     this.#tasks.add(task);
-  }
-
-  async #hash(files: Candidate[]): Promise<Found[]> {
-    const filename = new URL("../../../workers/tasks/existing.js", import.meta.url).href;
-    const threads = {
-      minThreads: 0,
-      maxThreads: this.#settings.threads,
-      idleTimeout: 1000,
-      atomics: "disabled",
-    } as const;
-    this.#pool ??= import("piscina").then(({ Piscina }) => new Piscina({ filename, ...threads, ...threadArguments() }));
-    return (await this.#pool).run({ files, hashed: this.#hashed } satisfies ExistingTask);
   }
 
   #settle(files: Candidate[], found: Found[]): void {

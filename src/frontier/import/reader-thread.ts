@@ -8,6 +8,7 @@ import type { Listener } from "../../lists/index.js";
 import { checkSources, readList } from "../../lists/index.js";
 import { sampled } from "../../lists/sample.js";
 import { toPlain } from "../../model/errors.js";
+import { Condition } from "../../runtime/condition.js";
 import { toFlat } from "../../runtime/flat.js";
 import { Batcher } from "./batcher.js";
 import type { Naming } from "./prepare.js";
@@ -20,7 +21,7 @@ const AHEAD = 2;
 const port = parentPort as MessagePort;
 const post = (message: FromReader): void => port.postMessage(message);
 let untaken = 0;
-let onTaken = (): void => {};
+const taken = new Condition();
 
 async function read({ source, options, skip, checksums }: ToReader & { kind: "read" }): Promise<void> {
   const batcher = new Batcher((rows) => {
@@ -46,7 +47,7 @@ async function read({ source, options, skip, checksums }: ToReader & { kind: "re
       const wanted = sampled(rows, options.sample);
       batcher.push(known > 0 ? wanted.slice(known) : wanted);
       known -= wanted.length;
-      while (untaken >= AHEAD) await new Promise<void>((resolve) => (onTaken = resolve));
+      while (untaken >= AHEAD) await taken.wait();
     }
   } finally {
     batcher.flush();
@@ -56,7 +57,7 @@ async function read({ source, options, skip, checksums }: ToReader & { kind: "re
 port.on("message", (message: ToReader) => {
   if (message.kind === "taken") {
     untaken--;
-    return onTaken();
+    return taken.notify();
   }
   (message.kind === "check" ? checkSources(message.sources, message.options) : read(message)).then(
     () => post({ kind: "done" }),

@@ -48,7 +48,7 @@ export class RemoteLists {
   /** The list at this URL, or those below it if it is a prefix in a bucket. */
   async listsAt(url: string): Promise<string[]> {
     if (!isS3(url)) return [url];
-    const lists = (await this.#buckets.run("objectsAt", url)).filter((each) => mayBeList(each.slice(url.length)));
+    const lists = (await this.#buckets.run("list", url)).filter((each) => mayBeList(each.slice(url.length)));
     if (lists.length === 0) throw new UsageError(`${url} is no object, and has no lists below it`);
     return lists;
   }

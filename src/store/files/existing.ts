@@ -14,11 +14,14 @@ export function plainFileAt(output: string, path: string): Stats | undefined {
   }
 }
 
-/** For the task that hashes such files. */
-export interface ExistingTask {
-  files: { path: string; checksum: Checksum | undefined }[];
-  /** It counts the bytes as they are read. */
-  hashed: BigInt64Array;
+export interface Wanted {
+  path: string;
+  checksum: Checksum | undefined;
+}
+
+export interface ExistingTasks {
+  /** `hashed` counts the bytes as they are read. */
+  checkExisting(files: Wanted[], hashed: BigInt64Array): Found[];
 }
 
 /** Undefined for a file that cannot be read, or has not its checksum. */

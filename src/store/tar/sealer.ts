@@ -1,7 +1,6 @@
 /** Has archives sealed on threads of their own, and records that. */
 
-import type { Piscina } from "piscina";
-import { threadArguments } from "../../runtime/threads.js";
+import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
 import type { PlacerHooks } from "../store.js";
 import type { Archive, ArchiveStorage, Description } from "./archive.js";
@@ -19,6 +18,10 @@ export interface SealTask {
   stop: Int32Array;
 }
 
+export interface SealTasks {
+  seal(task: SealTask): Promise<Description | undefined>;
+}
+
 export class Sealer {
   readonly #output: string;
   readonly #threads: number;
@@ -26,16 +29,16 @@ export class Sealer {
   readonly #hooks: PlacerHooks;
   readonly #sealing = new Set<Promise<void>>();
   readonly #stop = new Int32Array(new SharedArrayBuffer(4));
-  readonly #pool: Promise<Piscina>;
+  readonly #pool: TaskPool<SealTasks>;
 
   constructor({ output, threads }: Settings, storage: ArchiveStorage, hooks: PlacerHooks) {
     this.#output = output;
     this.#threads = Math.min(Math.ceil(threads / 2), SEALING.mostThreads);
     this.#storage = storage;
     this.#hooks = hooks;
-    const filename = new URL("../../../workers/tasks/seal.js", import.meta.url).href;
-    const options = { minThreads: 1, maxThreads: this.#threads, idleTimeout: Infinity, atomics: "disabled" } as const;
-    this.#pool = import("piscina").then(({ Piscina }) => new Piscina({ filename, ...options, ...threadArguments() }));
+    this.#pool = new TaskPool("seal", { minThreads: 1, maxThreads: this.#threads });
+    // The last archive is sealed while nothing else runs, so its thread should be ready by then.
+    this.#pool.start().catch(hooks.fail);
   }
 
   get isStopped(): boolean {
@@ -43,19 +46,20 @@ export class Sealer {
   }
 
   async hasRoom(): Promise<void> {
-    while (this.#sealing.size > this.#threads * SEALING.waitingEach) await Promise.race(this.#sealing);
-    if (!this.#hooks.uploads) return;
+    const { uploads } = this.#hooks;
     // An archive counts as waiting for its upload only once it is sealed.
-    await Promise.all(this.#sealing);
-    await this.#hooks.uploads.hasRoom();
+    const most = uploads ? 1 : this.#threads * SEALING.waitingEach;
+    while (this.#sealing.size > most) await Promise.race(this.#sealing);
+    await uploads?.hasRoom();
   }
 
   seal(archive: Archive, wanted?: Description): void {
     const seal = async (): Promise<void> => {
-      const pool = await this.#pool;
+      // The commit comes after the caller has finished its change.
+      await this.#pool.start();
       this.#hooks.commit();
       const task: SealTask = { output: this.#output, archive, wanted, stop: this.#stop };
-      const description = this.isStopped ? undefined : ((await pool.run(task)) as Description | undefined);
+      const description = this.isStopped ? undefined : await this.#pool.run("seal", task);
       if (!description) return;
       this.#storage.put({ ...archive, finished: true, description });
       if (this.#hooks.uploads) this.#hooks.commit();
@@ -86,8 +90,7 @@ export class Sealer {
   }
 
   async close(): Promise<void> {
-    // Ending a thread in the middle of a query would abort the process.
     await Promise.all(this.#sealing);
-    await (await this.#pool).destroy();
+    await this.#pool.close();
   }
 }

@@ -71,9 +71,10 @@ export function frameSample(result: Result, caption: string | undefined): Framin
 export async function writeSample(
   descriptor: number,
   position: number,
-  { before, after, length }: Framing,
+  framing: Framing,
   body: AsyncIterable<Buffer> | Buffer[],
 ): Promise<void> {
+  const { before, after, length } = framing;
   if (Array.isArray(body)) {
     const pieces = [before, ...body, after];
     if (writevSync(descriptor, pieces, position) < length) writeAt(descriptor, Buffer.concat(pieces), position);
@@ -85,8 +86,14 @@ export async function writeSample(
     at += chunk.length;
   }
   if (at + after.length !== position + length) throw new Error("a file has changed on its way into an archive");
+  writeFraming(descriptor, position, framing);
+}
+
+/** Around a body that is in its place. Gives the sample's length. */
+export function writeFraming(descriptor: number, position: number, { before, after, length }: Framing): number {
   writeAt(descriptor, before, position);
-  writeAt(descriptor, after, at);
+  writeAt(descriptor, after, position + length - after.length);
+  return length;
 }
 
 /** Cuts the file to `length`, and ends it. */

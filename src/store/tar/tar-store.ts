@@ -5,6 +5,7 @@ import { codeOf } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
 import type { RowFacts } from "../../model/result.js";
 import { toResult } from "../../model/result.js";
+import { Condition } from "../../runtime/condition.js";
 import type { Body } from "../body.js";
 import type { Store, WholeFile } from "../store.js";
 import { fileDetails } from "../store.js";
@@ -21,7 +22,7 @@ export class TarStore implements Store {
   readonly #ask: (file: string | undefined) => void;
   #archive: SharedArchive | undefined;
   #descriptor: number | undefined;
-  #waiting: (() => void)[] = [];
+  readonly #assigned = new Condition();
 
   constructor(output: string, perIp: number, ask: (file: string | undefined) => void) {
     this.#output = output;
@@ -33,7 +34,7 @@ export class TarStore implements Store {
   fill(archive: SharedArchive): void {
     this.close();
     this.#archive = archive;
-    for (const wake of this.#waiting.splice(0)) wake();
+    this.#assigned.notify();
   }
 
   async put(file: WholeFile): Promise<Stored | undefined> {
@@ -89,8 +90,9 @@ export class TarStore implements Store {
   }
 
   #nextArchive(): Promise<void> {
-    return new Promise((resolve) => {
-      if (this.#waiting.push(resolve) === 1) this.#ask(this.#archive?.file);
-    });
+    const isAsked = this.#assigned.isAwaited;
+    const assigned = this.#assigned.wait();
+    if (!isAsked) this.#ask(this.#archive?.file);
+    return assigned;
   }
 }

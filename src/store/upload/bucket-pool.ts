@@ -1,45 +1,32 @@
 /** Threads that talk to buckets, so that signing and hashing hold nothing else up. They start when they are first needed. */
-import type { Piscina } from "piscina";
-import type { PlainError } from "../../model/errors.js";
-import { fromPlain } from "../../model/errors.js";
-import { threadArguments } from "../../runtime/threads.js";
-import type { BucketTasks } from "./tasks.js";
+import { TaskPool } from "../../runtime/task-pool.js";
+import type { Destination } from "./put.js";
 
 const MOST_THREADS = 4;
+
 export const TASKS_AT_ONCE = 32;
 
-type Values<Name extends keyof BucketTasks> = BucketTasks[Name] extends (s3: never, ...values: infer Rest) => unknown
-  ? Rest
-  : never;
+export interface BucketTasks {
+  /** Whether the bucket obeys conditions. It throws if it cannot be written. */
+  probe(url: string): Promise<boolean>;
+  abortUnfinished(output: string): Promise<void>;
+  /** One after the other. `bytes` is the length of the first. */
+  move(to: Destination, paths: string[], bytes: number): Promise<void>;
+  list(url: string): Promise<string[]>;
+  describe(url: string): Promise<{ size: number; etag: string } | undefined>;
+  /** Gives the object's SHA-256. */
+  save(url: string, path: string): Promise<string | undefined>;
+}
 
-export class BucketPool {
-  readonly #threads: number;
-  #pool: Promise<Piscina> | undefined;
+export type BucketPool = TaskPool<BucketTasks>;
 
-  /** `threads` is the run's number of workers' threads. */
-  constructor(threads: number) {
-    this.#threads = Math.min(Math.ceil(threads / 2), MOST_THREADS);
-  }
-
-  async run<Name extends keyof BucketTasks>(
-    name: Name,
-    ...values: Values<Name>
-  ): Promise<Awaited<ReturnType<BucketTasks[Name]>>> {
-    const options = {
-      filename: new URL("../../../workers/tasks/bucket.js", import.meta.url).href,
-      minThreads: this.#threads,
-      maxThreads: this.#threads,
-      // Room for the lists beside the uploads.
-      concurrentTasksPerWorker: 2 * TASKS_AT_ONCE,
-      atomics: "disabled",
-    } as const;
-    this.#pool ??= import("piscina").then(({ Piscina }) => new Piscina({ ...options, ...threadArguments() }));
-    const answer = (await (await this.#pool).run([name, ...values])) as { value: never } | { error: PlainError };
-    if ("error" in answer) throw fromPlain(answer.error);
-    return answer.value;
-  }
-
-  async close(): Promise<void> {
-    await (await this.#pool)?.destroy();
-  }
+/** `workerThreads` is the run's `--threads`. */
+export function bucketPool(workerThreads: number): BucketPool {
+  const threads = Math.min(Math.ceil(workerThreads / 2), MOST_THREADS);
+  // Room for the lists beside the uploads.
+  return new TaskPool("bucket", {
+    minThreads: threads,
+    maxThreads: threads,
+    concurrentTasksPerWorker: 2 * TASKS_AT_ONCE,
+  });
 }

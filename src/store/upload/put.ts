@@ -40,7 +40,7 @@ const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
 });
 
 /** Finds out whether the bucket can be written, and whether it obeys conditions. */
-export async function probe(s3: S3, url: string): Promise<boolean> {
+export async function probeBucket(s3: S3, url: string): Promise<boolean> {
   const place = placeOf(url, `.politeget-probe-${randomUUID()}`);
   const object = { ...place, ...withMd5(Buffer.from("probe")) };
   const what = `write to --upload ${url}`;
@@ -56,7 +56,7 @@ export async function probe(s3: S3, url: string): Promise<boolean> {
 }
 
 /** Aborts the uploads in parts that a stop has left. */
-export async function abortUnfinished(s3: S3, output: string): Promise<void> {
+export async function abortUploads(s3: S3, output: string): Promise<void> {
   const folder = join(output, UPLOADS);
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
     const [url, id] = readFileSync(join(folder, name), "utf8").split("\n");
@@ -77,6 +77,9 @@ async function abort(s3: S3, place: Place, id: string | undefined): Promise<void
       await s3.call(what, (client) => client.abortMultipartUpload({ ...place, UploadId }), { expected: [404] });
   }
 }
+
+/** Fills the buffer from the file, as far as that goes, and gives the filled part. */
+type Read = (buffer: Buffer, start: number) => Buffer;
 
 export class Upload {
   readonly #place: Place;
@@ -105,15 +108,15 @@ export class Upload {
     try {
       const { size } = fstatSync(descriptor);
       check(size);
-      const read = (start: number, length: number): Buffer => {
-        const bytes = Buffer.allocUnsafe(Math.min(length, size - start));
+      const read: Read = (buffer, start) => {
+        const bytes = buffer.subarray(0, size - start);
         for (let done = 0, count = 0; done < bytes.length; done += count) {
           count = readSync(descriptor, bytes, done, bytes.length - done, start + done);
           if (count === 0) throw new HaltError(`${file} has changed on its way to the bucket`);
         }
         return bytes;
       };
-      await (size <= PARTS.size ? this.#putWhole(read(0, size)) : this.#putInParts(size, read));
+      await (size <= PARTS.size ? this.#putWhole(read(Buffer.allocUnsafe(size), 0)) : this.#putInParts(size, read));
     } finally {
       closeSync(descriptor);
     }
@@ -140,7 +143,7 @@ export class Upload {
     await this.s3.call(this.#what, (client) => client.putObject(object));
   }
 
-  async #putInParts(size: number, read: (start: number, length: number) => Buffer): Promise<void> {
+  async #putInParts(size: number, read: Read): Promise<void> {
     const [{ s3 }, place, what] = [this, this.#place, this.#what];
     const note = join(this.to.output, UPLOADS, randomUUID());
     const partSize = Math.max(PARTS.size, Math.ceil(size / PARTS.most));
@@ -161,9 +164,10 @@ export class Upload {
       }));
       const unsent = Parts.values();
       const sendParts = async (): Promise<void> => {
+        const buffer = Buffer.allocUnsafe(partSize);
         for (const part of unsent) {
           const { PartNumber } = part;
-          const request = { ...place, UploadId, PartNumber, ...withMd5(read((PartNumber - 1) * partSize, partSize)) };
+          const request = { ...place, UploadId, PartNumber, ...withMd5(read(buffer, (PartNumber - 1) * partSize)) };
           part.ETag = (await s3.call(what, (each) => each.uploadPart(request), { expected: [404] }))?.ETag ?? "";
         }
       };

@@ -109,6 +109,11 @@ export class S3 {
   }
 }
 
+let loading: Promise<S3> | undefined;
+
+/** The one client of a task's thread. */
+export const sharedS3 = (): Promise<S3> => (loading ??= S3.load());
+
 const endpoint = (): string | undefined => process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
 
 const endpointHost = (): string =>

@@ -2,8 +2,10 @@
  * `--upload`, on the frontier's thread. What is finished and committed waits in the frontier, and is moved in that order. A
  * file leaves DIR only once it is in the bucket, so a kill costs at most the repeat of an upload.
  */
+
 import { rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Condition } from "../../runtime/condition.js";
 import type { PlacerHooks } from "../store.js";
 import type { BucketPool } from "./bucket-pool.js";
 import { TASKS_AT_ONCE } from "./bucket-pool.js";
@@ -49,7 +51,7 @@ export class Uploader {
   readonly #moving = new Set<Item>();
   /** What an earlier run has left unfinished is gone. */
   readonly #cleared: Promise<void>;
-  #waiting: (() => void)[] = [];
+  readonly #changed = new Condition();
   /** Those that files have left. */
   readonly #folders = new Set<string>();
   /** What earlier runs have left goes first, since a fetch may replace one of those files. */
@@ -80,12 +82,12 @@ export class Uploader {
   }
 
   async hasRoom(): Promise<void> {
-    while (this.isFull && !this.#closed) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    while (this.isFull && !this.#closed) await this.#changed.wait();
   }
 
   /** All that is committed is in the bucket, unless the run is stopping. */
   async idle(): Promise<void> {
-    while (this.left.items > 0 && !this.#closed) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    while (this.left.items > 0 && !this.#closed) await this.#changed.wait();
   }
 
   async finish(): Promise<void> {
@@ -130,7 +132,7 @@ export class Uploader {
 
   #wake(): void {
     this.#hasCaughtUp ||= this.left.items === 0;
-    for (const wake of this.#waiting.splice(0)) wake();
+    this.#changed.notify();
   }
 }
 

@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { fileTypeFromBuffer } from "file-type";
+import { sniff } from "../../dist/workers/response/sniff.js";
+import { seeded } from "../support/scene.js";
+
+/** Each signature that the library's source spells out, as its offset and bytes. */
+function signatures() {
+  const source = readFileSync(new URL("core.js", import.meta.resolve("file-type")), "utf8");
+  const found = source.matchAll(/this\.check(?:\((\[[\dA-Fx, ]+\])|String\('([\w ./!#%-]+)')(?:, \{offset: (\d+))?/g);
+  return [...found].map(([, numbers, text, offset]) => [
+    Number(offset ?? 0),
+    Buffer.from(text ?? numbers.match(/\w+/g).map(Number)),
+  ]);
+}
+
+test("first bytes get the type that file-type gives them, whether it is asked or not", async () => {
+  const random = seeded(7);
+  const types = new Set();
+  for (const [offset, bytes] of signatures()) {
+    for (const length of [offset + bytes.length, 300, 600]) {
+      const head = Buffer.from(Array.from({ length }, () => random() * 256));
+      bytes.copy(head, Math.min(offset, length));
+      const expected = await fileTypeFromBuffer(head).catch(() => undefined);
+      assert.deepEqual(await sniff(head), expected, head.toString("hex", 0, 40));
+      types.add(expected?.ext);
+    }
+  }
+  assert.ok(types.size > 80 && types.has(undefined), `${types.size} types`);
+});
+
+test("pages and drawings are told by their first tag", async () => {
+  const texts = ["\ufeff\n <!DOCTYPE html><p>", '<?xml version="1.0"?>\n<svg width="1">', "about <svg > and <html>"];
+  const types = await Promise.all(texts.map((text) => sniff(Buffer.from(text))));
+  assert.deepEqual(
+    types.map((type) => type?.ext),
+    ["html", "svg", undefined],
+  );
+});

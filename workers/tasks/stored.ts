@@ -1,0 +1,106 @@
+/** Reads what a folder has stored, for `verify` and `repack`: from the disk, or else from its bucket. */
+import { lstatSync } from "node:fs";
+import { relative } from "node:path";
+import { codeOf } from "../../src/model/errors.js";
+import { chunksOf } from "../../src/store/hashing.js";
+
+/** A whole file, or `bytes` of an archive from `position`. `path` is absolute. */
+export interface Extent {
+  path: string;
+  position: number | null;
+  bytes: number;
+}
+
+export interface Folder {
+  output: string;
+  upload: string | undefined;
+}
+
+export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
+
+/** Samples at most `gap` apart are one request of up to `bytes`, and so many of those are made `ahead`. */
+const SPAN = { gap: 64 << 10, bytes: 4 << 20, ahead: 16 };
+
+interface Span<File> extends Extent {
+  files: File[];
+  /** Where it is small, and in the bucket. */
+  download?: Promise<Buffer | undefined>;
+}
+
+/** `use` gets each file in turn, without chunks where it is missing. It is called again if a download breaks off. */
+export async function readStored<File extends Extent>(
+  folder: Folder,
+  files: Iterable<File>,
+  use: (file: File, chunks: Chunks | undefined) => Promise<void>,
+): Promise<void> {
+  const read = async ({ files, position, download }: Span<File>): Promise<void> => {
+    const bytes = await download;
+    for (const file of files) {
+      const { path, position: start } = file;
+      if (bytes)
+        await use(file, [start === null ? bytes : bytes.subarray(start - (position ?? 0)).subarray(0, file.bytes)]);
+      else if (isFile(path)) await use(file, start === null ? chunksOf(path) : chunksOf(path, start, file.bytes));
+      else if (download || !(await fromBucket(folder, file, (chunks) => use(file, chunks).then(() => true))))
+        await use(file, undefined);
+    }
+  };
+  const spans: Span<File>[] = [];
+  for (const span of spansOf(files)) {
+    if (folder.upload && span.bytes <= SPAN.bytes && !isFile(span.path)) {
+      span.download = fromBucket(folder, span, (chunks) => gather(chunks, span.bytes));
+      // Its failure counts when its turn comes.
+      span.download.catch(() => {});
+    }
+    if (spans.push(span) > SPAN.ahead) await read(spans.shift() as Span<File>);
+  }
+  for (const span of spans) await read(span);
+}
+
+function* spansOf<File extends Extent>(files: Iterable<File>): Generator<Span<File>> {
+  let span: Span<File> | undefined;
+  for (const file of files) {
+    const { path, position, bytes } = file;
+    const offset = span?.path === path && span.position !== null && position !== null ? position - span.position : -1;
+    if (span && offset >= span.bytes && offset <= span.bytes + SPAN.gap && offset + bytes <= SPAN.bytes) {
+      span.bytes = offset + bytes;
+      span.files.push(file);
+    } else {
+      if (span) yield span;
+      span = { path, position, bytes, files: [file] };
+    }
+  }
+  if (span) yield span;
+}
+
+function isFile(path: string): boolean {
+  try {
+    return lstatSync(path).isFile();
+  } catch (error) {
+    if (/^(ENOENT|ENOTDIR)$/.test(codeOf(error))) return false;
+    throw error;
+  }
+}
+
+async function fromBucket<Value>(
+  { output, upload }: Folder,
+  { path, position, bytes }: Extent,
+  use: (chunks: AsyncIterable<Buffer>) => Promise<Value>,
+): Promise<Value | undefined> {
+  if (!upload) return undefined;
+  const { readObject } = await import("../../src/store/upload/get.js");
+  const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
+  const range = position === null ? undefined : { start: position, length: bytes };
+  return readObject(await sharedS3(), placeOf(upload, relative(output, path)), range, use);
+}
+
+/** Of an object that is longer than expected, enough to tell that. */
+async function gather(chunks: AsyncIterable<Buffer>, expected: number): Promise<Buffer> {
+  const all: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    all.push(chunk);
+    size += chunk.length;
+    if (size > expected) break;
+  }
+  return Buffer.concat(all);
+}
