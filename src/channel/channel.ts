@@ -10,13 +10,11 @@
  */
 
 import { dueAt } from "../model/host.js";
-import type { Outcome, RequeueReason } from "../model/outcome.js";
-import { again } from "../model/outcome.js";
+import type { Outcome } from "../model/outcome.js";
+import { again, REPEATED_BY } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
-import type { Backlog } from "./backlog.js";
-import { BacklogMeter } from "./backlog.js";
 import type { Decisions, Limits } from "./decisions.js";
 import { NO_LIMITS } from "./decisions.js";
 import { mayRefuse, refusalOf } from "./host-rules.js";
@@ -26,15 +24,14 @@ import { endProbing, probed, suspectBlock } from "./probes.js";
 import type { Rules } from "./running.js";
 import { Running } from "./running.js";
 import { Splits } from "./splits.js";
+import type { WorkLeft } from "./work-left.js";
+import { WorkMeter } from "./work-left.js";
 
 /** Ranks a hop before any amount of time left, since signed targets expire. */
 const URGENT = Number.MAX_SAFE_INTEGER;
 
 /** A host with no pace and a `streak` of quick answers may have `depth` requests on each worker, to save the round trips. */
 const AHEAD = { streak: 8, depth: 8 };
-
-/** After these the same request is simply made again, in its turn. */
-const SETTLED_HERE: RequeueReason[] = ["unsent", "stale", "malformed", "afresh"];
 
 export class Channel {
   readonly #rules: Rules;
@@ -48,7 +45,7 @@ export class Channel {
   /** Hosts whose workers may have room for requests ahead of time. */
   readonly #quick = new Set<Host>();
   readonly #splits: Splits;
-  readonly #meter = new BacklogMeter();
+  readonly #meter = new WorkMeter();
   readonly #starts: Request[] = [];
   readonly #reports: Report[] = [];
 
@@ -64,7 +61,7 @@ export class Channel {
     return this.#hosts.size + this.#addresses.size + this.#timers.size === 0;
   }
 
-  get backlog(): Backlog {
+  get workLeft(): WorkLeft {
     return this.#meter.read(this.#running.latency);
   }
 
@@ -213,7 +210,7 @@ export class Channel {
     if (request.kind === "probe") {
       if (outcome.kind === "again") host.requests.unshift(request);
       else probed(host, this.#reports);
-    } else if (outcome.kind === "again" && SETTLED_HERE.includes(outcome.reason)) {
+    } else if (outcome.kind === "again" && REPEATED_BY[outcome.reason] === "channel") {
       if (outcome.reason === "afresh") request.options = { ...request.options, afresh: true };
       this.#requeue(host, request);
     } else if (outcome.status === 403 && suspectBlock(host, request, this.#reports))

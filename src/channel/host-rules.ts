@@ -24,7 +24,7 @@ export const REFUSALS_BEFORE_PROBE = 20;
 /** Long enough for other requests to end and free what was lacking. */
 const LOCAL_PAUSE = 250;
 
-export interface Lesson {
+export interface EndedRequest {
   request: Request;
   outcome: Outcome;
   /** The request began after the host's last setback. Requests that fail together count as one. */
@@ -35,8 +35,8 @@ export interface Lesson {
 }
 
 /** Returns whether the outcome counted as a setback. */
-export function learn(state: HostState, lesson: Lesson): boolean {
-  const { request, outcome, now } = lesson;
+export function applyOutcome(state: HostState, ended: EndedRequest): boolean {
+  const { request, outcome, now } = ended;
   if (outcome.kind === "again") {
     if (outcome.reason === "malformed") state.lenient = LENIENT_REQUESTS;
     if (outcome.reason === "local") pause(state, now + LOCAL_PAUSE);
@@ -46,12 +46,12 @@ export function learn(state: HostState, lesson: Lesson): boolean {
   state.silent = failed?.error === "timeout" && failed.unreached !== undefined;
   if (state.failures && !failed?.unreached) delete state.failures[originOf(request.url)];
   if (outcome.status !== undefined) countRefusals(state, request, failed?.error === "http_status" ? outcome.status : 0);
-  if (failed && isTrouble(failed)) return suffer(state, failed, lesson);
+  if (failed && isTrouble(failed)) return noteError(state, failed, ended);
 
   state.troubledFor = state.troubledAt = 0;
   if (outcome.retryAfter) pause(state, now + outcome.retryAfter);
   if (hasFile(outcome) || outcome.kind === "unchanged") state.served = request.url;
-  if (state.slowdown > 0 && lesson.fresh) {
+  if (state.slowdown > 0 && ended.fresh) {
     state.slowdown = state.slowdown < SLOWDOWN.least ? 0 : state.slowdown * SLOWDOWN.recovery;
   }
   return false;
@@ -62,7 +62,7 @@ function isTrouble({ error, status, partial }: Failed): boolean {
   return isTemporary(error, status) && error !== "worker_crashed" && partial !== "extended";
 }
 
-function suffer(state: HostState, failed: Failed, { request, fresh, delay, retryWait, now }: Lesson): boolean {
+function noteError(state: HostState, failed: Failed, { request, fresh, delay, retryWait, now }: EndedRequest): boolean {
   const { troubledAt, pausedUntil } = state;
   if (troubledAt) state.troubledFor += Math.min(now, Math.max(troubledAt, pausedUntil) + TROUBLE.gap) - troubledAt;
   state.troubledAt = now;

@@ -7,7 +7,7 @@ import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import type { Host, Lane } from "./address.js";
-import { learn } from "./host-rules.js";
+import { applyOutcome } from "./host-rules.js";
 import type { LaneCounts } from "./lanes.js";
 
 export interface Rules {
@@ -138,7 +138,7 @@ export class Running {
     if (host.running === 0) state.pausedUntil = Math.max(state.pausedUntil, host.quota.usedUpUntil);
     const fresh = started.generation === host.generation;
     const delay = Math.max(host.delay, state.crawlDelay);
-    if (learn(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
+    if (applyOutcome(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
     if (outcome.kind === "again") return;
     const took = now - (writtenAt || started.at);
     state.busy += outcome.served ?? took;

@@ -3,7 +3,7 @@
  * next request late, and that host never gets the time back. So their rate follows the threads' lag, as a TCP window
  * follows losses. It is never lower than they need to finish with the slowest host. Like a channel, it has no clock.
  */
-import type { Backlog } from "./backlog.js";
+import type { WorkLeft } from "./work-left.js";
 
 /** A host with less than this share of the longest time left has time to spare. */
 const CRITICAL = 0.8;
@@ -26,10 +26,10 @@ export const LAG_EVERY = 20;
 /** Unused time that may be made up for, which covers a late timer. */
 const SLACK = 4;
 
-const NOTHING: Backlog = { rows: 0, time: 0, pace: 0, latency: 0 };
+const NOTHING: WorkLeft = { rows: 0, time: 0, pace: 0, latency: 0 };
 
 export class SpareRate {
-  #backlog = NOTHING;
+  #left = NOTHING;
   #rate = RATE.first;
   #hasLagged = false;
   /** When the next request may start. */
@@ -37,13 +37,13 @@ export class SpareRate {
 
   /** The least time left of a host that this rate does not bind. */
   get critical(): number {
-    return this.#backlog.time * CRITICAL;
+    return this.#left.time * CRITICAL;
   }
 
   /** What the channels that share the threads have left. */
-  setBacklogs(backlogs: Backlog[]): void {
-    const slowest = backlogs.reduce((one, other) => (other.time > one.time ? other : one), NOTHING);
-    this.#backlog = { ...slowest, rows: backlogs.reduce((sum, { rows }) => sum + rows, 0) };
+  setWorkLeft(channels: WorkLeft[]): void {
+    const slowest = channels.reduce((one, other) => (other.time > one.time ? other : one), NOTHING);
+    this.#left = { ...slowest, rows: channels.reduce((sum, { rows }) => sum + rows, 0) };
   }
 
   /** How many may start now. */
@@ -58,7 +58,7 @@ export class SpareRate {
 
   /** The slowest thread took this long to answer, while requests were held back. */
   heard(lag: number): void {
-    const { pace, latency } = this.#backlog;
+    const { pace, latency } = this.#left;
     if (lag > Math.max(pace * LAG.share, LAG.least)) {
       this.#hasLagged ||= this.#rate > RATE.first;
       this.#rate = Math.max(this.#rate * RATE.cut, RATE.least);
@@ -69,6 +69,6 @@ export class SpareRate {
   }
 
   get #allowed(): number {
-    return Math.max(this.#rate, this.#backlog.rows / this.#backlog.time);
+    return Math.max(this.#rate, this.#left.rows / this.#left.time);
   }
 }

@@ -5,15 +5,15 @@ import type { Placer, PlacerHooks } from "../store/store.js";
 import { ArchivePlacer } from "../store/tar/archive-placer.js";
 import type { Database } from "./db/database.js";
 import { writeFact } from "./db/folder.js";
+import { FilePlacer } from "./file-placer.js";
 import { holdsStoredRows } from "./import/importer.js";
-import type { RowTables } from "./import/insert-rows.js";
 import type { FrontierStart } from "./messages.js";
-import { FilePlacer } from "./placer.js";
 import { Archives } from "./tables/archives.js";
 import type { List } from "./tables/lists.js";
 import { Lists, readingOptions } from "./tables/lists.js";
-import { openRowTables } from "./tables/open.js";
 import { unqueueAll } from "./tables/requeue.js";
+import type { RowTables } from "./tables/row-tables.js";
+import { openRowTables } from "./tables/row-tables.js";
 
 export function beginRun(db: Database, start: FrontierStart): { records: Lists; lists: List[]; tables: RowTables } {
   const { settings, sources, goingOn } = start;

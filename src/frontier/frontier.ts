@@ -22,7 +22,6 @@ import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
 import { flatSupply, restoreNews } from "./forms.js";
 import { Importer } from "./import/importer.js";
-import type { RowTables } from "./import/insert-rows.js";
 import type { ListReader } from "./import/reader.js";
 import { RemoteLists } from "./import/remote.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
@@ -31,6 +30,7 @@ import { Deferred } from "./tables/deferred.js";
 import { HostStates } from "./tables/host-states.js";
 import { readTotals } from "./tables/results.js";
 import { RobotsTable } from "./tables/robots.js";
+import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
 import type { Buckets } from "./uploading.js";
 import { makeUploader } from "./uploading.js";
@@ -154,7 +154,7 @@ export class Frontier {
     this.over = true;
     this.#alarm.clear();
     this.#uploader?.close();
-    await this.#importer.intake.close();
+    await this.#importer.existing.close();
     await this.#placer.close();
     await this.#finishing;
     this.#attempt(() => {
@@ -218,7 +218,7 @@ export class Frontier {
     const { read, open } = this.#importer;
     const { queue, hosts } = this.#tables;
     const at = now();
-    const onDisk = this.#importer.intake.left;
+    const onDisk = this.#importer.existing.left;
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
     const isEarly = !read && at < this.#supplyFrom;

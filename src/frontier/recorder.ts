@@ -2,7 +2,7 @@
 import { hasFile } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
 import type { SamplePlace } from "../store/store.js";
-import type { RowTables } from "./import/insert-rows.js";
+import type { RowTables } from "./tables/row-tables.js";
 import type { Stats } from "./tables/stats.js";
 
 export class Recorder {

@@ -84,7 +84,7 @@ export async function checkSources(sources: Source[], options: ReadingOptions): 
 }
 
 function isEmptyPart(source: Source, error: unknown): boolean {
-  return error instanceof NoRowsError && source.kind === "file" && source.folder !== undefined;
+  return error instanceof NoRowsError && source.kind === "file" && !!source.mayBeEmpty;
 }
 
 async function givesRow(batches: AsyncIterable<Row[]>): Promise<boolean> {

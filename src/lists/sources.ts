@@ -22,6 +22,8 @@ export interface FileSource {
   regular: boolean;
   /** The folder of lists that it is a part of, as the user named it. */
   folder?: string;
+  /** It is one of many, so it need have no row. */
+  mayBeEmpty?: boolean;
   /** It was given with `-i`, so if it is a sitemap index, that is followed. */
   follow?: boolean;
 }
@@ -43,7 +45,7 @@ export function findSources(lists: string[]): Source[] {
     if (stats?.isDirectory()) {
       const found = listsIn(list, 0);
       if (found.length === 0) throw new UsageError(`the folder ${list} has no lists in it`);
-      return found.map((part) => ({ ...part, folder: list }));
+      return found.map((part) => ({ ...part, folder: list, mayBeEmpty: true }));
     }
     if (stats) return [fileSource(list, stats)];
     if (isUrl(list)) return [{ kind: "url", url: list.trim() }];

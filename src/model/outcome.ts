@@ -60,12 +60,25 @@ export interface RobotsRules {
   crawlDelay: number;
 }
 
-/**
- * Why a request is to be made again at no cost to its row. It was handed back `unsent`; met a `stale` kept-alive
- * connection or a `malformed` answer; must start `afresh` without its partial file; lacked a `local` resource; was
- * `lost` with its thread or machine; or was `handling` its file when the thread died.
- */
-export type RequeueReason = "unsent" | "stale" | "malformed" | "afresh" | "local" | "lost" | "handling";
+/** Why a request is made again at no cost to its row, and who sees to that. */
+export const REPEATED_BY = {
+  /** It was handed back before it was written. */
+  unsent: "channel",
+  /** The server had closed the kept-alive connection. */
+  stale: "channel",
+  /** The answer needs the lenient parser. */
+  malformed: "channel",
+  /** The part of the file that is on disk is of no use. */
+  afresh: "channel",
+  /** This machine lacked a descriptor, a port or a route. */
+  local: "producer",
+  /** Its thread or machine is gone. */
+  lost: "producer",
+  /** Its thread died while a handler had its file, among others. */
+  handling: "producer",
+} as const;
+
+export type RequeueReason = keyof typeof REPEATED_BY;
 
 export interface Again extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "again";

@@ -169,7 +169,7 @@ export class LocalChannels implements Channels {
     if (!this.#open) return;
     const changed = [...this.#changed];
     this.#changed.clear();
-    this.#spareRate.setBacklogs(Array.from(this.#channels.values(), ({ backlog }) => backlog));
+    this.#spareRate.setWorkLeft(Array.from(this.#channels.values(), ({ workLeft }) => workLeft));
     const decided = changed.flatMap((index) => this.#decide(index) ?? []);
     // Of the channels that a limit holds back, those that have started nothing come first the next time.
     const held = decided.filter(({ held }) => held).sort((a, b) => a.starts.length - b.starts.length);

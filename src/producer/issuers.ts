@@ -9,6 +9,7 @@ import { isTemporary } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
 import type { FinalOutcome } from "../model/outcome.js";
 import { issuerUrlOf, trustedRoots } from "../runtime/roots.js";
+import type { RoutedHost } from "./host.js";
 
 const MOST = { depth: 3, kept: 1000 };
 
@@ -16,6 +17,9 @@ const MOST = { depth: 3, kept: 1000 };
 const ASK_AGAIN = 60_000;
 
 type Entry = X509Certificate | "pending" | "unusable";
+
+/** The PEM text from a certificate up to a root. */
+type Chain = { pem: string } | "pending" | "unusable";
 
 const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>
   certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
@@ -31,8 +35,14 @@ export class Issuers {
     this.#request = request;
   }
 
-  /** The PEM text from the certificate at this URL up to a root. It asks for what it lacks, and is `pending` meanwhile. */
-  chain(url: string, fromPublic: boolean): { pem: string } | "pending" | "unusable" {
+  /** Undefined unless the fetch's server is known to leave a certificate out. */
+  chainFor(fetch: Fetch, { issuerUrl, route }: RoutedHost): Chain | undefined {
+    if (fetch.kind !== "certificate" && issuerUrl) fetch.issuerUrl ??= issuerUrl;
+    return fetch.issuerUrl ? this.#chain(fetch.issuerUrl, (route?.scope ?? "public") === "public") : undefined;
+  }
+
+  /** It asks for what it lacks. */
+  #chain(url: string, fromPublic: boolean): Chain {
     const known = this.#chains.get(url);
     if (known) return { pem: known };
     const chain: X509Certificate[] = [];

@@ -31,7 +31,7 @@ import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
 import { detailsWithoutFile } from "./results.js";
-import { decide } from "./retry-policy.js";
+import { decide, missingIssuer, repeat } from "./retry-policy.js";
 import { Router } from "./router.js";
 
 export interface ProducerListener {
@@ -189,7 +189,7 @@ export class Producer {
         this.#outbox.changed(host);
       }
       const problem = typeof address === "string" ? this.#refusal(host.route as Route, fetch) : address;
-      const chain = problem ? undefined : this.#chainFor(host, fetch);
+      const chain = problem ? undefined : this.#issuers.chainFor(fetch, host);
       if (problem) this.#settle(host, fetch, -1, { kind: "failed", ...problem }, true);
       // It waits in the frontier, since the issuer's host may need this one's place.
       else if (chain === "pending") this.#return(host, fetch, now() + ISSUER_WAIT);
@@ -204,14 +204,6 @@ export class Producer {
     if (requests.length > 0) this.#router.give(host, requests);
   }
 
-  #chainFor(host: RoutedHost, fetch: Fetch): ReturnType<Issuers["chain"]> | undefined {
-    if (fetch.kind !== "certificate" && host.issuerUrl) fetch.issuerUrl ??= host.issuerUrl;
-    const scope = host.route?.scope;
-    return fetch.issuerUrl
-      ? this.#issuers.chain(fetch.issuerUrl, scope === undefined || scope === "public")
-      : undefined;
-  }
-
   #refusal({ address, scope }: Route, fetch: Fetch): Problem | undefined {
     return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!fetch.fromPublic });
   }
@@ -220,12 +212,12 @@ export class Producer {
     const route = host.route as Route;
     if (outcome.kind === "again") {
       if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
-      if (outcome.reason === "handling") fetch.alone = true;
-      if (outcome.reason !== "unsent") fetch.resume = true;
+      repeat(fetch, outcome);
       return void host.held.push(fetch);
     }
-    if (outcome.kind === "failed" && outcome.issuerUrl && !fetch.issuerUrl && fetch.kind !== "certificate") {
-      fetch.issuerUrl = host.issuerUrl = outcome.issuerUrl;
+    const issuerUrl = missingIssuer(fetch, outcome);
+    if (issuerUrl) {
+      fetch.issuerUrl = host.issuerUrl = issuerUrl;
       return void host.held.push(fetch);
     }
     if (outcome.status !== undefined) this.network.alive();
@@ -235,7 +227,13 @@ export class Producer {
     }
     const unreached = outcome.kind === "failed" && outcome.unreached;
     if (unreached) this.network.unanswered();
-    if (unreached !== "connect" || route.proxied) return this.#settle(host, fetch, worker, outcome, worker >= 0, route);
+    if (unreached === "connect" && !route.proxied) this.#tryNextAddress(host, fetch, worker, outcome);
+    else this.#settle(host, fetch, worker, outcome, worker >= 0, route);
+  }
+
+  /** An address that does not connect costs no attempt while the host has one that is untried. */
+  #tryNextAddress(host: RoutedHost, fetch: Fetch, worker: number, outcome: FinalOutcome | Redirect): void {
+    const route = host.route as Route;
     host.pinned.leave(route.address).then(
       (untried) => {
         if (this.#closed) return;

@@ -1,10 +1,10 @@
-/** What follows from a request's outcome for its fetch: a hop, a mirror, a retry, or its end. */
+/** What follows from a request's outcome for its fetch: the same request again, a hop, a mirror, a retry, or its end. */
 
 import { isTemporary, type Problem } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
 import { nextUrlOf, startOf } from "../model/fetch.js";
 import { restingUntil } from "../model/host.js";
-import type { Failed, FinalOutcome, Redirect } from "../model/outcome.js";
+import type { Again, Failed, FinalOutcome, Outcome, Redirect } from "../model/outcome.js";
 import { normalUrl, originOf } from "../model/urls.js";
 import type { Settings } from "../settings/settings.js";
 import { backoff } from "./backoff.js";
@@ -21,6 +21,17 @@ const SETTLED_FOR_THE_HOST = new Set(["host_down", "host_blocked", "dns_failed"]
 const LEAST_ROBOTS_REDIRECTS = 5;
 
 const MAX_URL_LENGTH = 64 * 1024;
+
+/** Updates the fetch for a request that is made again at no cost. */
+export function repeat(fetch: Fetch, { reason }: Again): void {
+  if (reason === "handling") fetch.alone = true;
+  if (reason !== "unsent") fetch.resume = true;
+}
+
+/** A server that leaves a certificate out gets one more request at no cost, once that is fetched. This gives its URL. */
+export function missingIssuer(fetch: Fetch, outcome: Outcome): string | undefined {
+  return outcome.kind === "failed" && !fetch.issuerUrl && fetch.kind !== "certificate" ? outcome.issuerUrl : undefined;
+}
 
 /** Updates the fetch. `tried` is false where the host was given up before this request. */
 export function decide(fetch: Fetch, outcome: FinalOutcome | Redirect, limits: Limits, tried = true): NextStep {

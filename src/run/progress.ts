@@ -41,7 +41,7 @@ export interface Progress {
 const WINDOW = { rates: 10_000, estimate: 30_000, step: 250 };
 
 /** A thread that has not spoken for this long is idle. */
-const PULSE_LIFE = 2500;
+const STATS_LIFE = 2500;
 
 interface Sample {
   at: number;
@@ -106,7 +106,7 @@ export class ProgressMeter {
     this.#sample();
   }
 
-  snapshot(census: { hosts: number; resolving: number }): Progress {
+  snapshot(counted: { hosts: number; resolving: number }): Progress {
     const latest = this.#sample();
     const { bytes: _, ...counts } = this.totals;
     const oldest = this.#samples.findLast(({ at }) => latest.at - at > WINDOW.rates) ?? (this.#samples[0] as Sample);
@@ -115,7 +115,7 @@ export class ProgressMeter {
       .flatMap((stats) => stats.transfers)
       .map(({ url, bytes, total }) => ({ url: masked(url), bytes, total: total || null }));
     const { uploads } = this.#forecast;
-    const { secondsLeft, limit } = estimate({ ...this.#measurements(latest, census), transfers });
+    const { secondsLeft, limit } = estimate({ ...this.#measurements(latest, counted), transfers });
     return {
       counts,
       reading: !this.#forecast.complete,
@@ -139,7 +139,7 @@ export class ProgressMeter {
 
   #measure(): Sample {
     const at = now();
-    for (const [source, stats] of this.#threadStats) if (at - stats.at > PULSE_LIFE) this.#threadStats.delete(source);
+    for (const [source, stats] of this.#threadStats) if (at - stats.at > STATS_LIFE) this.#threadStats.delete(source);
     const all = [...this.#threadStats.values()];
     const threads = {
       load: Math.max(...all.map(({ load }) => load)),
@@ -164,7 +164,7 @@ export class ProgressMeter {
     return latest;
   }
 
-  #measurements(latest: Sample, census: { hosts: number; resolving: number }): Omit<Measurements, "transfers"> {
+  #measurements(latest: Sample, counted: { hosts: number; resolving: number }): Omit<Measurements, "transfers"> {
     const { limitRate = Infinity, perIp = 1, maxHosts = Infinity } = this.settings ?? {};
     const { fetches, activeRows } = this.#forecast;
     const first =
@@ -186,7 +186,7 @@ export class ProgressMeter {
           performance.eventLoopUtilization(latest.usage, recent[0]?.usage).utilization || 0,
           mean(threads.map(({ load }) => load)),
         ),
-        dns: census.resolving / (census.hosts + 1),
+        dns: counted.resolving / (counted.hosts + 1),
         lanes: mean(recent.map(({ requests }) => requests)) / (this.lanes * perIp),
         "max-hosts": Number(maxHosts < Infinity && fetches > activeRows),
       },

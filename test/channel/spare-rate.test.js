@@ -32,7 +32,7 @@ function play({ large, small, cost, latency }, limited) {
     channel.obey({ kind: "work", ...host, delay: DELAY, cap: 4, requests, left: 0 }, now);
   });
   while (now < Infinity) {
-    rate.setBacklogs([channel.backlog]);
+    rate.setWorkLeft([channel.workLeft]);
     const limits = { most: Infinity, spare: rate.allowance(now), critical: rate.critical };
     const { starts, spare, held, wakeAt } = channel.advance(now, limited ? limits : undefined);
     rate.started(spare, now);
@@ -56,7 +56,7 @@ function play({ large, small, cost, latency }, limited) {
     now = Math.min(events[0]?.time ?? Infinity, wakeAt, held ? Math.max(rate.opensAt, now + 1) : Infinity);
     while (events[0]?.time <= now) events.shift().happen();
   }
-  assert.equal(channel.backlog.rows, 0);
+  assert.equal(channel.workLeft.rows, 0);
   return ends;
 }
 

@@ -4,7 +4,7 @@ import { openToChange } from "../../dist/src/frontier/db/folder.js";
 import { RowInserter } from "../../dist/src/frontier/import/insert-rows.js";
 import { prepareRow } from "../../dist/src/frontier/import/prepare.js";
 import { Lists } from "../../dist/src/frontier/tables/lists.js";
-import { openRowTables } from "../../dist/src/frontier/tables/open.js";
+import { openRowTables } from "../../dist/src/frontier/tables/row-tables.js";
 import { toRow } from "../../dist/src/lists/entries.js";
 import { findSources, readList } from "../../dist/src/lists/index.js";
 import { scene } from "../support/scene.js";

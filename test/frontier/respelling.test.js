@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { openToChange } from "../../dist/src/frontier/db/folder.js";
 import { RowInserter } from "../../dist/src/frontier/import/insert-rows.js";
 import { prepareRow } from "../../dist/src/frontier/import/prepare.js";
-import { openRowTables } from "../../dist/src/frontier/tables/open.js";
+import { openRowTables } from "../../dist/src/frontier/tables/row-tables.js";
 import { toRow } from "../../dist/src/lists/entries.js";
 import { scene } from "../support/scene.js";
 

@@ -26,14 +26,14 @@ export function jsonLines(text) {
  * Starts a command in the folder `home`. `stdout` and `stderr` grow as it runs; `ended` gives them with `code` and
  * `signal`. Standard input is closed after `input`, or left open as `stdin` if that is null.
  */
-export function launch([command, ...args], { home, env = {}, input = "" }) {
+export function launch([command, ...args], { home, env = {}, input = "", timeout = PATIENCE }) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/_proxy$|^NODE_(TEST|EXTRA|TLS)|^NETRC$|^AWS_/i.test(name),
   );
   const child = spawn(command, args.map(String), {
     cwd: home,
     env: { ...Object.fromEntries(inherited), HOME: home, USERPROFILE: home, AWS_EC2_METADATA_DISABLED: "true", ...env },
-    timeout: PATIENCE,
+    timeout,
     killSignal: "SIGKILL",
   });
   const running = {

@@ -4,16 +4,18 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Checksums } from "../../lists/checksums.js";
 import type { RowRequest } from "../../lists/entries.js";
 import { toRow } from "../../lists/entries.js";
+import { expand } from "../../lists/expand.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
 import type { List, Lists } from "../tables/lists.js";
 import { readingOptions } from "../tables/lists.js";
+import type { RowTables } from "../tables/row-tables.js";
 import { Batcher } from "./batcher.js";
-import type { RowTables } from "./insert-rows.js";
+import { ExistingFiles } from "./existing-files.js";
 import { RowInserter } from "./insert-rows.js";
-import { Intake } from "./intake.js";
+import { Pass } from "./pass.js";
 import type { NewRow } from "./prepare.js";
 import { prepareRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
@@ -39,7 +41,7 @@ export class Importer {
   read = false;
   /** A program may still send requests. */
   open: boolean;
-  readonly intake: Intake;
+  readonly existing: ExistingFiles;
   readonly #start: FrontierStart;
   readonly #tables: RowTables;
   readonly #hooks: ImportHooks;
@@ -59,8 +61,8 @@ export class Importer {
     this.#tables = tables;
     this.#hooks = hooks;
     this.open = start.open;
-    this.intake = new Intake(start.settings, tables, (work) => hooks.change(work));
-    this.#inserter = new RowInserter(tables, this.intake.add);
+    this.existing = new ExistingFiles(start.settings, tables, (work) => hooks.change(work));
+    this.#inserter = new RowInserter(tables, this.existing.add);
     this.#requestsEnded = !start.open;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
@@ -86,16 +88,11 @@ export class Importer {
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(requeue.drain(hosts, this.intake.add));
+      if (!holding) await this.#inSteps(requeue.drain(hosts, this.existing.add));
     }
-    const sink: RowSink = {
-      insert: (rows) => this.#insert(rows),
-      hasRoom: () => this.intake.hasRoom(),
-      queued: () => (this.#start.listsOnly ? 0 : this.#tables.queue.size),
-    };
-    await new Reading(this.#reader, remote, records, sink, this.#hooks).readAll(lists, this.#start.goingOn);
+    await this.#readLists(lists, records, remote);
     await this.#reader.close();
-    await this.#inSteps(requeue.drain(hosts, this.intake.add));
+    await this.#inSteps(requeue.drain(hosts, this.existing.add));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
@@ -122,6 +119,29 @@ export class Importer {
     this.#requestsEnded = true;
   }
 
+  async #readLists(lists: List[], records: Lists, remote: RemoteLists): Promise<void> {
+    const { goingOn, listsOnly } = this.#start;
+    const sink: RowSink = {
+      insert: (rows) => this.#insert(rows),
+      hasRoom: () => this.existing.hasRoom(),
+      queued: () => (listsOnly ? 0 : this.#tables.queue.size),
+    };
+    const reading = new Reading(this.#reader, records, sink, this.#hooks);
+    if (goingOn && lists[0]) reading.passOver(records.rowsOfEnded(lists[0].options.firstOf));
+    for (const list of lists) {
+      const { source, options } = list;
+      if (source.kind === "remote") {
+        const urls = options.expand ? expand(source.url) : await remote.listsAt(source.url);
+        await new Pass(list, reading, remote).read(urls, 0);
+      } else {
+        const sitemaps = await reading.read(list, source);
+        if (sitemaps) await new Pass(list, reading, remote).read(sitemaps, 1);
+      }
+      reading.end(list);
+    }
+    if (!this.#hooks.over && lists.some(({ source }) => source.kind === "remote")) remote.clear();
+  }
+
   #warnOfChecksums(): void {
     const unused = this.#seesAllRows && this.#checksums?.unused();
     if (unused) this.#hooks.post({ kind: "warning", text: unused });
@@ -136,7 +156,7 @@ export class Importer {
       this.#hooks.change(() => {
         done = steps.next().done === true;
       });
-      await this.intake.hasRoom();
+      await this.existing.hasRoom();
     }
   }
 

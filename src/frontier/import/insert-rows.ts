@@ -2,28 +2,14 @@
 
 import type { Problem } from "../../model/errors.js";
 import type { Checksum, RowOptions } from "../../model/row.js";
-import type { Claims } from "../tables/claims.js";
 import { hashOf } from "../tables/claims.js";
-import type { Hosts } from "../tables/hosts.js";
-import type { Paths, WantedPath } from "../tables/paths.js";
-import type { Queue } from "../tables/queue.js";
-import type { Requeue } from "../tables/requeue.js";
-import type { Results } from "../tables/results.js";
-import type { Rows, StoredRow } from "../tables/rows.js";
-import type { Enqueue } from "./intake.js";
+import type { WantedPath } from "../tables/paths.js";
+import type { RowTables } from "../tables/row-tables.js";
+import type { StoredRow } from "../tables/rows.js";
+import type { Enqueue } from "./existing-files.js";
 import type { NewRow } from "./prepare.js";
 import { fetchIdentity, hasAttachedChecksum, rowIdentity, wantedBy } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
-
-export interface RowTables {
-  rows: Rows;
-  claims: Claims;
-  paths: Paths;
-  hosts: Hosts;
-  queue: Queue;
-  requeue: Requeue;
-  results: Results;
-}
 
 const checksumOf = ({ options }: StoredRow): Checksum | undefined =>
   options?.includes('"checksum"') ? (JSON.parse(options) as RowOptions).checksum : undefined;

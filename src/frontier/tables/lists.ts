@@ -1,4 +1,7 @@
-/** The lists that a folder has been given, and how far each was read. */
+/**
+ * The lists that a folder has been given, and how far each was read. A record is known by its path or URL and its reading
+ * options, so a list that is given with other options is read again.
+ */
 
 import { existsSync, statSync } from "node:fs";
 import type { Source } from "../../lists/index.js";
@@ -28,8 +31,18 @@ export interface RemoteList extends List {
   version?: (Previous & { pass: number }) | undefined;
 }
 
-/** In place of a file's size: a URL argument, an `-i` URL, and a list that the latter stands for. */
-const SIZES = { url: -1, remote: -2, fetched: -3 };
+/** What tells that a list has changed. A URL has no size, so in its record that says what the URL is. */
+type Identity = [path: string, size: number, modified: number];
+
+const URL_IS = { download: -1, input: -2, fetched: -3 };
+
+function identityOf(source: Exclude<Source, { kind: "stdin" }>): Identity {
+  if (source.kind === "file") return [source.path, source.size, source.modifiedMs];
+  return [source.url, source.kind === "url" ? URL_IS.download : URL_IS.input, 0];
+}
+
+/** An `-i` URL may stand for itself alone. A space keeps the two records apart. */
+const fetchedAt = (url: string): Identity => [`${url} `, URL_IS.fetched, 0];
 
 export function readingOptions(given: ReadingOptions): ReadingOptions {
   const { format, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums, name } = given;
@@ -57,7 +70,7 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
 const recorded = ({ withFormerRows, ...options }: ReadingOptions): ReadingOptions => options;
 
 /** Part of a list's record, so that the list is read again when its checksum file has changed. */
-function versionOf(checksums: string): [size: number, modified: number] {
+function stampOf(checksums: string): [size: number, modified: number] {
   const stats = statSync(checksums, { throwIfNoEntry: false });
   if (!stats) throw new UsageError(`--checksums ${checksums} is gone: put it back, or name the list to go on with`);
   return [stats.size, stats.mtimeMs];
@@ -100,7 +113,7 @@ export class Lists {
 
   unfinished(): List[] {
     const found = this.#db.all<[string, string, number]>(
-      `SELECT path, options, size FROM lists WHERE NOT ended AND size != ${SIZES.fetched} ORDER BY rowid`,
+      `SELECT path, options, size FROM lists WHERE NOT ended AND size != ${URL_IS.fetched} ORDER BY rowid`,
     );
     return found.map(([path, options, size]) => {
       if (size >= 0 && !existsSync(path)) {
@@ -108,7 +121,10 @@ export class Lists {
           `${path} was not read to its end, and is gone: put it back, or name the list to go on with`,
         );
       }
-      const source = size === SIZES.url ? ({ kind: "url", url: path } as const) : (findInputs([path])[0] as FileSource);
+      const source =
+        size === URL_IS.download ? ({ kind: "url", url: path } as const) : (findInputs([path])[0] as FileSource);
+      // A record does not say whether its list was a part of a folder.
+      if (source.kind === "file") source.mayBeEmpty = true;
       return this.#record(source, JSON.parse(options) as ReadingOptions);
     });
   }
@@ -118,15 +134,14 @@ export class Lists {
     if (id !== undefined) this.#db.run(sql, rows, Number(ended), firstHost, id);
   }
 
-  /** The record of a list at this URL. */
+  /** The record of a list that is fetched from this URL. */
   remote(url: string, options: ReadingOptions): RemoteList {
-    // Its key must not be that of the `-i` URL itself.
-    const list = this.#record({ kind: "remote", url: `${url} ` }, options, SIZES.fetched);
+    const list = this.#record({ kind: "remote", url }, options, fetchedAt(url));
     const json = this.#db.value<string>("SELECT version FROM lists WHERE rowid = ?", list.id);
-    return { ...list, source: { kind: "remote", url }, version: json && JSON.parse(json) };
+    return { ...list, version: json && JSON.parse(json) };
   }
 
-  /** For a list that stands for others. Gives the number of the pass over those: a new one, unless the last was cut short. */
+  /** A list that stands for others has the number of its pass as its version. This gives a new one, unless the last was cut short. */
   beginPass(list: List): number {
     const last = this.#db.value<string>("SELECT version FROM lists WHERE rowid = ? AND NOT ended", list.id ?? 0);
     const pass = Number(last ?? Date.now());
@@ -141,7 +156,7 @@ export class Lists {
 
   /** The rows that have come of the lists of one command with `--first`. */
   rowsOfEnded(firstOf = ""): number {
-    const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${SIZES.remote}, ${SIZES.fetched}) AND options ->> 'firstOf' = ?`;
+    const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${URL_IS.input}, ${URL_IS.fetched}) AND options ->> 'firstOf' = ?`;
     return this.#db.value<number>(sql, firstOf) ?? 0;
   }
 
@@ -149,13 +164,13 @@ export class Lists {
     return this.#hasFormerRows ? { ...options, withFormerRows: true } : options;
   }
 
-  #record(source: Exclude<Source, { kind: "stdin" }>, options: ReadingOptions, mark?: number): List & { id: number } {
-    const [path, size, modified] =
-      source.kind === "file"
-        ? [source.path, source.size, source.modifiedMs]
-        : [source.url, mark ?? SIZES[source.kind], 0];
+  #record(
+    source: Exclude<Source, { kind: "stdin" }>,
+    options: ReadingOptions,
+    [path, size, modified] = identityOf(source),
+  ): List & { id: number } {
     const { checksums } = options;
-    const json = JSON.stringify({ ...recorded(options), checksumsVersion: checksums && versionOf(checksums) });
+    const json = JSON.stringify({ ...recorded(options), checksumsVersion: checksums && stampOf(checksums) });
     // Its rows are about to lose the sums that another file gave them.
     const replaced = "path = ? AND options != ? AND options ->> 'checksums' IS NOT NULL";
     if (checksums) this.#db.run(`DELETE FROM lists WHERE ${replaced}`, path, json);

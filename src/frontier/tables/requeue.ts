@@ -3,7 +3,7 @@
 import { DETAIL } from "../../model/result.js";
 import type { Checksum } from "../../model/row.js";
 import { type Database, EACH } from "../db/database.js";
-import type { Enqueue } from "../import/intake.js";
+import type { Enqueue } from "../import/existing-files.js";
 import type { Hosts } from "./hosts.js";
 import type { Results } from "./results.js";
 

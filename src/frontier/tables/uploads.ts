@@ -2,20 +2,20 @@
 
 import type { Layout } from "../../options.js";
 import { END_BYTES, finalPaths } from "../../store/tar/archive.js";
-import type { Backlog, Item, UploadQueue } from "../../store/upload/uploader.js";
+import type { Item, UploadQueue, UploadsLeft } from "../../store/upload/uploader.js";
 import type { Database } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
 
 const FILES = "FROM results CROSS JOIN rows ON id = row WHERE seq > ? AND status = 'ok' AND fetch IS NULL";
 const ARCHIVES = "FROM archives WHERE finished AND uploaded IS NULL";
 
-const backlogOf = ([[items, bytes] = [0, 0]]: [number, number][]): Backlog => ({ items, bytes });
+const leftOf = ([[items, bytes] = [0, 0]]: [number, number][]): UploadsLeft => ({ items, bytes });
 
 /** For `status`. It counts an unfinished archive too, and a few files that have overtaken a slow one. */
-export function notUploaded(db: Database, layout: Layout): Backlog {
+export function notUploaded(db: Database, layout: Layout): UploadsLeft {
   if (layout === "tar")
-    return backlogOf(db.all("SELECT count(*), total(length) FROM archives WHERE uploaded IS NULL AND samples > 0"));
-  return backlogOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
+    return leftOf(db.all("SELECT count(*), total(length) FROM archives WHERE uploaded IS NULL AND samples > 0"));
+  return leftOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
 }
 
 export const uploadQueue = (db: Database, layout: Layout): UploadQueue =>
@@ -25,7 +25,7 @@ class FileUploads implements UploadQueue {
   /** Sequence numbers: of the last result that is counted in `#left`, and of the last that is taken. */
   #counted: number;
   #taken: number;
-  readonly #left: Backlog = { items: 0, bytes: 0 };
+  readonly #left: UploadsLeft = { items: 0, bytes: 0 };
   /** Taken and not done, in order. */
   readonly #open = new Set<number>();
 
@@ -33,7 +33,7 @@ class FileUploads implements UploadQueue {
     this.#counted = this.#taken = readFact(db, "uploadedUpTo") ?? 0;
   }
 
-  left(): Backlog {
+  left(): UploadsLeft {
     const sql = `SELECT count(*), total(bytes), coalesce(max(seq), 0) ${FILES}`;
     const [[items, bytes, last]] = this.db.all(sql, this.#counted) as [[number, number, number]];
     this.#counted = Math.max(this.#counted, last);
@@ -71,8 +71,8 @@ class ArchiveUploads implements UploadQueue {
 
   constructor(readonly db: Database) {}
 
-  left(): Backlog {
-    return backlogOf(this.db.all(`SELECT count(*), total(length + ${END_BYTES}) ${ARCHIVES}`));
+  left(): UploadsLeft {
+    return leftOf(this.db.all(`SELECT count(*), total(length + ${END_BYTES}) ${ARCHIVES}`));
   }
 
   /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */

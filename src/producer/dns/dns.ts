@@ -24,7 +24,7 @@ type Reply = Exclude<Answer, Problem> | string;
 type LookUp = (name: string) => Promise<{ address: string }[]>;
 
 /** What one name's queries have in common. */
-interface Inquiry {
+interface Attempts {
   /** The round of its last query, if that had no answer. */
   unanswered?: Round | undefined;
   /** It goes ahead of new names, since its answer tells how the resolver is doing. */
@@ -89,15 +89,15 @@ export class Dns {
 
   /** IPv6 addresses only where the name has no others. Rejects if the resolver is gone, or after `close`. */
   async resolve(name: string, retries = this.#settings.retries): Promise<Answer> {
-    const inquiry: Inquiry = {};
+    const attempts: Attempts = {};
     for (let retry = 1, freeTries = 0; ; ) {
       const askedAt = now();
-      const answer = await this.#ask(name, inquiry);
+      const answer = await this.#ask(name, attempts);
       if (!("error" in answer) || answer.error !== "dns_failed") return answer;
       if (this.#answeredAt < askedAt) await this.#check(name);
-      inquiry.urgent = inquiry.unanswered !== undefined;
+      attempts.urgent = attempts.unanswered !== undefined;
       const allowed = this.#rate.isOverloaded(now()) ? FREE_TRIES.overloaded : FREE_TRIES.usually;
-      if (inquiry.unanswered && freeTries < allowed) freeTries++;
+      if (attempts.unanswered && freeTries < allowed) freeTries++;
       else if (retry > retries) return answer;
       else await sleep(backoff(retry++, this.#settings.retryWait), undefined, this.#closed);
     }
@@ -119,11 +119,11 @@ export class Dns {
     this.#resolver.cancel();
   }
 
-  async #ask(name: string, inquiry: Inquiry): Promise<Answer> {
+  async #ask(name: string, attempts: Attempts): Promise<Answer> {
     const lookUp = this.#lookUp;
     const isLocal = lookUp && (!name.includes(".") || name.endsWith(".local"));
-    let answer = isLocal ? await this.#askSystem(name, lookUp) : await this.#query(name, 4, inquiry);
-    if (answer === "ENODATA" && !isLocal) answer = await this.#query(name, 6, inquiry);
+    let answer = isLocal ? await this.#askSystem(name, lookUp) : await this.#query(name, 4, attempts);
+    if (answer === "ENODATA" && !isLocal) answer = await this.#query(name, 6, attempts);
     if (typeof answer !== "string") return answer;
     if (lookUp && !isLocal && /^(ENOTFOUND|ECONNREFUSED|EREFUSED|EBADNAME)$/.test(answer)) {
       const second = this.#system.waiting < SYSTEM.queue ? await this.#askSystem(name, lookUp) : "EBUSY";
@@ -135,17 +135,17 @@ export class Dns {
     return { error: "dns_failed", message: `DNS failed for ${name}: ${CAUSES[answer] ?? answer}` };
   }
 
-  #query(name: string, family: 4 | 6, inquiry: Inquiry = {}): Promise<Reply> {
+  #query(name: string, family: 4 | 6, attempts: Attempts = {}): Promise<Reply> {
     return this.#queries.pass(async () => {
       this.#closed.signal.throwIfAborted();
       const round = this.#rate.sent(now(), this.#queries.waiting > 0);
       const reply = await this.#send(this.#resolver, name, family);
       this.#closed.signal.throwIfAborted();
-      if (reply !== "ETIMEOUT") this.#rate.answered(now(), round, inquiry.unanswered);
-      inquiry.unanswered = reply === "ETIMEOUT" ? round : undefined;
+      if (reply !== "ETIMEOUT") this.#rate.answered(now(), round, attempts.unanswered);
+      attempts.unanswered = reply === "ETIMEOUT" ? round : undefined;
       this.#queries.rate = this.#rate.perSecond;
       return reply;
-    }, inquiry.urgent);
+    }, attempts.urgent);
   }
 
   async #send(resolver: Resolver, name: string, family: 4 | 6): Promise<Reply> {

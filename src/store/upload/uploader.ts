@@ -27,7 +27,7 @@ export interface Item {
   bytes: number;
 }
 
-export interface Backlog {
+export interface UploadsLeft {
   items: number;
   bytes: number;
 }
@@ -35,14 +35,14 @@ export interface Backlog {
 /** The frontier's table provides it. */
 export interface UploadQueue {
   /** To be called after `take`. */
-  left(): Backlog;
+  left(): UploadsLeft;
   /** Up to `count` more, of those that are committed. */
   take(count: number): Item[];
   done(item: Item): void;
 }
 
 export class Uploader {
-  left: Backlog = { items: 0, bytes: 0 };
+  left: UploadsLeft = { items: 0, bytes: 0 };
   readonly #pool: BucketPool;
   readonly #to: Destination;
   readonly #queue: UploadQueue;

@@ -1,7 +1,7 @@
 /** What a channel has left to do. */
 import type { Host } from "./address.js";
 
-export interface Backlog {
+export interface WorkLeft {
   rows: number;
   /** The longest time that a host's pace still needs, and that pace. */
   time: number;
@@ -10,11 +10,11 @@ export interface Backlog {
   latency: number;
 }
 
-export class BacklogMeter {
+export class WorkMeter {
   rows = 0;
   #slowest: Host | undefined;
 
-  read(latency: number): Backlog {
+  read(latency: number): WorkLeft {
     return { rows: this.rows, time: timeOf(this.#slowest), pace: this.#slowest?.pace ?? 0, latency };
   }
 

@@ -1,6 +1,6 @@
 /**
- * The one way into the queue. A fetch whose file may be on disk already has that hashed first, on other threads, so it
- * waits for no host. Meanwhile it stays in `requeue`, where the next run finds it after a kill.
+ * Fetches enter the queue through here. One whose file may be on disk already has that hashed first, on other threads,
+ * so it waits for no host. Meanwhile it stays in `requeue`, where the next run finds it after a kill.
  */
 
 import { join } from "node:path";
@@ -13,7 +13,7 @@ import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
 import type { ExistingTasks, Found, Wanted } from "../../store/files/existing.js";
 import { plainFileAt } from "../../store/files/existing.js";
-import type { RowTables } from "./insert-rows.js";
+import type { RowTables } from "../tables/row-tables.js";
 
 /** What one task takes on. */
 const BATCH = { files: 128, bytes: 32 << 20 };
@@ -29,7 +29,7 @@ interface Candidate extends Wanted {
   host: number;
 }
 
-export class Intake {
+export class ExistingFiles {
   readonly #settings: Settings;
   readonly #tables: RowTables;
   readonly #change: (work: () => void) => void;

@@ -17,9 +17,9 @@ import { readJournals, removeJournal } from "../store/files/journal.js";
 import { holdsFile, PUBLISHED, Publisher } from "../store/files/publish.js";
 import { temporaryPath } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
-import type { RowTables } from "./import/insert-rows.js";
 import { fetchIdentity } from "./import/prepare.js";
 import { wantedPath } from "./tables/paths.js";
+import type { RowTables } from "./tables/row-tables.js";
 import type { StoredRow } from "./tables/rows.js";
 
 /** Files that are not placed this long after a stop are fetched again by the next run. */

@@ -1,7 +1,6 @@
-/** Opens the tables that rows go into. */
+/** The tables that rows go into. */
 
 import type { Database } from "../db/database.js";
-import type { RowTables } from "../import/insert-rows.js";
 import { Claims } from "./claims.js";
 import { Hosts } from "./hosts.js";
 import { Paths } from "./paths.js";
@@ -9,6 +8,16 @@ import { Queue } from "./queue.js";
 import { Requeue } from "./requeue.js";
 import { Results } from "./results.js";
 import { Rows } from "./rows.js";
+
+export interface RowTables {
+  rows: Rows;
+  claims: Claims;
+  paths: Paths;
+  hosts: Hosts;
+  queue: Queue;
+  requeue: Requeue;
+  results: Results;
+}
 
 /** With `withRow`, fetches carry their rows' other columns. */
 export function openRowTables(db: Database, withRow: boolean): RowTables {

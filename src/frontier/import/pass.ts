@@ -1,0 +1,99 @@
+/**
+ * One pass over the lists on servers that another list stands for: an `-i` URL, which may be a range or a bucket's prefix,
+ * or a sitemap index. Each is asked for once in a pass, and the next run goes on with a pass that a kill has cut short.
+ */
+
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { FileSource } from "../../lists/sources.js";
+import { isS3 } from "../../lists/sources.js";
+import { UsageError } from "../../model/errors.js";
+import { hostOf } from "../../model/urls.js";
+import type { List, RemoteList } from "../tables/lists.js";
+import type { Reading } from "./reading.js";
+import { labelOf, type RemoteLists } from "./remote.js";
+
+/** The protocol allows no index inside an index, but sites have them. */
+const SITEMAPS = { deepest: 4, most: 200_000 };
+
+interface Fetching {
+  url: string;
+  list: RemoteList;
+  /** Undefined if it was read to its end, and has not changed. */
+  file: Promise<FileSource | undefined>;
+}
+
+export class Pass {
+  #number = 0;
+  /** The indexes and their sitemaps, so that each is read once. */
+  readonly #seen = new Set<string>();
+
+  constructor(
+    readonly parent: List,
+    readonly reading: Reading,
+    readonly remote: RemoteLists,
+  ) {
+    reading.hooks.change(() => {
+      this.#number = reading.records.beginPass(parent);
+    });
+  }
+
+  /** `depth` counts the indexes above these lists. */
+  async read(urls: Iterable<string>, depth: number): Promise<void> {
+    const left = urls[Symbol.iterator]();
+    // The next list is fetched while one is read. Below an index, that would leave more than two on disk.
+    const looksAhead = depth === 0 && this.parent.options.first === undefined;
+    for (let current = this.#fetchNext(left); current; ) {
+      await current.file;
+      const ahead = looksAhead ? this.#fetchNext(left) : undefined;
+      await this.#readOne(current, depth);
+      current = ahead ?? this.#fetchNext(left);
+      await nextTurn();
+      if (this.reading.hooks.over) return;
+    }
+  }
+
+  #fetchNext(urls: Iterator<string>): Fetching | undefined {
+    const { parent, reading } = this;
+    const url = reading.isFull(parent) ? undefined : (urls.next().value as string | undefined);
+    if (url === undefined) return undefined;
+    if (URL.canParse(url) && !isS3(url)) reading.hooks.firstHost(hostOf(new URL(url)));
+    this.#seen.add(url);
+    const list = reading.records.remote(url, parent.options);
+    const file = this.remote.fetch(list, url, this.#number);
+    // Its failure counts when its turn comes.
+    file.catch(() => {});
+    return { url, list, file };
+  }
+
+  async #readOne({ url, list, file: fetched }: Fetching, depth: number): Promise<void> {
+    const { parent, reading, remote } = this;
+    const file = await fetched;
+    const isOneOfMany = depth > 0 || (parent.source.kind === "remote" && url !== parent.source.url);
+    let sitemaps: string[] | undefined;
+    try {
+      if (file) sitemaps = await reading.read(list, { ...file, mayBeEmpty: isOneOfMany });
+      else reading.passOver(list.rows);
+    } catch (error) {
+      // The next run asks for it again.
+      remote.remove(list);
+      throw error;
+    }
+    if (reading.hooks.over) return;
+    remote.remove(list);
+    // An index never counts as read, since its sitemaps can change while it does not.
+    if (sitemaps) return this.read(this.#unseen(sitemaps, url, depth), depth + 1);
+    reading.end(list);
+    // A range may have no end that memory could hold.
+    if (depth === 0) this.#seen.delete(url);
+  }
+
+  *#unseen(sitemaps: string[], index: string, depth: number): Generator<string> {
+    for (const url of sitemaps) {
+      // A server's index may not spend the user's credentials for buckets.
+      if (this.#seen.has(url) || isS3(url)) continue;
+      if (depth >= SITEMAPS.deepest || this.#seen.size >= SITEMAPS.most)
+        throw new UsageError(`${labelOf(index)} leads over ${SITEMAPS.deepest} indexes deep, or to too many sitemaps`);
+      yield url;
+    }
+  }
+}
