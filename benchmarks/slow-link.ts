@@ -13,9 +13,10 @@ export async function slowLink(port: number, bytesPerSecond: number): Promise<{ 
     near.on("data", (chunk: Buffer) => {
       freeAt = Math.max(freeAt, performance.now() - SLACK) + (1000 * chunk.length) / bytesPerSecond;
       far.write(chunk);
-      if (freeAt <= performance.now()) return;
+      const wait = freeAt - performance.now();
+      if (wait <= 0) return;
       near.pause();
-      setTimeout(() => near.resume(), freeAt - performance.now());
+      setTimeout(() => near.resume(), wait);
     });
     near.on("end", () => far.end()).on("error", () => far.destroy());
     far.on("error", () => near.destroy()).pipe(near);

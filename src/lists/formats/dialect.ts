@@ -1,18 +1,15 @@
-/** Tells from a list's first lines whether it is a table, with which delimiter, and where its header is. */
+/** Tells from a list's first lines whether it is a table, and with which delimiter. */
+
 import { UsageError } from "../../model/errors.js";
-import { isUrlName } from "../columns.js";
 import { unwrapped } from "../entries.js";
 import { type LineBatch, withoutNote } from "../lines.js";
 import type { Context } from "../row.js";
 import { endsInExtension, FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
+import type { TableHead } from "./header.js";
+import { filled, findHeader, isBlank, isComment } from "./header.js";
 import { type Dialect, RecordReader, type TableRecord } from "./records.js";
 
-export interface TableShape extends Dialect {
-  header: TableRecord | undefined;
-  /** The header that version 0.1 saw, which took no comment for one. */
-  formerHeader: TableRecord | undefined;
-  /** The line that the data starts on. */
-  start: number;
+export interface TableShape extends Dialect, TableHead {
   width: number;
   sample: TableRecord[];
 }
@@ -33,20 +30,6 @@ const NEARLY_ALL = 0.9;
 const NOTE_AFTER_URL = /^[^\t,;|#]*[^\s,;|#] +#/;
 const COMMA_AFTER_FILE = new RegExp(String.raw`/[^/?,]*\.(${FILE_EXTENSION}),`, "i");
 const ENDS_AS_FILE = new RegExp(String.raw`\.(${FILE_EXTENSION})$`, "i");
-const NAME_FOR_LINKS = /url|uri|link|href|src|ftp|path|file|address/i;
-
-const filled = ({ cells }: TableRecord): string[] => cells.filter((cell) => cell.trim());
-const isMarked = (cells: string[]): boolean => /^\s*#/.test(cells[0] ?? "");
-const isComment = ({ cells }: TableRecord): boolean => /^\s*#(\s|#|$)/.test(cells[0] ?? "") && cells[0]?.trim() !== "#";
-
-export const headerName = (cell: string, index: number): string =>
-  unwrapped(index === 0 ? cell.replace(/^\s*#(?=\s*\S)/, "") : cell);
-
-/** Empty rows, and rules of dashes. */
-export function isBlank({ cells }: TableRecord): boolean {
-  return cells.every((cell) => /^[\s:+|=-]*$/.test(cell));
-}
-
 /** Undefined for a list that is plain text. With `certain`, the name or `--format` has said that it is a table. */
 export function detectTable(batches: LineBatch[], context: Context, certain: boolean): TableShape | undefined {
   const written = batches.flatMap((batch) => batch.lines).slice(0, SAMPLE_LINES);
@@ -133,36 +116,9 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
   const columnOf = ({ cells }: TableRecord): number => cells.findIndex((cell) => isUrl(unwrapped(cell)));
   const column = mostCommon(data.map(columnOf));
 
-  const wanted = [options.urlColumn ?? []].flat().map((name) => name.toLowerCase());
-  const isWanted = (name: string): boolean =>
-    isUrlName(name) || (wanted.includes(name.toLowerCase()) && !/^\d+$/.test(name));
-  const isNamed = ({ cells }: TableRecord): boolean =>
-    cells.some((cell, index) => isWanted(headerName(cell, index))) &&
-    !(cells.length === 1 && isComment({ line: 0, cells }));
-  // A title may hold a URL too, so a named header is also looked for after it.
-  const firstFull = data.find(
-    (record) =>
-      record.cells.length === width && columnOf(record) === column && filled(record).length >= Math.min(width, 2),
-  );
-  const above = records.filter(({ line }) => line < (firstFull?.line ?? Infinity));
-  // Among words, a title that mentions a URL is told from a header by its length.
-  const named = above.find(
-    (record) => isNamed(record) && !data.includes(record) && (delimiter !== " " || record.cells.length === width),
-  );
-  const titles = above.filter(({ line }) => line < (data[0]?.line ?? Infinity));
-  const formerHeader = named ?? titles.find((record) => looksLikeHeader(record, width, column, certain));
-  const comment = titles.findLast(({ cells }) => isMarked(cells) && /[^\s#:+|=,;-]/.test(cells.join("")));
-  const commentFits =
-    width > 1 && comment?.cells.length === width && !comment.cells.some((cell, at) => isUrl(headerName(cell, at)));
-  const header = commentFits && !named && (!formerHeader || isMarked(formerHeader.cells)) ? comment : formerHeader;
-  const start = header
-    ? header.line + 1
-    : (
-        records.find(
-          (record) => record === data[0] || (width > 1 && filled(record).length === width && !isComment(record)),
-        ) ?? { line: 1 }
-      ).line;
-  const sample = records.filter((record) => record.line >= start && !isComment(record));
+  const body = { data, width, column, columnOf, isUrl, byWords: delimiter === " " };
+  const { named, ...head } = findHeader(records, body, options, certain);
+  const sample = records.filter((record) => record.line >= head.start && !isComment(record));
   const fitting = data.filter(({ cells }) => cells.length === width);
   const isEvident = (record: TableRecord): boolean =>
     delimiter === "\t"
@@ -172,9 +128,7 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
     (cells[column] ?? "").replace(/;\w+=.*/, "").length + Number(/^\w+=/.test(cells[column + 1] ?? ""));
   return {
     ...dialect,
-    header,
-    formerHeader,
-    start,
+    ...head,
     sample,
     width: named ? named.cells.length : width,
     named: named !== undefined,
@@ -182,15 +136,6 @@ function examine(lines: string[], delimiter: string, { label, options }: Context
     length: fitting.reduce((sum, record) => sum + cellLength(record), 0) / Math.max(fitting.length, 1),
     evident: data.filter(isEvident).length > data.length / 2,
   };
-}
-
-/** A title fills few cells, and a row whose URL is bad usually has a number among them. */
-function looksLikeHeader(record: TableRecord, width: number, column: number, certain: boolean): boolean {
-  const name = record.cells[column]?.trim() ?? "";
-  if (width === 1) return certain && NAME_FOR_LINKS.test(name) && /^["\w -]{1,40}$/.test(name);
-  if (isComment(record) || !name || record.cells.length !== width || filled(record).length < Math.max(2, width / 2))
-    return false;
-  return NAME_FOR_LINKS.test(name) || !record.cells.some((cell) => /^\s*[\d.,]+\s*$/.test(cell));
 }
 
 /** Spreadsheets quote TSV as they do CSV. That shows in doubled quotes or a quoted URL, with no quote state bare. */

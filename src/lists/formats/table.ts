@@ -8,7 +8,8 @@ import { makeRow, unwrapped } from "../entries.js";
 import type { LineBatch } from "../lines.js";
 import type { Context, ListedRow, Opened } from "../row.js";
 import { Likeness, likeness } from "../urls.js";
-import { headerName, isBlank, type TableShape } from "./dialect.js";
+import type { TableShape } from "./dialect.js";
+import { headerName, isBlank } from "./header.js";
 import { RecordReader, type TableRecord } from "./records.js";
 import { entriesOf } from "./text.js";
 
