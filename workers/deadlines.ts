@@ -1,7 +1,6 @@
 /** The time that one request may take, phase by phase. */
 
-import type { Failed } from "../src/model/outcome.js";
-import { failure } from "../src/model/outcome.js";
+import { type Failed, failure } from "../src/model/outcome.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
 

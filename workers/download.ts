@@ -1,8 +1,7 @@
 /** One request while it is carried out. It joins a transport to a reader of the body, and ends with one outcome. */
 
 import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
-import type { Outcome, Reply } from "../src/model/outcome.js";
-import { again, failure } from "../src/model/outcome.js";
+import { again, failure, type Outcome, type Reply } from "../src/model/outcome.js";
 import type { Request, Share } from "../src/model/request.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";

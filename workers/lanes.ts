@@ -3,13 +3,11 @@
  * closes before it opens another.
  */
 
-import type { Outcome } from "../src/model/outcome.js";
-import { again, hasFile } from "../src/model/outcome.js";
+import { again, hasFile, type Outcome } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
 import type { Lease } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
-import type { DownloadTools } from "./download.js";
-import { Download } from "./download.js";
+import { Download, type DownloadTools } from "./download.js";
 import { Monitor } from "./monitor.js";
 import { HttpTransport } from "./transports/http/http.js";
 import type { Transport } from "./transports/transport.js";

@@ -15,8 +15,7 @@ import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
 import { CertificateReader } from "./response/certificate.js";
 import { continueFrom, ExistingReader, isCurrent, mayContinue } from "./response/existing.js";
-import type { FileTools } from "./response/file.js";
-import { FileReader } from "./response/file.js";
+import { FileReader, type FileTools } from "./response/file.js";
 import { RobotsReader } from "./response/robots.js";
 import { Throttle } from "./throttle.js";
 

@@ -4,14 +4,11 @@
  * parked behind the other hosts on its address.
  */
 
-import type { HostState } from "../model/host.js";
-import { dueAt, paceOf } from "../model/host.js";
+import { dueAt, type HostState, paceOf } from "../model/host.js";
 import { Heap, Ranked } from "../runtime/heap.js";
-import type { LiveRules } from "../settings/hosts.js";
-import { delayOf } from "../settings/hosts.js";
+import { delayOf, type LiveRules } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
-import type { HostRecord, HostStorage, StateStorage } from "./storage.js";
-import { HostStatus } from "./storage.js";
+import { type HostRecord, HostStatus, type HostStorage, type StateStorage } from "./storage.js";
 
 export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts" | "maxWait"> & {
   /** How many hosts may be in memory. */

@@ -7,18 +7,21 @@
  * - A host with such a fetch is active, ready, asleep until a time, or parked behind an active host.
  */
 
-import type { Fetch } from "../model/fetch.js";
-import { nextUrlOf } from "../model/fetch.js";
+import { type Fetch, nextUrlOf } from "../model/fetch.js";
 import { paceOf } from "../model/host.js";
-import type { NewResult } from "../model/result.js";
-import { detailsOf, newResult } from "../model/result.js";
+import { detailsOf, type NewResult, newResult } from "../model/result.js";
 import { hostOf } from "../model/urls.js";
 import type { Permission } from "../robots/policy.js";
 import type { LiveRules } from "../settings/hosts.js";
-import type { ActiveHost, AdmissionRules } from "./active-hosts.js";
-import { ActiveHosts, hasFreshWork, hasWork, LONG_COOLDOWN } from "./active-hosts.js";
-import type { Forecast } from "./forecast.js";
-import { loadsOf } from "./forecast.js";
+import {
+  type ActiveHost,
+  ActiveHosts,
+  type AdmissionRules,
+  hasFreshWork,
+  hasWork,
+  LONG_COOLDOWN,
+} from "./active-hosts.js";
+import { type Forecast, loadsOf } from "./forecast.js";
 import type { News, Refill, Supply } from "./messages.js";
 import type { HostRecord, Storage, Wait } from "./storage.js";
 

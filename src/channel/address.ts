@@ -1,7 +1,6 @@
 /** A channel's records of an address and of the hosts on it. */
 
-import type { HostState } from "../model/host.js";
-import { paceOf } from "../model/host.js";
+import { type HostState, paceOf } from "../model/host.js";
 import type { Outcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import { originOf } from "../model/urls.js";

@@ -10,22 +10,18 @@
  */
 
 import { dueAt } from "../model/host.js";
-import type { Outcome } from "../model/outcome.js";
-import { again, REPEATED_BY } from "../model/outcome.js";
+import { again, type Outcome, REPEATED_BY } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
-import type { Decisions, Limits } from "./decisions.js";
-import { NO_LIMITS } from "./decisions.js";
+import { type Decisions, type Limits, NO_LIMITS } from "./decisions.js";
 import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import type { ChannelCommand, HostWork, Report } from "./link.js";
 import { endProbing, probed, suspectBlock } from "./probes.js";
-import type { Rules } from "./running.js";
-import { Running } from "./running.js";
+import { type Rules, Running } from "./running.js";
 import { Splits } from "./splits.js";
-import type { WorkLeft } from "./work-left.js";
-import { WorkMeter } from "./work-left.js";
+import { type WorkLeft, WorkMeter } from "./work-left.js";
 
 /** Ranks a hop before any amount of time left, since signed targets expire. */
 const URGENT = Number.MAX_SAFE_INTEGER;

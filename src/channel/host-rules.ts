@@ -1,10 +1,8 @@
 /** What each outcome does to its host's state: pauses, slowdowns, and giving up. Times are in milliseconds. */
 
 import { isTemporary, type Problem } from "../model/errors.js";
-import type { HostState } from "../model/host.js";
-import { restingUntil } from "../model/host.js";
-import type { Failed, Outcome } from "../model/outcome.js";
-import { hasFile } from "../model/outcome.js";
+import { type HostState, restingUntil } from "../model/host.js";
+import { type Failed, hasFile, type Outcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 

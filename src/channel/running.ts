@@ -2,8 +2,7 @@
 
 import assert from "node:assert/strict";
 import { dueAt } from "../model/host.js";
-import type { TimedOutcome } from "../model/outcome.js";
-import { hasFile } from "../model/outcome.js";
+import { hasFile, type TimedOutcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import type { Host, Lane } from "./address.js";

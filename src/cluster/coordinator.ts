@@ -12,8 +12,7 @@ import { VERSION } from "../runtime/version.js";
 import type { Settings } from "../settings/settings.js";
 import type { OpenArchive } from "../store/tar/reservations.js";
 import { readMarker, writeMarker } from "./marker.js";
-import type { JoinerWork } from "./messages.js";
-import { type Broadcast, HEARTBEAT, type JoinerReport, LEASE, namesOf, PATIENCE } from "./messages.js";
+import { type Broadcast, HEARTBEAT, type JoinerReport, type JoinerWork, LEASE, namesOf, PATIENCE } from "./messages.js";
 import { briefly, RedisLink } from "./redis.js";
 import { RemoteChannel } from "./remote-channel.js";
 

@@ -9,8 +9,7 @@ import { LocalChannels, type MachineSettings } from "../pool/local-channels.js";
 import type { Lease } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import { Leases } from "./leases.js";
-import type { JoinerWork } from "./messages.js";
-import { arriving, departing, type JoinerReport, type namesOf } from "./messages.js";
+import { arriving, departing, type JoinerReport, type JoinerWork, type namesOf } from "./messages.js";
 import type { RedisLink } from "./redis.js";
 import { checkArchive, checkCommand } from "./validate.js";
 

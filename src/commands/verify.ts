@@ -9,6 +9,7 @@ import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
 import { Archives } from "../frontier/tables/archives.js";
 import { haltForDisk, messageOf, UsageError } from "../model/errors.js";
 import { OPTIONS } from "../options.js";
+import { inParallel } from "../runtime/parallel.js";
 import { TaskPool } from "../runtime/task-pool.js";
 import { mendArchive, whereIs } from "../store/tar/mend.js";
 
@@ -88,33 +89,28 @@ async function check(
     missing: 0,
     repacked: 0,
   };
-  const batches = inBatches(verifier.files());
 
-  const work = async (): Promise<void> => {
-    for (const batch of batches) {
-      const stored = batch.map((file) => ({ path: pathOf(file), position: file.position, bytes: file.bytes }));
-      const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
-        throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
-      });
-      batch.forEach((file, index) => {
-        const found = hashes[index] ?? null;
-        const place = places.get(file.archive ?? -1);
-        progress.files++;
-        progress.bytes += file.bytes;
-        if (found === file.sha256) return;
-        const fault = found ? "damaged" : "missing";
-        progress[fault]++;
-        if (place) place.intact = false;
-        verifier.reopen(file.row, place ? null : found);
-        onFault?.({ row: file.row, path: file.path ?? place?.archive.name ?? "", fault });
-      });
-      // An archive's rows become pending only together with its repacking.
-      if (places.size === 0) db.commit();
-      onProgress?.({ ...progress });
-    }
-  };
-  const outcomes = await Promise.allSettled(Array.from({ length: 2 * threads }, work));
-  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  await inParallel(inBatches(verifier.files()), 2 * threads, async (batch) => {
+    const stored = batch.map((file) => ({ path: pathOf(file), position: file.position, bytes: file.bytes }));
+    const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
+      throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
+    });
+    batch.forEach((file, index) => {
+      const found = hashes[index] ?? null;
+      const place = places.get(file.archive ?? -1);
+      progress.files++;
+      progress.bytes += file.bytes;
+      if (found === file.sha256) return;
+      const fault = found ? "damaged" : "missing";
+      progress[fault]++;
+      if (place) place.intact = false;
+      verifier.reopen(file.row, place ? null : found);
+      onFault?.({ row: file.row, path: file.path ?? place?.archive.name ?? "", fault });
+    });
+    // An archive's rows become pending only together with its repacking.
+    if (places.size === 0) db.commit();
+    onProgress?.({ ...progress });
+  });
 
   const broken = [...places.values()].filter(({ intact }) => !intact);
   // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.

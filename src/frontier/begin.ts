@@ -9,11 +9,9 @@ import { FilePlacer } from "./file-placer.js";
 import { holdsStoredRows } from "./import/importer.js";
 import type { FrontierStart } from "./messages.js";
 import { Archives } from "./tables/archives.js";
-import type { List } from "./tables/lists.js";
-import { Lists, readingOptions } from "./tables/lists.js";
+import { type List, Lists, readingOptions } from "./tables/lists.js";
 import { unqueueAll } from "./tables/requeue.js";
-import type { RowTables } from "./tables/row-tables.js";
-import { openRowTables } from "./tables/row-tables.js";
+import { openRowTables, type RowTables } from "./tables/row-tables.js";
 
 export function beginRun(db: Database, start: FrontierStart): { records: Lists; lists: List[]; tables: RowTables } {
   const { settings, sources, goingOn } = start;

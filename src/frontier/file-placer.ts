@@ -3,18 +3,15 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDiskFault, isSystemError, messageOf } from "../model/errors.js";
-import type { Stored, Unplaced } from "../model/outcome.js";
-import { failure } from "../model/outcome.js";
-import type { Details, NewResult } from "../model/result.js";
-import { DETAIL, newResult } from "../model/result.js";
+import { failure, type Stored, type Unplaced } from "../model/outcome.js";
+import { DETAIL, type Details, type NewResult, newResult } from "../model/result.js";
 import type { RowOptions } from "../model/row.js";
 import { givenPath, marked, renamed, shortHash } from "../naming/names.js";
 import { plural } from "../runtime/units.js";
 import type { Settings } from "../settings/settings.js";
 import { plainFileAt } from "../store/files/existing.js";
-import type { JournalEntry } from "../store/files/journal.js";
-import { readJournals, removeJournal } from "../store/files/journal.js";
-import { holdsFile, PUBLISHED, Publisher } from "../store/files/publish.js";
+import { type JournalEntry, readJournals, removeJournal } from "../store/files/journal.js";
+import { holdsFile, Publisher } from "../store/files/publish.js";
 import { temporaryPath } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
 import { fetchIdentity } from "./import/prepare.js";
@@ -145,7 +142,7 @@ export class FilePlacer implements Placer {
     try {
       for (;;) {
         const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);
-        if (blocked === PUBLISHED) break;
+        if (blocked === undefined) break;
         if (path === row.path && plainFileAt(this.#output, path)) this.#displaced++;
         // Every file of a blocked folder moves to the same other folder.
         path = this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));

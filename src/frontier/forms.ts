@@ -4,10 +4,8 @@ import type { News, Refill, Supply } from "../admission/messages.js";
 import type { Fetch } from "../model/fetch.js";
 import type { Stored } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
-import type { StoredValues } from "../pool/forms.js";
-import { STORED } from "../pool/forms.js";
-import type { Flat, FlatForm } from "../runtime/flat.js";
-import { fromFlat, toFlat } from "../runtime/flat.js";
+import { STORED, type StoredValues } from "../pool/forms.js";
+import { type Flat, type FlatForm, fromFlat, toFlat } from "../runtime/flat.js";
 
 type Optional = string | undefined;
 

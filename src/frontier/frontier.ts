@@ -32,8 +32,7 @@ import { readTotals } from "./tables/results.js";
 import { RobotsTable } from "./tables/robots.js";
 import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
-import type { Buckets } from "./uploading.js";
-import { makeUploader } from "./uploading.js";
+import { type Buckets, makeUploader } from "./uploading.js";
 
 const FORECAST_EVERY = 1000;
 

@@ -121,7 +121,7 @@ function addDetails(row: Row, entry: RowRequest, meta: Meta, base: string | unde
   const { id, name, caption, checksum, headers, mirrors } = entry;
   const rowOptions: RowOptions = {};
   let problem: Problem | undefined;
-  if (id !== undefined && id !== "") row.id = asText(String(id));
+  if (id !== undefined && id !== "") row.key = asText(String(id));
   if (name) rowOptions.name = asText(String(name));
   if (caption !== undefined) rowOptions.caption = asText(String(caption));
   if (checksum) {

@@ -5,5 +5,5 @@ import type { Row } from "../model/row.js";
 const { h32 } = await xxhash();
 
 export function sampled(rows: Row[], percent: number | undefined): Row[] {
-  return percent === undefined ? rows : rows.filter(({ id, url }) => h32(id ?? url) < (percent / 100) * 2 ** 32);
+  return percent === undefined ? rows : rows.filter(({ key, url }) => h32(key ?? url) < (percent / 100) * 2 ** 32);
 }

@@ -6,8 +6,7 @@ import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { masked } from "../model/urls.js";
 import { dashed } from "../options.js";
 import { looksExpandable } from "./expand.js";
-import type { ReadingOptions } from "./row.js";
-import { COLUMN_OPTIONS } from "./row.js";
+import { COLUMN_OPTIONS, type ReadingOptions } from "./row.js";
 import { Likeness, likeness } from "./urls.js";
 
 export interface FileSource {

@@ -62,7 +62,7 @@ export interface RobotsRules {
 
 /** Why a request is made again at no cost to its row, and who sees to that. */
 export const REPEATED_BY = {
-  /** It was handed back before it was written. */
+  /** It was handed back before it was written. If the producer has recalled it, it goes on to there. */
   unsent: "channel",
   /** The server had closed the kept-alive connection. */
   stale: "channel",
@@ -78,11 +78,11 @@ export const REPEATED_BY = {
   handling: "producer",
 } as const;
 
-export type RequeueReason = keyof typeof REPEATED_BY;
+export type RepeatReason = keyof typeof REPEATED_BY;
 
 export interface Again extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "again";
-  reason: RequeueReason;
+  reason: RepeatReason;
   message?: string;
 }
 
@@ -106,7 +106,7 @@ export type Outcome = FinalOutcome | Redirect | Again;
 /** `served` is the time that the server took, without any wait for our own threads. */
 export type TimedOutcome = Outcome & { served?: number | undefined };
 
-export const again = (reason: RequeueReason): Again => ({ kind: "again", reason });
+export const again = (reason: RepeatReason): Again => ({ kind: "again", reason });
 
 export const failure = (error: ErrorCode, message: string, more?: Partial<Failed>): Failed => ({
   kind: "failed",

@@ -34,9 +34,9 @@ export interface Row {
   /** The URL to fetch, in its normal form. An invalid row may have one too. */
   href?: string;
   /** The value of the id column. */
-  id?: string;
-  /** In a list with several URL columns: its own, and the id that it would have if that were the only one. */
-  alone?: { column: string; id: string };
+  key?: string;
+  /** In a list with several URL columns: its own, and the key that it would have if that were the only one. */
+  alone?: { column: string; key: string };
   /** The other columns, as the text of a JSON object. */
   meta?: string;
   options?: RowOptions;

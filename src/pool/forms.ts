@@ -1,8 +1,7 @@
 /** The flat forms of what nearly every URL sends between a channel and its worker. */
 
 import type { Outcome } from "../model/outcome.js";
-import type { Request, RequestOptions } from "../model/request.js";
-import { NO_OPTIONS } from "../model/request.js";
+import { NO_OPTIONS, type Request, type RequestOptions } from "../model/request.js";
 import type { FlatForm } from "../runtime/flat.js";
 import type { Ended } from "./messages.js";
 

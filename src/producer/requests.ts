@@ -1,12 +1,9 @@
 /** Makes a fetch's next request, and decides which credentials go with it. */
 
-import type { Fetch } from "../model/fetch.js";
-import { nextUrlOf, startOf } from "../model/fetch.js";
-import type { Request, RequestOptions } from "../model/request.js";
-import { NO_OPTIONS, newRequest } from "../model/request.js";
+import { type Fetch, nextUrlOf, startOf } from "../model/fetch.js";
+import { NO_OPTIONS, newRequest, type Request, type RequestOptions } from "../model/request.js";
 import { originOf } from "../model/urls.js";
-import type { HostRule } from "../settings/hosts.js";
-import { isCredential } from "../settings/hosts.js";
+import { type HostRule, isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { Cookies } from "./auth/cookies.js";
 import { type Login, readNetrc } from "./auth/netrc.js";

@@ -1,8 +1,7 @@
 /** What follows from a request's outcome for its fetch: the same request again, a hop, a mirror, a retry, or its end. */
 
 import { isTemporary, type Problem } from "../model/errors.js";
-import type { Fetch } from "../model/fetch.js";
-import { nextUrlOf, startOf } from "../model/fetch.js";
+import { type Fetch, nextUrlOf, startOf } from "../model/fetch.js";
 import { restingUntil } from "../model/host.js";
 import type { Again, Failed, FinalOutcome, Outcome, Redirect } from "../model/outcome.js";
 import { normalUrl, originOf } from "../model/urls.js";

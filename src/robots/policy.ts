@@ -1,9 +1,7 @@
 /** `--robots`: a fetch goes only once its origin's robots.txt is known, and allows it. */
 
-import type { Fetch } from "../model/fetch.js";
-import { nextUrlOf } from "../model/fetch.js";
-import type { Failed, FinalOutcome, RobotsRules } from "../model/outcome.js";
-import { failure } from "../model/outcome.js";
+import { type Fetch, nextUrlOf } from "../model/fetch.js";
+import { type Failed, type FinalOutcome, failure, type RobotsRules } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
 import { originOf } from "../model/urls.js";
 import { allows, ordered } from "./match.js";

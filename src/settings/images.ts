@@ -1,8 +1,7 @@
 /** The image options of a run. A folder keeps those of its first run, so that all its pictures are alike. */
 import { UsageError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
-import type { ParsedOptions } from "../options.js";
-import { dashed, GROUPS } from "../options.js";
+import { dashed, GROUPS, type ParsedOptions } from "../options.js";
 
 const NAMES = Object.keys(GROUPS.Images) as (keyof ImageSettings)[];
 

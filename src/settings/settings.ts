@@ -4,8 +4,15 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
-import type { ParsedOptions } from "../options.js";
-import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
+import {
+  dashed,
+  type Layout,
+  OPTIONS,
+  type Option,
+  type OptionName,
+  type Options,
+  type ParsedOptions,
+} from "../options.js";
 import { quoted } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";

@@ -1,6 +1,5 @@
 /** A list from a server is left in its temporary file, for the frontier to take. */
-import type { Store } from "./store.js";
-import { fileDetails } from "./store.js";
+import { fileDetails, type Store } from "./store.js";
 
 export const listStore: Store = {
   async put(file) {

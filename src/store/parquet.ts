@@ -3,8 +3,7 @@
 import { ByteWriter, ParquetWriter } from "hyparquet-writer";
 import { sizeOf, stringifyJson } from "../model/json.js";
 import { FIELDS } from "../model/result.js";
-import type { ColumnType, Schema } from "./column-types.js";
-import { itemType } from "./column-types.js";
+import { type ColumnType, itemType, type Schema } from "./column-types.js";
 
 type SchemaElement = ConstructorParameters<typeof ParquetWriter>[0]["schema"][number];
 

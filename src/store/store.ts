@@ -2,10 +2,8 @@
 
 import type { Reply, Stored, Unplaced } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
-import type { Request } from "../model/request.js";
-import { workerName } from "../model/request.js";
-import type { Details, NewResult } from "../model/result.js";
-import { detailsOf } from "../model/result.js";
+import { type Request, workerName } from "../model/request.js";
+import { type Details, detailsOf, type NewResult } from "../model/result.js";
 import type { Body } from "./body.js";
 import type { OpenArchive, WriterEvent } from "./tar/reservations.js";
 

@@ -44,7 +44,7 @@ test("Open Images: several URL columns are a question, and a base64 MD5 is a che
   const text = `ImageID,OriginalURL,OriginalLandingURL,OriginalMD5\n00a,${U},${V},${Buffer.from(MD5, "hex").toString("base64")}\n`;
   await assert.rejects(read("images.csv", text), /OriginalURL, OriginalLandingURL.*--url-column/);
   const [row] = await read("images.csv", text, { urlColumn: "originalurl", checksumColumn: "4", idColumn: "ImageID" });
-  assert.deepEqual([row.href, row.checksum, row.id], [U, { algorithm: "md5", hex: MD5 }, "00a"]);
+  assert.deepEqual([row.href, row.checksum, row.key], [U, { algorithm: "md5", hex: MD5 }, "00a"]);
 });
 
 test("an ENA file report: URLs without a scheme, joined by semicolons and paired with their checksums", async () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parquetReadObjects } from "hyparquet";
@@ -112,6 +112,16 @@ test("verify repacks a damaged archive, and each row ends in exactly one", async
   assert.deepEqual([code, damaged, missing, repacked, existsSync(join(s.out, "00001.parquet"))], [1, 4, 4, 3, false]);
   assertWhole(s, (await s.get(null)).rows, bodyOf);
   assert.deepEqual([site.requests.length, (await s.run(["verify", s.out])).code], [24, 0]);
+});
+
+test("an archive that was moved and linked is whole to verify and repack", async (t) => {
+  const s = await scene(t);
+  await s.get((await s.web.site("a.test")).urls(4), TAR);
+  renameSync(join(s.out, "00000.tar"), join(s.home, "moved.tar"));
+  symlinkSync(join(s.home, "moved.tar"), join(s.out, "00000.tar"));
+  assert.equal((await s.run(["verify", s.out])).code, 0);
+  assert.equal((await s.run(["repack", s.out, "-o", "again"])).code, 0);
+  assert.equal(unpackFolder(join(s.home, "again")).size, 8);
 });
 
 test("the Parquet files have one schema, though later rows bring wider types, and lists stay lists", async (t) => {

@@ -30,6 +30,20 @@ test("first bytes get the type that file-type gives them, whether it is asked or
   assert.ok(types.size > 80 && types.has(undefined), `${types.size} types`);
 });
 
+test("no first byte hides a signature that stands behind it", async () => {
+  const types = new Set();
+  for (const [offset, bytes] of signatures().filter(([offset]) => offset > 0 && offset < 4)) {
+    for (let first = 0; first < 256; first++) {
+      const head = Buffer.alloc(300, first);
+      bytes.copy(head, offset);
+      const expected = await fileTypeFromBuffer(head).catch(() => undefined);
+      assert.deepEqual(await sniff(head), expected, head.toString("hex", 0, 12));
+      types.add(expected?.ext);
+    }
+  }
+  assert.ok(types.has("swf"));
+});
+
 test("pages and drawings are told by their first tag", async () => {
   const texts = ["\ufeff\n <!DOCTYPE html><p>", '<?xml version="1.0"?>\n<svg width="1">', "about <svg > and <html>"];
   const types = await Promise.all(texts.map((text) => sniff(Buffer.from(text))));

@@ -3,10 +3,8 @@
 import sharp, { type Sharp } from "sharp";
 import { messageOf } from "../../src/model/errors.js";
 import type { Box, ImageSettings } from "../../src/model/images.js";
-import type { Failed } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
-import type { Size } from "./geometry.js";
-import { filterOut, planResize, regionOf, upright } from "./geometry.js";
+import { type Failed, failure } from "../../src/model/outcome.js";
+import { filterOut, planResize, regionOf, type Size, upright } from "./geometry.js";
 
 const MOST_PIXELS = 250_000_000;
 const LONGEST_SECONDS = 120;

@@ -1,6 +1,5 @@
 /** Reads the certificate of an issuer that a server has left out. */
-import type { Outcome } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
+import { failure, type Outcome } from "../../src/model/outcome.js";
 import type { Head } from "../transports/transport.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
 

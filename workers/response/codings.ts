@@ -3,8 +3,7 @@
 import { pipeline, Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { codeOf, messageOf, type Problem } from "../../src/model/errors.js";
-import type { Failed } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
+import { type Failed, failure } from "../../src/model/outcome.js";
 
 export interface Coding {
   name: string;

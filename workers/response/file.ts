@@ -2,8 +2,7 @@
 
 import { isTemporary } from "../../src/model/errors.js";
 import { IMAGE_FORMATS } from "../../src/model/images.js";
-import type { Failed, Outcome } from "../../src/model/outcome.js";
-import { again, failure } from "../../src/model/outcome.js";
+import { again, type Failed, failure, type Outcome } from "../../src/model/outcome.js";
 import { withExtension } from "../../src/naming/names.js";
 import { lacksExtension, withRow, withType } from "../../src/naming/template.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";

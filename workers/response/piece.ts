@@ -1,6 +1,5 @@
 /** Reads one further piece of a split file into its place. Whatever goes wrong, it costs the row nothing. */
-import type { Outcome } from "../../src/model/outcome.js";
-import { again } from "../../src/model/outcome.js";
+import { again, type Outcome } from "../../src/model/outcome.js";
 import type { Share } from "../../src/model/request.js";
 import { FileWriter } from "../../src/store/file-writer.js";
 import { leastPiece, Pieces } from "../../src/store/pieces.js";

@@ -22,7 +22,8 @@ let library: ReturnType<typeof load> | undefined;
  */
 async function load() {
   const { FileTypeParser, fileTypeFromBuffer } = await import("file-type/core");
-  const signatures: Signature[] = [];
+  // It tries Flash's `WS` only after a look of its own at the first byte.
+  const signatures: Signature[] = [{ bytes: [0x57, 0x53], offset: 1, mask: undefined }];
   const check = (bytes: number[], { offset = 0, mask }: Partial<Signature> = {}): boolean => {
     signatures.push({ bytes, offset, mask });
     return false;

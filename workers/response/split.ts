@@ -3,8 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Share } from "../../src/model/request.js";
 import { now } from "../../src/runtime/clock.js";
 import type { Body } from "../../src/store/body.js";
-import type { Span } from "../../src/store/pieces.js";
-import { leastPiece, lengthOf, Pieces } from "../../src/store/pieces.js";
+import { leastPiece, lengthOf, Pieces, type Span } from "../../src/store/pieces.js";
 import type { TempFiles, Version } from "../../src/store/temp-files.js";
 import type { ReaderOwner } from "./reader.js";
 

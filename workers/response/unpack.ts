@@ -1,12 +1,10 @@
 /** From a body as it was sent to the file that its URL names. */
 import { isSystemError } from "../../src/model/errors.js";
-import type { Failed } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
+import { type Failed, failure } from "../../src/model/outcome.js";
 import type { Checksum } from "../../src/model/row.js";
 import { Body } from "../../src/store/body.js";
 import type { TempFiles } from "../../src/store/temp-files.js";
-import type { Coding } from "./codings.js";
-import { unpack, unpackingFailure } from "./codings.js";
+import { type Coding, unpack, unpackingFailure } from "./codings.js";
 
 /** A body that unpacks to more than both of these is a bomb. */
 const BOMB = { ratio: 200, bytes: 256 << 20 };

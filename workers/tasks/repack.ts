@@ -5,25 +5,22 @@ import { closeSync, openSync, readSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { Database } from "../../src/frontier/db/database.js";
 import { readFact, requireRun } from "../../src/frontier/db/folder.js";
-import type { StoredSample } from "../../src/frontier/queries/repack.js";
-import { samplesOf } from "../../src/frontier/queries/repack.js";
+import { type StoredSample, samplesOf } from "../../src/frontier/queries/repack.js";
 import { Archives } from "../../src/frontier/tables/archives.js";
-import { UsageError } from "../../src/model/errors.js";
+import { HaltError, UsageError } from "../../src/model/errors.js";
 import { STATE } from "../../src/model/places.js";
 import type { Result } from "../../src/model/result.js";
 import { quoted } from "../../src/runtime/units.js";
 import { HEAD_BYTES } from "../../src/store/body.js";
 import type { Schema } from "../../src/store/column-types.js";
 import { writeAt } from "../../src/store/file-writer.js";
-import type { Archive } from "../../src/store/tar/archive.js";
-import { BLOCK, finalPaths } from "../../src/store/tar/archive.js";
+import { type Archive, BLOCK, finalPaths } from "../../src/store/tar/archive.js";
 import { whereIs } from "../../src/store/tar/mend.js";
 import { memberName } from "../../src/store/tar/sample.js";
 import { statsText, widenBy, writeParquet, writeText } from "../../src/store/tar/sidecars.js";
 import { endTar, frameSample, writeFraming } from "../../src/store/tar/tar-file.js";
 import { sniff } from "../response/sniff.js";
-import type { Chunks, Extent } from "./stored.js";
-import { readStored } from "./stored.js";
+import { type Chunks, type Extent, readStored } from "./stored.js";
 
 export interface ScanTask {
   source: string;
@@ -47,6 +44,9 @@ export interface PackTask {
   schema: Schema;
   stop: Int32Array;
 }
+
+/** As a halt, it is not taken for a download that has broken off. */
+const STOPPED = new HaltError("stopped");
 
 /** A thread serves one folder. */
 let db: Database | undefined;
@@ -75,7 +75,8 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
   const descriptor = openSync(unfinished, "w+");
   let length = 0;
   try {
-    await readStored(folder, filesOf(db, source, rows, isStopped), async ({ result, caption }, chunks) => {
+    await readStored(folder, filesOf(db, source, rows), async ({ result, caption }, chunks) => {
+      if (isStopped()) throw STOPPED;
       if (!chunks || !(await copyBody(result, chunks, descriptor, length + BLOCK)))
         throw new UsageError(
           `the file of row ${result.row} is damaged or missing: run politeget verify ${quoted(source)} first`,
@@ -89,10 +90,12 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
       length += writeFraming(descriptor, length, frameSample(result, caption));
       members.set(result.row, result.member);
     });
+  } catch (error) {
+    if (error === STOPPED) return;
+    throw error;
   } finally {
     closeSync(descriptor);
   }
-  if (isStopped()) return;
   if (members.size < rows.length) throw new UsageError(`${source} has changed since the repack began`);
   function* samples(): Generator<StoredSample> {
     for (const sample of samplesOf(db as Database, rows)) {
@@ -107,14 +110,8 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
   renameSync(unfinished, tar);
 }
 
-function* filesOf(
-  db: Database,
-  source: string,
-  rows: number[],
-  isStopped: () => boolean,
-): Generator<StoredSample & Extent> {
+function* filesOf(db: Database, source: string, rows: number[]): Generator<StoredSample & Extent> {
   for (const sample of samplesOf(db, rows)) {
-    if (isStopped()) return;
     const { result, archive } = sample;
     const path = archive === null ? join(source, result.path as string) : archivePath(source, archive);
     yield { ...sample, path, bytes: result.bytes as number };

@@ -3,8 +3,7 @@
 import { renameSync } from "node:fs";
 import { requireRun } from "../../src/frontier/db/folder.js";
 import { Archives } from "../../src/frontier/tables/archives.js";
-import type { Description } from "../../src/store/tar/archive.js";
-import { finalPaths, unfinishedPath } from "../../src/store/tar/archive.js";
+import { type Description, finalPaths, unfinishedPath } from "../../src/store/tar/archive.js";
 import { firstDescription, writeSidecars } from "../../src/store/tar/describe.js";
 import type { SealTask } from "../../src/store/tar/sealer.js";
 import { endTar } from "../../src/store/tar/tar-file.js";

@@ -1,5 +1,5 @@
 /** Reads what a folder has stored, for `verify` and `repack`: from the disk, or else from its bucket. */
-import { lstatSync } from "node:fs";
+import { lstatSync, statSync } from "node:fs";
 import { relative } from "node:path";
 import { codeOf } from "../../src/model/errors.js";
 import { chunksOf } from "../../src/store/hashing.js";
@@ -39,14 +39,14 @@ export async function readStored<File extends Extent>(
       const { path, position: start } = file;
       if (bytes)
         await use(file, [start === null ? bytes : bytes.subarray(start - (position ?? 0)).subarray(0, file.bytes)]);
-      else if (isFile(path)) await use(file, start === null ? chunksOf(path) : chunksOf(path, start, file.bytes));
+      else if (isOnDisk(file)) await use(file, start === null ? chunksOf(path) : chunksOf(path, start, file.bytes));
       else if (download || !(await fromBucket(folder, file, (chunks) => use(file, chunks).then(() => true))))
         await use(file, undefined);
     }
   };
   const spans: Span<File>[] = [];
   for (const span of spansOf(files)) {
-    if (folder.upload && span.bytes <= SPAN.bytes && !isFile(span.path)) {
+    if (folder.upload && span.bytes <= SPAN.bytes && !isOnDisk(span)) {
       span.download = fromBucket(folder, span, (chunks) => gather(chunks, span.bytes));
       // Its failure counts when its turn comes.
       span.download.catch(() => {});
@@ -72,9 +72,10 @@ function* spansOf<File extends Extent>(files: Iterable<File>): Generator<Span<Fi
   if (span) yield span;
 }
 
-function isFile(path: string): boolean {
+/** A link at a row's path is not its file. An archive may have been moved, and linked. */
+function isOnDisk({ path, position }: Extent): boolean {
   try {
-    return lstatSync(path).isFile();
+    return (position === null ? lstatSync(path) : statSync(path)).isFile();
   } catch (error) {
     if (/^(ENOENT|ENOTDIR)$/.test(codeOf(error))) return false;
     throw error;

@@ -4,8 +4,7 @@ import { createSocket } from "node:dgram";
 import { isIPv6 } from "node:net";
 import { networkInterfaces } from "node:os";
 import { codeOf, messageOf } from "../../src/model/errors.js";
-import type { Outcome } from "../../src/model/outcome.js";
-import { again, failure } from "../../src/model/outcome.js";
+import { again, failure, type Outcome } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 
 const CAUSES: Record<string, string> = {

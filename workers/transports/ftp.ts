@@ -6,14 +6,12 @@ import { Client, FTPError, type FTPResponse } from "basic-ftp";
 import { parseEpsvResponse, parsePasvResponse } from "basic-ftp/dist/transfer.js";
 import QuickLRU from "quick-lru";
 import { HaltError, messageOf } from "../../src/model/errors.js";
-import type { Outcome } from "../../src/model/outcome.js";
-import { again, failure } from "../../src/model/outcome.js";
+import { again, failure, type Outcome } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import { decodeBytes, originOf } from "../../src/model/urls.js";
 import type { PartialFile } from "../../src/store/temp-files.js";
 import { FtpSockets, NoConnection } from "./ftp-sockets.js";
-import type { Head, Receiver, Transport } from "./transport.js";
-import { originWithLogin } from "./transport.js";
+import { type Head, originWithLogin, type Receiver, type Transport } from "./transport.js";
 
 /** The control connection is read and written as latin1, so that a path's bytes pass unchanged. */
 const bytesOf = (text: string): string => decodeBytes(text).toString("latin1");

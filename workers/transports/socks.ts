@@ -2,8 +2,7 @@
 
 import type { Socket } from "node:net";
 import { HaltError, messageOf } from "../../src/model/errors.js";
-import type { Outcome } from "../../src/model/outcome.js";
-import { again, failure } from "../../src/model/outcome.js";
+import { again, failure, type Outcome } from "../../src/model/outcome.js";
 import { fitsSocks, socksLogin } from "../../src/model/proxy.js";
 
 /** The library tells its errors apart only by their text. */

@@ -5,8 +5,7 @@ import { isIP } from "node:net";
 import tls from "node:tls";
 import QuickLRU from "quick-lru";
 import { codeOf, messageOf } from "../../src/model/errors.js";
-import type { Failed } from "../../src/model/outcome.js";
-import { failure } from "../../src/model/outcome.js";
+import { type Failed, failure } from "../../src/model/outcome.js";
 import type { RequestOptions } from "../../src/model/request.js";
 import { issuerUrlOf, trustedRoots } from "../../src/runtime/roots.js";
 

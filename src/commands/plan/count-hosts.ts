@@ -11,6 +11,7 @@ import type { Options } from "../../options.js";
 import { Dns } from "../../producer/dns/dns.js";
 import { Proxies } from "../../producer/proxies.js";
 import { Run } from "../../run/run.js";
+import { inParallel } from "../../runtime/parallel.js";
 import type { Settings } from "../../settings/settings.js";
 
 export interface CountedHost {
@@ -62,24 +63,21 @@ export async function resolveHosts(
   const dns = new Dns({ ...settings, retries: Math.min(settings.retries, 1) });
   const proxies = new Proxies(process.env);
   const close = (): void => dns.close();
-  const queue = hosts.values();
   let gone = false;
-  const work = async (): Promise<void> => {
-    for (const host of queue) {
-      host.address = host.name;
-      if (gone || proxyResolves(proxies.for(host.url, host.name))) continue;
-      try {
-        const answer = dns.known(host.name) ?? (await dns.resolve(host.name));
-        host.address = "error" in answer ? undefined : answer.addresses[0];
-      } catch (error) {
-        if (!(error instanceof HaltError)) throw error;
-        gone = true;
-      }
+  const locate = async (host: CountedHost): Promise<void> => {
+    host.address = host.name;
+    if (gone || proxyResolves(proxies.for(host.url, host.name))) return;
+    try {
+      const answer = dns.known(host.name) ?? (await dns.resolve(host.name));
+      host.address = "error" in answer ? undefined : answer.addresses[0];
+    } catch (error) {
+      if (!(error instanceof HaltError)) throw error;
+      gone = true;
     }
   };
   signal?.addEventListener("abort", close);
   try {
-    await Promise.all(Array.from({ length: Math.min(LOOK_UPS_AT_ONCE, hosts.length) }, work));
+    await inParallel(hosts.values(), LOOK_UPS_AT_ONCE, locate, close);
   } finally {
     close();
     signal?.removeEventListener("abort", close);

@@ -2,11 +2,9 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Channel } from "../../channel/channel.js";
-import type { HostState } from "../../model/host.js";
-import { dueAt, newHostState } from "../../model/host.js";
+import { dueAt, type HostState, newHostState } from "../../model/host.js";
 import type { Outcome } from "../../model/outcome.js";
-import type { Request } from "../../model/request.js";
-import { newRequest } from "../../model/request.js";
+import { newRequest, type Request } from "../../model/request.js";
 import { channelOf } from "../../producer/route.js";
 import { Heap, Ranked } from "../../runtime/heap.js";
 import type { Settings } from "../../settings/settings.js";

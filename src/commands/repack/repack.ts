@@ -12,13 +12,12 @@ import { requireRun, takeLock } from "../../frontier/db/folder.js";
 import { lastRow } from "../../frontier/queries/repack.js";
 import { diskHalt, isDiskFault, isSystemError, messageOf, UsageError } from "../../model/errors.js";
 import { DATABASE, STATE } from "../../model/places.js";
+import { inParallel } from "../../runtime/parallel.js";
 import { TaskPool } from "../../runtime/task-pool.js";
 import { parseValue } from "../../settings/settings.js";
-import type { Schema } from "../../store/column-types.js";
-import { widen } from "../../store/column-types.js";
+import { type Schema, widen } from "../../store/column-types.js";
 import { writeText } from "../../store/tar/sidecars.js";
-import type { Repacking, RepackOptions } from "./options.js";
-import { REPACK_OPTIONS } from "./options.js";
+import { REPACK_OPTIONS, type Repacking, type RepackOptions } from "./options.js";
 import { ordered } from "./order.js";
 import { Selection } from "./selection.js";
 
@@ -166,18 +165,13 @@ class Repack {
     });
   }
 
-  /** It settles only when no task runs any more. */
-  async #onAllThreads<Item>(items: Iterator<Item>, work: (item: Item) => Promise<void>): Promise<void> {
-    const failures: unknown[] = [];
-    const loop = async (): Promise<void> => {
-      for (let next = items.next(); !next.done && failures.length === 0; next = items.next()) {
-        this.#options.signal?.throwIfAborted();
-        await work(next.value);
-        this.#options.onProgress?.({ ...this.#progress });
-      }
+  /** A failure stops the other tasks too. */
+  #onAllThreads<Item>(items: Iterator<Item>, work: (item: Item) => Promise<void>): Promise<void> {
+    const step = async (item: Item): Promise<void> => {
+      this.#options.signal?.throwIfAborted();
+      await work(item);
+      this.#options.onProgress?.({ ...this.#progress });
     };
-    const fail = (error: unknown): void => void (failures.push(error) && Atomics.store(this.#stop, 0, 1));
-    await Promise.all(Array.from({ length: this.#threads }, () => loop().catch(fail)));
-    if (failures.length > 0) throw failures[0];
+    return inParallel(items, this.#threads, step, () => Atomics.store(this.#stop, 0, 1));
   }
 }

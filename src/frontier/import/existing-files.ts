@@ -1,18 +1,16 @@
 /**
- * Fetches enter the queue through here. One whose file may be on disk already has that hashed first, on other threads,
- * so it waits for no host. Meanwhile it stays in `requeue`, where the next run finds it after a kill.
+ * A fetch whose file may be on disk already has that hashed before it is queued, on other threads, so it waits for no
+ * host. Meanwhile it stays in `requeue`, where the next run finds it after a kill.
  */
 
 import { join } from "node:path";
 import type { HostRecord } from "../../admission/storage.js";
 import type { Stored } from "../../model/outcome.js";
-import type { NewResult } from "../../model/result.js";
-import { detailsOf, newResult } from "../../model/result.js";
+import { detailsOf, type NewResult, newResult } from "../../model/result.js";
 import type { Checksum } from "../../model/row.js";
 import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
-import type { ExistingTasks, Found, Wanted } from "../../store/files/existing.js";
-import { plainFileAt } from "../../store/files/existing.js";
+import { type ExistingTasks, type Found, plainFileAt, type Wanted } from "../../store/files/existing.js";
 import type { RowTables } from "../tables/row-tables.js";
 
 /** What one task takes on. */
@@ -20,9 +18,6 @@ const BATCH = { files: 128, bytes: 32 << 20 };
 
 /** Reading stops while more files than this wait. */
 const MOST_WAITING = 4096;
-
-/** `path` is null in an archive, and where the file is being refreshed, or is damaged with no sum to tell. */
-export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
 
 interface Candidate extends Wanted {
   row: number;
@@ -53,21 +48,23 @@ export class ExistingFiles {
     return { files, bytes: files && Math.max(this.#bytes - Number(Atomics.load(this.#hashed, 0)), 0) };
   }
 
-  readonly add: Enqueue = (host, row, path, checksum) => {
+  /** Takes the fetch if there is a file to look at, and says whether it has. */
+  takes(host: HostRecord, row: number, path: string, checksum: Checksum | undefined): boolean {
     const { output, existing, images } = this.#settings;
-    const { queue, requeue, hosts } = this.#tables;
-    const file = path && !images && (checksum || existing === "trust") ? plainFileAt(output, path) : undefined;
-    if (!file) return queue.add(host, row);
+    const { requeue, hosts } = this.#tables;
+    const file = !images && (checksum || existing === "trust") ? plainFileAt(output, path) : undefined;
+    if (!file) return false;
     hosts.put(host);
     requeue.add([row]);
-    if (this.#waiting.has(row)) return;
+    if (this.#waiting.has(row)) return true;
     this.#waiting.add(row);
     this.#bytes += file.size;
     this.#batch.bytes += file.size;
-    const files = this.#batch.files.push({ row, host: host.id, path: join(output, path as string), checksum });
+    const files = this.#batch.files.push({ row, host: host.id, path: join(output, path), checksum });
     if (files >= BATCH.files || this.#batch.bytes >= BATCH.bytes) this.#flush();
     else if (files === 1) queueMicrotask(() => this.#flush());
-  };
+    return true;
+  }
 
   async hasRoom(): Promise<void> {
     while (this.#waiting.size > MOST_WAITING && this.#tasks.size > 0) await Promise.race(this.#tasks);

@@ -2,25 +2,22 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Checksums } from "../../lists/checksums.js";
-import type { RowRequest } from "../../lists/entries.js";
-import { toRow } from "../../lists/entries.js";
+import { type RowRequest, toRow } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
-import type { List, Lists } from "../tables/lists.js";
-import { readingOptions } from "../tables/lists.js";
+import { type List, type Lists, readingOptions } from "../tables/lists.js";
+import type { Enqueue } from "../tables/requeue.js";
 import type { RowTables } from "../tables/row-tables.js";
 import { Batcher } from "./batcher.js";
 import { ExistingFiles } from "./existing-files.js";
 import { RowInserter } from "./insert-rows.js";
 import { Pass } from "./pass.js";
-import type { NewRow } from "./prepare.js";
-import { prepareRow } from "./prepare.js";
+import { type NewRow, prepareRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
-import type { RowSink } from "./reading.js";
-import { Reading } from "./reading.js";
+import { Reading, type RowSink } from "./reading.js";
 import type { RemoteLists } from "./remote.js";
 
 export interface ImportHooks {
@@ -55,6 +52,10 @@ export class Importer {
   #seesAllRows = false;
   #requestsEnded: boolean;
 
+  readonly #enqueue: Enqueue = (host, row, path, checksum) => {
+    if (!path || !this.existing.takes(host, row, path, checksum)) this.#tables.queue.add(host, row);
+  };
+
   constructor(start: FrontierStart, tables: RowTables, reader: ListReader, hooks: ImportHooks) {
     this.#reader = reader;
     this.#start = start;
@@ -62,7 +63,7 @@ export class Importer {
     this.#hooks = hooks;
     this.open = start.open;
     this.existing = new ExistingFiles(start.settings, tables, (work) => hooks.change(work));
-    this.#inserter = new RowInserter(tables, this.existing.add);
+    this.#inserter = new RowInserter(tables, this.#enqueue);
     this.#requestsEnded = !start.open;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
@@ -88,11 +89,11 @@ export class Importer {
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(requeue.drain(hosts, this.existing.add));
+      if (!holding) await this.#inSteps(requeue.drain(hosts, this.#enqueue));
     }
     await this.#readLists(lists, records, remote);
     await this.#reader.close();
-    await this.#inSteps(requeue.drain(hosts, this.existing.add));
+    await this.#inSteps(requeue.drain(hosts, this.#enqueue));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
@@ -127,7 +128,7 @@ export class Importer {
       queued: () => (listsOnly ? 0 : this.#tables.queue.size),
     };
     const reading = new Reading(this.#reader, records, sink, this.#hooks);
-    if (goingOn && lists[0]) reading.passOver(records.rowsOfEnded(lists[0].options.firstOf));
+    if (goingOn && lists[0]) reading.countKnown(records.rowsOfEnded(lists[0].options.firstOf));
     for (const list of lists) {
       const { source, options } = list;
       if (source.kind === "remote") {

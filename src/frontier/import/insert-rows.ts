@@ -4,11 +4,10 @@ import type { Problem } from "../../model/errors.js";
 import type { Checksum, RowOptions } from "../../model/row.js";
 import { hashOf } from "../tables/claims.js";
 import type { WantedPath } from "../tables/paths.js";
+import type { Enqueue } from "../tables/requeue.js";
 import type { RowTables } from "../tables/row-tables.js";
 import type { StoredRow } from "../tables/rows.js";
-import type { Enqueue } from "./existing-files.js";
-import type { NewRow } from "./prepare.js";
-import { fetchIdentity, hasAttachedChecksum, rowIdentity, wantedBy } from "./prepare.js";
+import { fetchIdentity, hasAttachedChecksum, type NewRow, rowIdentity, wantedBy } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
 
 const checksumOf = ({ options }: StoredRow): Checksum | undefined =>
@@ -95,8 +94,8 @@ export class RowInserter {
   }
 
   /** An earlier run may have read this URL column alone. Its rows have every column in their `meta` but that one. */
-  #keepEarlierId(row: NewRow, { column, id }: NonNullable<NewRow["alone"]>): void {
-    const earlier = { ...row, key: JSON.stringify(id) };
+  #keepEarlierId(row: NewRow, { column, key }: NonNullable<NewRow["alone"]>): void {
+    const earlier = { ...row, key: JSON.stringify(key) };
     const stored = this.#storedAs({ row: earlier, path: undefined });
     if (!stored || Object.hasOwn(JSON.parse(this.#row(stored).meta ?? "{}") as object, column)) return;
     row.key = earlier.key;

@@ -4,8 +4,7 @@
  */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { FileSource } from "../../lists/sources.js";
-import { isS3 } from "../../lists/sources.js";
+import { type FileSource, isS3 } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import { hostOf } from "../../model/urls.js";
 import type { List, RemoteList } from "../tables/lists.js";
@@ -72,7 +71,7 @@ export class Pass {
     let sitemaps: string[] | undefined;
     try {
       if (file) sitemaps = await reading.read(list, { ...file, mayBeEmpty: isOneOfMany });
-      else reading.passOver(list.rows);
+      else reading.countKnown(list.rows);
     } catch (error) {
       // The next run asks for it again.
       remote.remove(list);

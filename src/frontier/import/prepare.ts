@@ -8,11 +8,9 @@ import { lacksRow, withRow, withType } from "../../naming/template.js";
 import type { FlatForm } from "../../runtime/flat.js";
 import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
-import type { WantedPath } from "../tables/paths.js";
-import { wantedPath } from "../tables/paths.js";
+import { type WantedPath, wantedPath } from "../tables/paths.js";
 import type { StoredRow } from "../tables/rows.js";
-import type { Former } from "./respelling.js";
-import { formerSpellings } from "./respelling.js";
+import { type Former, formerSpellings } from "./respelling.js";
 
 export interface NewRow extends StoredRow {
   /** Empty for an invalid row, which has a `problem`. */
@@ -73,7 +71,7 @@ export function wantedBy({ id, wanted, numbered }: NewRow): WantedPath | undefin
 }
 
 export function prepareRow(given: Row, naming: Naming): NewRow {
-  const { target, href, id, meta, options } = given;
+  const { target, href, key, meta, options } = given;
   const valid = target instanceof URL ? target : undefined;
   const url = masked(given.url);
   const row: NewRow = {
@@ -83,7 +81,7 @@ export function prepareRow(given: Row, naming: Naming): NewRow {
     host: null,
     path: null,
     fetch: null,
-    key: id === undefined ? null : JSON.stringify(id),
+    key: key === undefined ? null : JSON.stringify(key),
     meta: meta ?? null,
     options: options ? JSON.stringify(options) : null,
     hostName: valid ? hostOf(valid) : "",

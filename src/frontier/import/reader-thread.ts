@@ -1,18 +1,15 @@
 /** The thread that parses lists, and names and hashes their rows. */
 
-import type { MessagePort } from "node:worker_threads";
-import { parentPort, workerData } from "node:worker_threads";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { Checksums } from "../../lists/checksums.js";
 import { SitemapIndex } from "../../lists/errors.js";
-import type { Listener } from "../../lists/index.js";
-import { checkSources, readList } from "../../lists/index.js";
+import { checkSources, type Listener, readList } from "../../lists/index.js";
 import { sampled } from "../../lists/sample.js";
 import { toPlain } from "../../model/errors.js";
 import { Condition } from "../../runtime/condition.js";
 import { toFlat } from "../../runtime/flat.js";
 import { Batcher } from "./batcher.js";
-import type { Naming } from "./prepare.js";
-import { NEW_ROW, prepareRow } from "./prepare.js";
+import { type Naming, NEW_ROW, prepareRow } from "./prepare.js";
 import type { FromReader, ToReader } from "./reader.js";
 
 /** Batches that may wait for the frontier. */

@@ -9,14 +9,11 @@ import { templateColumns } from "../../lists/naming.js";
 import type { ReadingOptions } from "../../lists/row.js";
 import { sampled } from "../../lists/sample.js";
 import type { FileSource, Source } from "../../lists/sources.js";
-import type { PlainError } from "../../model/errors.js";
-import { fromPlain } from "../../model/errors.js";
+import { fromPlain, type PlainError } from "../../model/errors.js";
 import type { Row } from "../../model/row.js";
-import type { Flat } from "../../runtime/flat.js";
-import { fromFlat } from "../../runtime/flat.js";
+import { type Flat, fromFlat } from "../../runtime/flat.js";
 import { threadArguments } from "../../runtime/threads.js";
-import type { Naming, NewRow } from "./prepare.js";
-import { NEW_ROW, prepareRow } from "./prepare.js";
+import { type Naming, NEW_ROW, type NewRow, prepareRow } from "./prepare.js";
 
 export type ToReader =
   | { kind: "check"; sources: Source[]; options: ReadingOptions }

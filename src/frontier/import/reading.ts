@@ -30,7 +30,7 @@ export class Reading {
   ) {}
 
   /** Rows that an earlier run has taken in count against `--first` too. */
-  passOver(rows: number): void {
+  countKnown(rows: number): void {
     this.#taken += rows;
   }
 
@@ -47,7 +47,7 @@ export class Reading {
   async read(list: List, source: Exclude<Source, { kind: "remote" }>): Promise<string[] | undefined> {
     const { hooks, records, sink } = this;
     if (list.firstHost) hooks.firstHost(list.firstHost);
-    this.passOver(list.rows);
+    this.countKnown(list.rows);
     if (list.ended || this.isFull(list)) return undefined;
     for await (const event of this.reader.read(source, list.options, list.rows)) {
       if (event.kind === "index") return event.sitemaps;

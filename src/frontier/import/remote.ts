@@ -2,13 +2,11 @@
 
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { FileSource } from "../../lists/sources.js";
-import { isS3, mayBeList } from "../../lists/sources.js";
+import { type FileSource, isS3, mayBeList } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import type { Fetch, Previous } from "../../model/fetch.js";
 import { LISTS, TEMPORARY } from "../../model/places.js";
-import type { Details, NewResult } from "../../model/result.js";
-import { DETAIL } from "../../model/result.js";
+import { DETAIL, type Details, type NewResult } from "../../model/result.js";
 import { hasHost, masked, normalUrl } from "../../model/urls.js";
 import { temporaryPath } from "../../store/recovery.js";
 import type { BucketPool } from "../../store/upload/bucket-pool.js";

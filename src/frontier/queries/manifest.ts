@@ -1,6 +1,5 @@
 /** Reads results, a page at a time. Each page is a short transaction of its own, so a run can go on beside it. */
-import type { Details, Result, RowFacts, Status } from "../../model/result.js";
-import { toResult } from "../../model/result.js";
+import { type Details, type Result, type RowFacts, type Status, toResult } from "../../model/result.js";
 import { type Database, sizeColumn, type Value } from "../db/database.js";
 
 const PAGE = 1000;

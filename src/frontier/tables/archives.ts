@@ -1,10 +1,8 @@
 /** The table of archives, and their samples. */
 
-import type { Result } from "../../model/result.js";
-import { DETAIL, mergedMeta } from "../../model/result.js";
+import { DETAIL, mergedMeta, type Result } from "../../model/result.js";
 import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/tar/archive.js";
-import type { Database } from "../db/database.js";
-import { sizeColumn } from "../db/database.js";
+import { type Database, sizeColumn } from "../db/database.js";
 import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
 type Tuple = [number, string, number, number, number, number, string, string | null];

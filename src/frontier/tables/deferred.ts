@@ -1,8 +1,7 @@
 /** Fetches of this run that wait outside their queue, on disk, so that any number of them can. */
 import type { DeferredStorage, Wait } from "../../admission/storage.js";
 import type { Fetch } from "../../model/fetch.js";
-import type { Database } from "../db/database.js";
-import { EACH, sizeColumn } from "../db/database.js";
+import { type Database, EACH, sizeColumn } from "../db/database.js";
 
 const NEXT = `SELECT id, fetch, ${sizeColumn("fetch")} FROM deferred
   WHERE host = ? AND wait IN ('hop', 'turn') AND due IS NULL ORDER BY wait, id LIMIT ?`;

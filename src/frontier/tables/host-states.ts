@@ -1,11 +1,9 @@
 /** The state of each host between its stays in memory, and between runs. */
 
 import type { StateStorage } from "../../admission/storage.js";
-import type { HostState } from "../../model/host.js";
-import { carriedOver, newHostState, shifted } from "../../model/host.js";
+import { carriedOver, type HostState, newHostState, shifted } from "../../model/host.js";
 import { now } from "../../runtime/clock.js";
-import type { Database } from "../db/database.js";
-import { EACH } from "../db/database.js";
+import { type Database, EACH } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
 
 /** Its moments are on the clock of `run`, which read `at` when the wall clock read `wall`. */

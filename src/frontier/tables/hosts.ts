@@ -1,8 +1,6 @@
 /** The table of hosts, behind a cache. */
-import type { HostRecord, HostStorage } from "../../admission/storage.js";
-import { HostStatus } from "../../admission/storage.js";
-import type { Database, Value } from "../db/database.js";
-import { EACH } from "../db/database.js";
+import { type HostRecord, HostStatus, type HostStorage } from "../../admission/storage.js";
+import { type Database, EACH, type Value } from "../db/database.js";
 
 type Tuple = [number, string, number, number, number, number, number, number, number, number, string | null];
 

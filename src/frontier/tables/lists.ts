@@ -6,8 +6,7 @@
 import { existsSync, statSync } from "node:fs";
 import type { Source } from "../../lists/index.js";
 import type { ReadingOptions } from "../../lists/row.js";
-import type { FileSource } from "../../lists/sources.js";
-import { findInputs } from "../../lists/sources.js";
+import { type FileSource, findInputs } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import type { Previous } from "../../model/fetch.js";
 import { shortHash } from "../../naming/names.js";

@@ -6,8 +6,7 @@
 import type { HostRecord, QueueStorage } from "../../admission/storage.js";
 import type { Fetch, Previous } from "../../model/fetch.js";
 import type { RowOptions } from "../../model/row.js";
-import type { Database, Value } from "../db/database.js";
-import { EACH, sizeColumn } from "../db/database.js";
+import { type Database, EACH, sizeColumn, type Value } from "../db/database.js";
 import type { Rows } from "./rows.js";
 
 /** Fetches in one entry. */

@@ -1,13 +1,16 @@
 /** Fetches of earlier runs on their way back into the queue. The work comes in steps, so that downloads go on. */
 
+import type { HostRecord } from "../../admission/storage.js";
 import { DETAIL } from "../../model/result.js";
 import type { Checksum } from "../../model/row.js";
 import { type Database, EACH } from "../db/database.js";
-import type { Enqueue } from "../import/existing-files.js";
 import type { Hosts } from "./hosts.js";
 import type { Results } from "./results.js";
 
 const STEP = 10_000;
+
+/** `path` is null in an archive, and where the file is being refreshed, or is damaged with no sum to tell. */
+export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
 
 /** Empties the queue into `requeue`. It must come before the hosts and the queue are opened. */
 export function unqueueAll(db: Database): void {

@@ -1,13 +1,10 @@
 /** Writes results, and keeps their totals. Rows that share a fetch always have the same one. */
 
-import type { Problem } from "../../model/errors.js";
-import { isSkip, isTemporary } from "../../model/errors.js";
+import { isSkip, isTemporary, type Problem } from "../../model/errors.js";
 import { hasFile } from "../../model/outcome.js";
-import type { Counts, NewResult, Status, Totals } from "../../model/result.js";
-import { DETAIL, detailsOf } from "../../model/result.js";
+import { type Counts, DETAIL, detailsOf, type NewResult, type Status, type Totals } from "../../model/result.js";
 import type { SamplePlace } from "../../store/store.js";
-import type { Database, Value } from "../db/database.js";
-import { EACH } from "../db/database.js";
+import { type Database, EACH, type Value } from "../db/database.js";
 import type { Rows } from "./rows.js";
 
 const FIELDS = "status, error, message, temporary, host, http_status, bytes, archive, position, details";

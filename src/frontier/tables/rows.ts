@@ -1,8 +1,7 @@
 /** The table of rows. */
 
 import type { Previous } from "../../model/fetch.js";
-import type { Value } from "../db/database.js";
-import { type Database, sizeColumn } from "../db/database.js";
+import { type Database, sizeColumn, type Value } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
 
 /** As the schema has it. */

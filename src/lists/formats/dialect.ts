@@ -5,8 +5,7 @@ import { unwrapped } from "../entries.js";
 import { type LineBatch, withoutNote } from "../lines.js";
 import type { Context } from "../row.js";
 import { endsInExtension, FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
-import type { TableHead } from "./header.js";
-import { filled, findHeader, isBlank, isComment } from "./header.js";
+import { filled, findHeader, isBlank, isComment, type TableHead } from "./header.js";
 import { type Dialect, RecordReader, type TableRecord } from "./records.js";
 
 export interface TableShape extends Dialect, TableHead {

@@ -1,10 +1,9 @@
 /** The layouts `tree` and `flat`, on a worker's thread. */
 import type { Stored, Unplaced } from "../../model/outcome.js";
 import { DETAIL } from "../../model/result.js";
-import type { Store, WholeFile } from "../store.js";
-import { fileDetails } from "../store.js";
+import { fileDetails, type Store, type WholeFile } from "../store.js";
 import { readJournals } from "./journal.js";
-import { PUBLISHED, Publisher } from "./publish.js";
+import { Publisher } from "./publish.js";
 
 export class FileStore implements Store {
   readonly #output: string;
@@ -37,7 +36,7 @@ export class FileStore implements Store {
         stored,
         replacing,
       );
-      if (blocked === PUBLISHED) {
+      if (blocked === undefined) {
         body.file = undefined;
         return stored;
       }

@@ -3,15 +3,12 @@
 import { linkSync, lstatSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored, Unplaced } from "../../model/outcome.js";
-import type { Details } from "../../model/result.js";
-import { DETAIL } from "../../model/result.js";
+import { DETAIL, type Details } from "../../model/result.js";
 import { chunksOf, sha256OfFile, sha256Sync } from "../hashing.js";
 import { Journal } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
 const KNOWN_FOLDERS = 10_000;
-
-export const PUBLISHED = -1;
 
 export interface Replacing {
   /** Whether the file that is there, which has this hash, may go. */
@@ -39,7 +36,7 @@ export class Publisher {
   }
 
   /**
-   * Returns `PUBLISHED`, or the index of the segment of `path` where something else is in the way. A file that is
+   * Where something else is in the way, it returns the index of that segment of `path`. A file that is
    * there gives way only if it has the same bytes or is ours. `temporary` is absolute.
    */
   async publish(
@@ -48,15 +45,15 @@ export class Publisher {
     path: string,
     file: Stored | Unplaced,
     { isOurs, beforeReplace }: Replacing,
-  ): Promise<number> {
+  ): Promise<number | undefined> {
     this.#journal.add(fetch, path, file);
     const target = `${this.#root}/${path}`;
     const folder = path.slice(0, path.lastIndexOf("/") + 1);
     for (let again = true; ; again = false) {
       const blocked = this.#makeFolders(folder);
-      if (blocked !== PUBLISHED) return blocked;
+      if (blocked !== undefined) return blocked;
       try {
-        if (this.#moveIfFree(temporary, target)) return PUBLISHED;
+        if (this.#moveIfFree(temporary, target)) return undefined;
         break;
       } catch (error) {
         // Someone has removed a folder that we remember.
@@ -73,14 +70,14 @@ export class Publisher {
     const givesWay = there.isFile() && (this.#replacesAny || (await isSameOrOurs()));
     if (!givesWay || !beforeReplace()) return path.split("/").length - 1;
     renameSync(temporary, target);
-    return PUBLISHED;
+    return undefined;
   }
 
-  #makeFolders(folder: string): number {
-    if (folder === "" || this.#folders.has(folder)) return PUBLISHED;
+  #makeFolders(folder: string): number | undefined {
+    if (folder === "" || this.#folders.has(folder)) return undefined;
     const parent = folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1);
     const blocked = this.#makeFolders(parent);
-    if (blocked !== PUBLISHED) return blocked;
+    if (blocked !== undefined) return blocked;
     const path = `${this.#root}/${folder.slice(0, -1)}`;
     try {
       mkdirSync(path);
@@ -90,7 +87,7 @@ export class Publisher {
     }
     if (this.#folders.size >= KNOWN_FOLDERS) this.#folders.clear();
     this.#folders.add(folder);
-    return PUBLISHED;
+    return undefined;
   }
 
   /** A link fails where a rename would overwrite. */

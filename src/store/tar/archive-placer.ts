@@ -18,8 +18,7 @@ import { now } from "../../runtime/clock.js";
 import { quoted } from "../../runtime/units.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Placer, PlacerHooks } from "../store.js";
-import type { Archive, ArchiveStorage } from "./archive.js";
-import { BLOCK, finalPaths, unfinishedPath } from "./archive.js";
+import { type Archive, type ArchiveStorage, BLOCK, finalPaths, unfinishedPath } from "./archive.js";
 import type { WriterEvent } from "./reservations.js";
 import { Sealer } from "./sealer.js";
 

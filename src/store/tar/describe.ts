@@ -6,10 +6,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { TEMPORARY } from "../../model/places.js";
-import type { ColumnType, Schema } from "../column-types.js";
-import { widen } from "../column-types.js";
-import type { Archive, ArchiveStorage, Description } from "./archive.js";
-import { finalPaths } from "./archive.js";
+import { type ColumnType, type Schema, widen } from "../column-types.js";
+import { type Archive, type ArchiveStorage, type Description, finalPaths } from "./archive.js";
 import { statsText, widenBy, writeParquet, writeText } from "./sidecars.js";
 
 /** What holds the columns of all archives that have their files. */

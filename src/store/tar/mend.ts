@@ -3,8 +3,7 @@
 import { closeSync, createReadStream, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { STATE } from "../../model/places.js";
-import type { Archive, ArchiveStorage } from "./archive.js";
-import { BLOCK, END_BYTES, finalPaths, unfinishedPath } from "./archive.js";
+import { type Archive, type ArchiveStorage, BLOCK, END_BYTES, finalPaths, unfinishedPath } from "./archive.js";
 import { firstDescription, writeSidecars } from "./describe.js";
 import { endTar, frameSample, writeSample } from "./tar-file.js";
 

@@ -1,7 +1,6 @@
 /** The threads of a machine fill one archive at a time. Each reserves a sample's place in a counter that they share. */
 
-import type { Archive } from "./archive.js";
-import { BLOCK } from "./archive.js";
+import { type Archive, BLOCK } from "./archive.js";
 
 /** An archive that a machine, its writer, may fill: `room` more samples, from `length` on. */
 export interface OpenArchive extends Pick<Archive, "name" | "file" | "length"> {

@@ -3,8 +3,7 @@
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Result } from "../../model/result.js";
-import type { Schema } from "../column-types.js";
-import { columnsOf, widen } from "../column-types.js";
+import { columnsOf, type Schema, widen } from "../column-types.js";
 import { ParquetEncoder, resultColumns, rowGroups } from "../parquet.js";
 import type { FailureCount, Sample } from "./archive.js";
 import { flatten, ownColumns } from "./sample.js";

@@ -3,15 +3,12 @@
 import { closeSync, constants, openSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
-import type { RowFacts } from "../../model/result.js";
-import { toResult } from "../../model/result.js";
+import { type RowFacts, toResult } from "../../model/result.js";
 import { Condition } from "../../runtime/condition.js";
 import type { Body } from "../body.js";
-import type { Store, WholeFile } from "../store.js";
-import { fileDetails } from "../store.js";
+import { fileDetails, type Store, type WholeFile } from "../store.js";
 import { unfinishedPath } from "./archive.js";
-import type { SharedArchive } from "./reservations.js";
-import { reserve } from "./reservations.js";
+import { reserve, type SharedArchive } from "./reservations.js";
 import { memberName } from "./sample.js";
 import { frameSample, writeSample } from "./tar-file.js";
 

@@ -3,8 +3,7 @@
 import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { TEMPORARY } from "../../model/places.js";
-import type { Archive } from "../tar/archive.js";
-import { END_BYTES, finalPaths } from "../tar/archive.js";
+import { type Archive, END_BYTES, finalPaths } from "../tar/archive.js";
 import { describeObject, saveObject } from "./get.js";
 import { placeOf, S3, urlOf } from "./s3.js";
 

@@ -5,8 +5,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UsageError } from "../../model/errors.js";
 import { sha256OfFile } from "../hashing.js";
-import type { Place, S3 } from "./s3.js";
-import { placeOf, urlOf } from "./s3.js";
+import { type Place, placeOf, type S3, urlOf } from "./s3.js";
 
 /** Below one prefix. */
 const MOST_LISTS = 1_000_000;

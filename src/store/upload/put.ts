@@ -18,8 +18,7 @@ import { join } from "node:path";
 import { HaltError } from "../../model/errors.js";
 import { UPLOADS } from "../../model/places.js";
 import { quoted } from "../../runtime/units.js";
-import type { Place, S3 } from "./s3.js";
-import { placeOf, statusOf, urlOf } from "./s3.js";
+import { type Place, placeOf, type S3, statusOf, urlOf } from "./s3.js";
 
 /** A store takes 10,000 parts at most, and some want all but the last of one size. */
 const PARTS = { size: 16 << 20, most: 10_000, atOnce: 3 };

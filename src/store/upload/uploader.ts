@@ -7,8 +7,7 @@ import { rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Condition } from "../../runtime/condition.js";
 import type { PlacerHooks } from "../store.js";
-import type { BucketPool } from "./bucket-pool.js";
-import { TASKS_AT_ONCE } from "./bucket-pool.js";
+import { type BucketPool, TASKS_AT_ONCE } from "./bucket-pool.js";
 import type { Destination } from "./put.js";
 
 /** Beyond these, nothing more is fetched. Two items may always wait, so that one is sent while the next is made. */

@@ -1,8 +1,7 @@
 /** What the head of an HTTP answer means for its request. */
 
 import { STATUS_CODES } from "node:http";
-import type { Outcome, Reply } from "../../../src/model/outcome.js";
-import { again, failure } from "../../../src/model/outcome.js";
+import { again, failure, type Outcome, type Reply } from "../../../src/model/outcome.js";
 import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";

@@ -2,8 +2,7 @@
 
 import type { Socket } from "node:net";
 import { codeOf, messageOf } from "../../../src/model/errors.js";
-import type { Outcome } from "../../../src/model/outcome.js";
-import { again, failure } from "../../../src/model/outcome.js";
+import { again, failure, type Outcome } from "../../../src/model/outcome.js";
 import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import type { Receiver } from "../transport.js";

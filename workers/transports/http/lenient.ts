@@ -4,8 +4,7 @@ import { type IncomingMessage, request } from "node:http";
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { isSystemError } from "../../../src/model/errors.js";
-import type { Fields, Parser, ParserListener } from "./parser.js";
-import { MAX_HEADER_BYTES } from "./parser.js";
+import { type Fields, MAX_HEADER_BYTES, type Parser, type ParserListener } from "./parser.js";
 import { repairHead } from "./repair.js";
 
 const END_OF_HEAD = /\n\r?\n/g;

@@ -4,15 +4,13 @@ import { once } from "node:events";
 import { connect, type OnReadOpts, type Socket } from "node:net";
 import tls from "node:tls";
 import { HaltError } from "../../../src/model/errors.js";
-import type { Failed, Outcome } from "../../../src/model/outcome.js";
-import { failure } from "../../../src/model/outcome.js";
+import { type Failed, failure, type Outcome } from "../../../src/model/outcome.js";
 import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
 import { bareHostOf, basicLogin } from "../../../src/model/urls.js";
 import { connectFailure, noteReached } from "../connect-errors.js";
 import { socksTunnel } from "../socks.js";
-import type { Trust } from "../tls.js";
-import { distrust, handshakeFailure, tlsOptions } from "../tls.js";
+import { distrust, handshakeFailure, type Trust, tlsOptions } from "../tls.js";
 
 const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
 

@@ -4,8 +4,7 @@ import { createRequire } from "node:module";
 import type { OnReadOpts, Socket } from "node:net";
 import type { Client, Dispatcher } from "undici";
 import { codeOf } from "../../../src/model/errors.js";
-import type { Fields, Parser, ParserListener } from "./parser.js";
-import { MAX_HEADER_BYTES } from "./parser.js";
+import { type Fields, MAX_HEADER_BYTES, type Parser, type ParserListener } from "./parser.js";
 
 // undici's index would also load fetch, WebSocket and caches, which takes longer than a short run.
 const UndiciClient = createRequire(import.meta.url)("undici/lib/dispatcher/client.js") as typeof Client;
