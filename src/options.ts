@@ -35,7 +35,7 @@ const { aboveZero, choice, column, count, duration, flag, repeated, size, text }
 export const GROUPS = {
   Output: {
     output: {
-      kind: text("DIR"),
+      kind: kinds.folder("DIR"),
       alias: "o",
       default: "downloads",
       once: true,
@@ -87,7 +87,11 @@ export const GROUPS = {
     },
     ipDelay: { kind: duration, default: 0, help: "Pause between the starts of two requests to one address" },
     maxHosts: { kind: count(1), shown: "no limit", help: "Hosts that are being fetched or cooling down at one time" },
-    robots: { kind: flag, default: false, help: "Obey robots.txt, its Crawl-delay, and X-Robots-Tag: noai, noimageai" },
+    robots: {
+      kind: flag,
+      default: false,
+      help: "Obey robots.txt, its Crawl-delay, and X-Robots-Tag: noai, noimageai; with --resize also noindex",
+    },
   },
   Speed: {
     channels: { kind: count(1, 4096), alias: "n", shown: "max(4, cores/K)", help: "Channels (N)" },

@@ -32,7 +32,8 @@ const TITLES: Record<Measurement["group"], string> = {
 
 export const bench: Command = {
   operands: "[LIST]",
-  summary: "Try shard counts against a simulated web on this machine, and recommend a setting",
+  summary:
+    "Try numbers of channels, threads and lanes against a simulated web on this machine, and recommend a setting",
   options: {
     Sweep: SWEEP,
     ...Object.fromEntries(

@@ -20,6 +20,10 @@ export function errorLines(found: FolderStatus, limit = Infinity): string[] {
   return [...showTable(rows, [0, 2]), ...more];
 }
 
+export function uploadLine({ url, items, bytes }: { url: string; items: number; bytes: number }): string {
+  return items > 0 ? `Not yet in ${url}: ${plural(items, "file")}, ${showBytes(bytes)}` : `Uploaded to ${url}`;
+}
+
 export const status: Command = {
   operands: "[DIR]",
   summary: "Count the rows by status; works during a run",
@@ -40,7 +44,7 @@ export const status: Command = {
     const hosts = found.hosts.map(({ host, rows, pending }) => [`  ${host}`, showCount(rows), showCount(pending)]);
     await print(
       ...showTable(found.requests === undefined ? counts : [...counts, ["requests", showCount(found.requests)]]),
-      ...(upload ? [`${showCount(upload.items)} not yet in ${upload.url}, ${showBytes(upload.bytes)}`] : []),
+      ...(upload ? [uploadLine(upload)] : []),
       ...found.unread.map((path) => `${path} is not read to its end yet`),
       ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found)] : []),
       ...(hosts.length > 0 && !host ? ["", ...showTable([["Top hosts", "rows", "pending"], ...hosts])] : []),

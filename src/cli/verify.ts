@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { verify as check } from "../index.js";
+import { verify as check, status } from "../index.js";
 import { OPTIONS } from "../options.js";
 import { plural, showBytes, showCount } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
@@ -8,9 +8,11 @@ import { readOptions } from "../settings/settings.js";
 import { type NextCommand, nextCommand } from "./closing.js";
 import type { Command } from "./command.js";
 import { bar, Screen } from "./screen.js";
+import { uploadLine } from "./status.js";
 import { print } from "./terminal.js";
 
-const NAMED_FAULTS = 20;
+/** Of the files with a fault, and of the archives that are written again. */
+const MOST_NAMED = 20;
 
 async function commandFor(output: string): Promise<NextCommand> {
   const last = (await import("../frontier/db/folder.js")).recall(output);
@@ -31,7 +33,8 @@ export const verify: Command = {
     },
   },
   async run([output = ""], { threads, quiet, json }, signal) {
-    let [line, share, faults] = ["", 0, 0];
+    let [line, share] = ["", 0];
+    const [faulty, repacked] = [new Set<string>(), [] as string[]];
     const screen = new Screen(!!quiet, { lines: (width) => [`${bar(share, width)} ${line}`], line: () => line });
     const found = await check(output, {
       threads: threads as number | undefined,
@@ -40,18 +43,31 @@ export const verify: Command = {
         line = `${showCount(files)} of ${plural(totalFiles, "file")}, ${showBytes(bytes)} of ${showBytes(totalBytes)}`;
         share = (bytes + files) / (totalBytes + totalFiles);
       },
-      onFault: ({ row, path, fault }) => ++faults <= NAMED_FAULTS && screen.say(`${fault}: ${path} (row ${row})`),
+      onFault({ row, path, fault }) {
+        if (faulty.has(path) || faulty.size > MOST_NAMED) return;
+        screen.say(faulty.add(path).size > MOST_NAMED ? "and more" : `${fault}: ${path} (row ${row})`);
+      },
+      onRepack: (archive) => repacked.push(archive),
     }).finally(() => screen.close());
 
-    const { files, bytes, damaged, missing, repacked } = found;
+    const { files, bytes, damaged, missing } = found;
+    const faults = damaged + missing;
     const verdict = faults === 0 ? "all whole" : `${showCount(damaged)} damaged, ${showCount(missing)} missing`;
     if (json) await print(JSON.stringify(found));
     screen.say(`Checked ${plural(files, "file")} (${showBytes(bytes)}): ${verdict}`);
-    if (repacked > 0) screen.say(`Wrote ${plural(repacked, "archive")} again with the samples that are whole`);
-    if (faults > 0) {
-      const { command, notes } = await commandFor(resolve(output));
-      screen.say(`Those rows are pending now. To fetch them again: ${command}`, ...notes);
+    if (repacked.length > 0) {
+      const names = [...repacked.slice(0, MOST_NAMED), ...(repacked.length > MOST_NAMED ? ["and more"] : [])];
+      screen.say(
+        `Wrote ${plural(repacked.length, "archive")} again with the samples that are whole: ${names.join(", ")}`,
+      );
     }
-    return faults + repacked > 0 ? 1 : 0;
+    const { upload } = await status(output);
+    if (upload?.items) screen.say(uploadLine(upload));
+    if (faults > 0 || upload?.items) {
+      const { command, notes } = await commandFor(resolve(output));
+      const purpose = faults > 0 ? "Those rows are pending now. To fetch them again" : "To upload the rest";
+      screen.say(`${purpose}: ${command}`, ...notes);
+    }
+    return faults + repacked.length > 0 ? 1 : 0;
   },
 };

@@ -31,6 +31,8 @@ export interface VerifyOptions {
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Verification) => void) | undefined;
   onFault?: ((fault: { row: number; path: string; fault: "damaged" | "missing" }) => void) | undefined;
+  /** An archive had a fault, or lacked its Parquet or stats file. */
+  onRepack?: ((archive: string) => void) | undefined;
 }
 
 /** What one task of a thread takes on. */
@@ -66,7 +68,7 @@ async function check(
   output: string,
   db: Database,
   pool: TaskPool<typeof HashTasks>,
-  { threads, onProgress, onFault }: VerifyOptions & { threads: number },
+  { threads, onProgress, onFault, onRepack }: VerifyOptions & { threads: number },
 ): Promise<Verification> {
   const verifier = new Verifier(db);
   const archives = new Archives(db);
@@ -121,6 +123,7 @@ async function check(
     await mendArchive(output, archive, archives);
     db.commit();
     progress.repacked++;
+    onRepack?.(archive.name);
   }
   return progress;
 }

@@ -21,7 +21,9 @@ export function makeUploader(
   hooks: Pick<PlacerHooks, "changed" | "fail">,
 ): Uploader | undefined {
   if (!url) return undefined;
-  const owner = readFact(db, "id") ?? randomUUID();
+  const known = readFact(db, "id");
+  const owner = known ?? randomUUID();
   writeFact(db, "id", owner);
+  if (!known) writeFact(db, "nothingUploaded", true);
   return new Uploader(pool, { output, url, owner, obeysConditions }, uploadQueue(db, layout), hooks);
 }

@@ -79,7 +79,9 @@ export function misunderstandings(sources: Source[], options: ReadingOptions): s
   const forLists = (["format", ...COLUMN_OPTIONS] as const).find((name) => options[name] !== undefined);
   const hasNoList = sources.length > 0 && sources.every(({ kind }) => kind === "url");
   const range = !options.expand && urls.find(looksExpandable);
+  const inBucket = sources.some((source) => source.kind === "url" && isS3(source.url));
   return [
+    inBucket && "an s3:// URL cannot be downloaded as a row: to read it as a list, give it with -i",
     hasNoList &&
       forLists &&
       `--${dashed(forLists)} is for lists, and a URL by itself is saved as a file: to read it as a list, give it with -i`,

@@ -30,6 +30,19 @@ export function text(shape: string): Kind<string, string> {
   return { shape, parse: (given) => (typeof given === "string" && given ? given : refuse(given, `a ${shape}`)) };
 }
 
+/** A bucket's URL would otherwise become a folder named `s3:`. */
+export function folder(shape: string): Kind<string, string> {
+  return {
+    shape,
+    parse(given) {
+      if (!/^[a-z][a-z\d]+:\/\//i.test(given)) return text(shape).parse(given);
+      throw new Error(
+        "must be a local folder, not a URL. A download goes on to a bucket with --upload s3://BUCKET/PREFIX",
+      );
+    },
+  };
+}
+
 /** A `-` may stand for a `_`. */
 export function choice<const Name extends string>(...names: Name[]): Kind<Name | Dashed<Name>, Name> {
   return {

@@ -41,6 +41,9 @@ export interface Remembered {
   handler: string | undefined;
 }
 
+/** Until something has gone to its bucket, a folder may be given another. */
+export type Recalled = Remembered & { nothingUploaded?: boolean | undefined };
+
 const NO_CONFIG: Config = { options: {}, hosts: [] };
 
 const entriesOf = (options: Options): [OptionName, unknown][] =>
@@ -62,7 +65,7 @@ export function readOptions(options: Options): ParsedOptions {
 /** `last` is what the output folder remembers. With `goingOn`, its options hold where these are silent. */
 export function settle(
   options: Options,
-  last?: Remembered,
+  last?: Recalled,
   goingOn = false,
 ): { settings: Settings; remember: Remembered } {
   const { flags, config, output } = readGiven(options);
@@ -132,7 +135,7 @@ function parse(options: Options): ParsedOptions {
   return Object.fromEntries(values) as ParsedOptions;
 }
 
-function complete(parsed: ParsedOptions, config: Config, last: Remembered | undefined): Settings {
+function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefined): Settings {
   const { output, perIp } = parsed;
   const layout = parsed.layout ?? last?.layout ?? "tree";
   if (last && layout !== last.layout) {
@@ -161,12 +164,12 @@ function complete(parsed: ParsedOptions, config: Config, last: Remembered | unde
   const threads = Math.min(parsed.threads ?? cores, channels * perIp);
   const images = settleImages(parsed, last);
   const upload = parsed.upload ?? last?.upload;
-  if (last?.upload && upload !== last.upload)
+  if (last?.upload && upload !== last.upload && !last.nothingUploaded)
     throw new UsageError(`${output} is uploaded to ${last.upload}: leave out --upload, or use another folder`);
   if (parsed.existing !== "keep" && (layout === "tar" || images || upload)) {
     const other = upload ? "--upload, where files do not stay in the folder" : "tar archives";
     const cause = images ? "--resize, which stores other bytes than the server has" : other;
-    throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}`);
+    throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}: give --existing keep`);
   }
   return { ...parsed, layout, hosts, channels, threads, upload, images, blurColumn: images?.blurColumn };
 }

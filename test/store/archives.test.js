@@ -107,7 +107,9 @@ test("verify repacks a damaged archive, and each row ends in exactly one", async
   writeFileSync(join(s.out, "00000.tar"), first.fill(0, 512, 520));
   rmSync(join(s.out, "00001.tar"));
   truncateSync(join(s.out, "00002.tar"), 700);
-  const { code, stdout } = await s.run(["verify", s.out, "--json"]);
+  const { code, stdout, stderr } = await s.run(["verify", s.out, "--json"]);
+  assert.equal(stderr.match(/^(damaged|missing): /gm).length, 3);
+  assert.match(stderr, /whole: 00000.tar, 00001.tar, 00002.tar\n/);
   const { damaged, missing, repacked } = JSON.parse(stdout);
   assert.deepEqual([code, damaged, missing, repacked, existsSync(join(s.out, "00001.parquet"))], [1, 4, 4, 3, false]);
   assertWhole(s, (await s.get(null)).rows, bodyOf);

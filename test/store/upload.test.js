@@ -169,6 +169,39 @@ test("someone else's object stays, and a bucket that cannot be written is named 
   assert.deepEqual([(await s.get(null, [], env)).code, s.files()], [0, []]);
 });
 
+test("a folder may be given another bucket until something has gone to its first", { skip }, async (t) => {
+  const { s, prefix, site, upload, env } = await uploading(t);
+  await store.put(`${prefix}00000.tar`, "theirs");
+  assert.equal((await s.get(site.urls(3), [...upload, "--layout", "tar"], env)).code, 3);
+  assert.match(
+    (await s.run(["verify", s.out], env)).stderr,
+    /all whole\nNot yet in s3:\S+ 1 file.*\nTo upload the rest/,
+  );
+  assert.equal((await s.get(null, ["--upload", `s3://sets/${prefix}own`], env)).code, 0);
+  assert.deepEqual(await store.keys(prefix), [
+    "00000.tar",
+    "own/00000.parquet",
+    "own/00000.tar",
+    "own/00000_stats.json",
+  ]);
+  assert.deepEqual([(await s.get(null, upload, env)).code, site.requests.length], [2, 3]);
+});
+
+test("a bucket's URL is not taken for a folder or a row without a word", async (t) => {
+  const s = await scene(t);
+  const list = s.write("list.txt", ["http://a.test/f"]);
+  for (const [words, code, advice] of [
+    [[list, "-o", "s3://sets/a"], 2, /--output must be a local folder.*--upload/],
+    [["repack", "out", "-o", "s3://sets/a"], 2, /--output must be a local folder/],
+    [["verify", "s3://sets/a"], 2, /Name the local folder/],
+    [["s3://sets/list.txt", "-o", "out"], 1, /give it with -i/],
+  ]) {
+    const ended = await s.run(words);
+    assert.deepEqual([ended.code, readdirSync(s.home).includes("s3:")], [code, false]);
+    assert.match(ended.stderr, advice);
+  }
+});
+
 test("-i reads one object or every list under a prefix, and again only those that have changed", {
   skip,
 }, async (t) => {

@@ -1,8 +1,8 @@
 import { OPTIONS } from "../../options.js";
-import { count, flag, text } from "../../settings/kinds.js";
+import { count, flag, folder } from "../../settings/kinds.js";
 
 export const REPACK_OPTIONS = {
-  output: { kind: text("DIR2"), alias: "o", help: "Folder for the new archives: empty, or an unfinished repack" },
+  output: { kind: folder("DIR2"), alias: "o", help: "Folder for the new archives: empty, or an unfinished repack" },
   shuffle: { kind: flag, default: false, help: "Mix the samples; without it they are in row order" },
   seed: { kind: count(0), default: 0, help: "The same seed gives the same order" },
   unique: { kind: flag, default: false, help: "Keep one sample for each sha256: the first row's" },

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { codeOf, diskHalt, HaltError, isDiskFault, messageOf, UsageError } from "../../model/errors.js";
 import { DATABASE, LOCK, STATE } from "../../model/places.js";
-import type { Remembered } from "../../settings/settings.js";
+import type { Recalled, Remembered } from "../../settings/settings.js";
 import { Database } from "./database.js";
 import { migrate, viewAsMigrated } from "./migration.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
@@ -27,6 +27,8 @@ interface Facts {
   id: string;
   /** The files of all results up to this sequence number are in the bucket. */
   uploadedUpTo: number;
+  /** The folder has been given a bucket, and nothing has gone there yet. */
+  nothingUploaded: boolean;
   /** No row is large. */
   smallRows: boolean;
   /** The limits that the last run kept, for the report. */
@@ -76,14 +78,16 @@ function openUnwritable(output: string): Database {
 
 export function requireRun(output: string): Database {
   const db = openToRead(output);
-  if (!db) throw new UsageError(`${output} is not the output folder of a run: it has no ${DATABASE}`);
-  return db;
+  if (db) return db;
+  const advice = /(^|\/)s3:\//.test(output) ? ". Name the local folder that was uploaded, not its bucket" : "";
+  throw new UsageError(`${output} is not the output folder of a run: it has no ${DATABASE}${advice}`);
 }
 
-export function recall(output: string): Remembered | undefined {
+export function recall(output: string): Recalled | undefined {
   const db = openToRead(output);
   try {
-    return db && readFact(db, "remembered");
+    const remembered = db && readFact(db, "remembered");
+    return remembered && { ...remembered, nothingUploaded: readFact(db, "nothingUploaded") };
   } finally {
     db?.close();
   }

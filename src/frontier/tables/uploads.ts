@@ -18,6 +18,10 @@ export function notUploaded(db: Database, layout: Layout): UploadsLeft {
   return leftOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
 }
 
+function noteUploaded(db: Database): void {
+  if (readFact(db, "nothingUploaded")) writeFact(db, "nothingUploaded", false);
+}
+
 export const uploadQueue = (db: Database, layout: Layout): UploadQueue =>
   layout === "tar" ? new ArchiveUploads(db) : new FileUploads(db);
 
@@ -53,6 +57,7 @@ class FileUploads implements UploadQueue {
   }
 
   done({ key, bytes }: Item): void {
+    noteUploaded(this.db);
     const isOldest = this.#open.values().next().value === key;
     this.#open.delete(key);
     this.#left.items--;
@@ -89,6 +94,7 @@ class ArchiveUploads implements UploadQueue {
   }
 
   done({ key }: Item): void {
+    noteUploaded(this.db);
     this.#open.delete(key);
     this.db.run("UPDATE archives SET uploaded = 1 WHERE number = ?", key);
   }

@@ -127,7 +127,7 @@ export class Upload {
     const head = await this.s3.call(this.#what, (client) => client.headObject(this.#place), { expected: [404] });
     if (!head || head.Metadata?.politeget === this.to.owner) return head && (head.ContentLength ?? 0);
     throw new HaltError(
-      `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away, then run the same command again`,
+      `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away and run the same command again, or, if nothing has been uploaded yet, give another --upload`,
     );
   }
 
