@@ -66,7 +66,7 @@ export class Split {
     const pieces = this.#pieces;
     const prefix = (): number => (pieces.written()[0] as Span)[1];
     this.#leave();
-    if (prefix() < this.#share.total) this.#owner.release();
+    this.#owner.release();
     while (pieces.anyLive && this.#owner.mayGoOn()) {
       if (prefix() === this.#share.total) pieces.set("over");
       else this.tick(now());

@@ -4,7 +4,7 @@ import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
 import type { PlacerHooks } from "../store.js";
 import type { Archive, ArchiveStorage, Description } from "./archive.js";
-import { outdated } from "./describe.js";
+import { outdated } from "./outdated.js";
 
 /** Archives that may wait for their sealing, for each thread that does that. */
 const SEALING = { mostThreads: 4, waitingEach: 2 };

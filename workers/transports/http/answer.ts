@@ -1,6 +1,5 @@
 /** What the head of an HTTP answer means for its request. */
 
-import { STATUS_CODES } from "node:http";
 import { again, failure, type Outcome, type Reply } from "../../../src/model/outcome.js";
 import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
@@ -10,6 +9,9 @@ import type { Head } from "../transport.js";
 import { escapeRawBytes, isStrong, parseRange, quotaOf, retryAfter, validatorOf } from "./fields.js";
 import type { Fields } from "./parser.js";
 import { proxyRefusal } from "./socket.js";
+
+// An import would also load Node's WebSocket and its own copy of undici, on every thread.
+const { STATUS_CODES } = process.getBuiltinModule("node:http");
 
 /** Longer values are not recorded: they would be in every result. */
 const LONGEST_FIELD = 1024;
