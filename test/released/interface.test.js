@@ -1,6 +1,8 @@
 // What programs that were written against a release rely on. These lists may grow, and never shrink.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import * as library from "politeget";
 import { reply, routes, silence } from "../support/answers.js";
@@ -23,19 +25,27 @@ test("every command still has its released flags", async (t) => {
 });
 
 test("the library still has its released names, and what it returns its released fields", async (t) => {
-  assertHas(library, "HaltError UsageError bench download encodeManifest join manifest plan report status verify");
+  assertHas(
+    library,
+    "HaltError UsageError bench download encodeManifest join manifest plan repack report status verify",
+  );
   process.env.no_proxy = "*";
   const s = await scene(t);
   const site = await s.web.site("a.test");
   const options = { lists: [site.url()], dnsServer: s.web.dns.server, netrcFile: s.write("netrc", "") };
   const run = library.download({ ...options, output: s.out });
-  assertHas(run, "request end on progress finished");
-  assertHas(await run.finished, "output counts success results bytes seconds mainThreadSeconds");
+  assertHas(run, "request end on progress finished setHosts");
+  assertHas(await run.finished, "output layout upload counts success results bytes seconds mainThreadSeconds");
   assertHas(
     run.progress(),
-    "counts reading seconds bytes rowsPerSecond bytesPerSecond secondsLeft limit channels slowest transfers",
+    "counts reading seconds bytes rowsPerSecond bytesPerSecond secondsLeft limit channels slowest transfers onDisk uploads",
   );
   assertHas(await library.status(s.out), "ok failed skipped invalid pending bytes errors hosts failures unread");
+  assertHas(await library.status(s.out, { host: "a.test" }), "causes requests upload");
+  assertHas(
+    await library.repack(s.out, { output: join(s.home, "packed") }),
+    "rows scannedRows totalSamples samples archives repeats",
+  );
   assertHas(await library.verify(s.out), "files bytes totalFiles totalBytes damaged missing repacked");
   assertHas(
     await library.plan(options),
@@ -43,7 +53,8 @@ test("the library still has its released names, and what it returns its released
   );
   const fields = `row url status error message http_status content_type final_url ip etag last_modified fetched_at
     path bytes sha256 member attempts worker meta`;
-  assert.deepEqual(Object.keys((await s.manifest())[0]), fields.split(/\s+/));
+  // A script may read a CSV manifest by position, so new fields come last.
+  assert.deepEqual(Object.keys((await s.manifest())[0]).slice(0, 19), fields.split(/\s+/));
 });
 
 test("the exit codes keep their meaning", async (t) => {
@@ -57,4 +68,10 @@ test("the exit codes keep their meaning", async (t) => {
     codes.push((await s.start(site.url()).ended).code, (await run.kill(signal)).code);
   }
   assert.deepEqual(codes, [0, 1, 2, 3, 130, 3, 143]);
+});
+
+test("a program that was typed against version 0.2 still compiles", () => {
+  const words = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"];
+  const { status, stdout } = spawnSync("npx", ["tsc", ...words, "test/released/program-0.2.ts"], { encoding: "utf8" });
+  assert.equal(status, 0, stdout);
 });

@@ -54,6 +54,21 @@ export async function startStore() {
       ((await client.listObjectsV2({ Bucket, Prefix })).Contents ?? [])
         .map(({ Key }) => Key.slice(Prefix.length))
         .sort(),
+    /** The objects below a prefix, with their metadata, in the form that `restore` takes. */
+    async save(Prefix) {
+      const { Contents = [] } = await client.listObjectsV2({ Bucket, Prefix });
+      const read = async ({ Key }) => {
+        const { Body, Metadata } = await client.getObject({ Bucket, Key });
+        return { Key, Metadata, base64: await Body.transformToString("base64") };
+      };
+      return Promise.all(Contents.map(read));
+    },
+    restore: (objects) =>
+      Promise.all(
+        objects.map(({ base64, ...rest }) =>
+          client.putObject({ Bucket, ...rest, Body: Buffer.from(base64, "base64") }),
+        ),
+      ),
     signal: (name) => child.kill(name),
     unfinished: async () => (await client.listMultipartUploads({ Bucket })).Uploads ?? [],
 

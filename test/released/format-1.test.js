@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { bodyOf } from "../support/answers.js";
 import { jsonLines } from "../support/program.js";
 import { scene } from "../support/scene.js";
-import { argumentsFor, BIG, BIG_STORED, LAYOUTS, LIST, startProxy } from "./web.js";
+import { argumentsFor, BIG, BIG_STORED, LAYOUTS, LIST, startProxy } from "./format-1.js";
 
 const stored = (name) => fileURLToPath(new URL(`format-1/${name}`, import.meta.url));
 

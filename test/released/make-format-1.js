@@ -1,11 +1,11 @@
-// Makes the stored folders of a release, each killed half-way: node test/released/make.js ITS_MAIN_JS FOLDER
+// Makes the stored folders of a release, each killed half-way: node test/released/make-format-1.js ITS_MAIN_JS FOLDER
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { scene } from "../support/scene.js";
-import { argumentsFor, LAYOUTS, LIST, startProxy } from "./web.js";
+import { argumentsFor, LAYOUTS, LIST, startProxy } from "./format-1.js";
 
 const [main, folder] = process.argv.slice(2).map((path) => resolve(path));
 
