@@ -12,6 +12,9 @@ const SIGN_OF_LIFE = 1024;
 /** Without `--max-time`: half an hour, and the declared length at 10 KiB/s. */
 const TIME_ALLOWED = { base: 30 * 60_000, perByte: 1000 / 10_240 };
 
+/** For each step of a whole body: ten minutes, and its length at 1 MiB/s. Only a disk that hangs is slower. */
+const STEP_TIME = { base: 10 * 60_000, perByte: 1000 / 2 ** 20 };
+
 export class Deadlines {
   readonly #limits: Pick<WorkerSettings, "timeout" | "maxTime">;
   #phase: "connecting" | "waiting" | "receiving" = "connecting";
@@ -19,6 +22,7 @@ export class Deadlines {
   #startedAt: number;
   #heardAt: number;
   #bytesSince = 0;
+  #step: string | undefined;
 
   constructor(limits: Pick<WorkerSettings, "timeout" | "maxTime">, elapsed: number) {
     this.#limits = limits;
@@ -49,6 +53,17 @@ export class Deadlines {
   extend(time: number): void {
     this.#startedAt += time;
     this.#heardAt = Math.min(this.#heardAt + time, now());
+  }
+
+  beginStep(name: string | undefined): void {
+    this.#step = name;
+    this.#heardAt = now();
+  }
+
+  checkStep(at: number, bytes: number): Failed | undefined {
+    const allowed = STEP_TIME.base + bytes * STEP_TIME.perByte;
+    if (!this.#step || at - this.#heardAt <= allowed) return undefined;
+    return failure("worker_crashed", `${this.#step} took longer than ${Math.round(allowed / 1000)}s`);
   }
 
   /** `total` is the declared length, once there is a body. */

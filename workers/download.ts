@@ -46,7 +46,7 @@ export class Download implements Receiver, ReaderOwner {
   readonly #startedAt = now();
   #writtenAt = 0;
   #answeredAt = 0;
-  /** The body is whole, so no deadline applies. */
+  /** The body is whole, so the server has no deadline any more. */
   #finishing = false;
   #released = false;
   /** Chunks that `--limit-rate` has yet to pay for. */
@@ -137,21 +137,27 @@ export class Download implements Receiver, ReaderOwner {
     this.#tools.outbox.post({ kind: "freed", request: this.request.id });
   }
 
+  beginStep(name: string | undefined): void {
+    this.#deadlines.beginStep(name);
+  }
+
   offer(share: Share): void {
     this.#tools.outbox.post({ kind: "offer", request: this.request.id, share });
   }
 
   /** `late` is time in which this thread did not listen. */
   tick(at: number, late: number): void {
-    if (this.#finishing || !this.mayGoOn()) return;
+    if (!this.#finishing && !this.mayGoOn()) return;
     try {
-      this.reader?.tick?.(at);
+      if (!this.#finishing) this.reader?.tick?.(at);
     } catch (error) {
       return this.crash(error);
     }
     if (this.#unpaid > 0) return;
     this.#deadlines.extend(late);
-    const timeout = this.#deadlines.check(at, this.reader?.total);
+    const timeout = this.#finishing
+      ? this.#deadlines.checkStep(at, this.reader?.size ?? 0)
+      : this.#deadlines.check(at, this.reader?.total);
     if (timeout) this.end(timeout);
   }
 

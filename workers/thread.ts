@@ -15,8 +15,9 @@ import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
 import { CertificateReader } from "./response/certificate.js";
 import { continueFrom, ExistingReader, isCurrent, mayContinue } from "./response/existing.js";
-import { FileReader, type FileTools } from "./response/file.js";
+import { FileReader } from "./response/file.js";
 import { RobotsReader } from "./response/robots.js";
+import type { FileTools } from "./response/steps.js";
 import { Throttle } from "./throttle.js";
 
 /** A picture goes from the socket to sharp with no file between. */
@@ -42,7 +43,7 @@ export default async function serve({
   const files: FileTools = {
     settings,
     temp,
-    store: archives ?? new FileStore(output, perIp, settings.existing !== "keep"),
+    store: archives ?? new FileStore(output, perIp),
     handler: undefined,
     resizer: undefined,
   };

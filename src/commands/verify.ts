@@ -11,6 +11,7 @@ import { haltForDisk, messageOf, UsageError } from "../model/errors.js";
 import { OPTIONS } from "../options.js";
 import { inParallel } from "../runtime/parallel.js";
 import { TaskPool } from "../runtime/task-pool.js";
+import { dropUnprovable } from "../store/recovery.js";
 import { mendArchive, whereIs } from "../store/tar/mend.js";
 
 export interface Verification {
@@ -71,6 +72,7 @@ async function check(
   { threads, onProgress, onFault, onRepack }: VerifyOptions & { threads: number },
 ): Promise<Verification> {
   const verifier = new Verifier(db);
+  dropUnprovable(output, (fetches) => verifier.withChecksum(fetches));
   const archives = new Archives(db);
   const places = new Map(archives.all().map((archive) => [archive.number, { archive, ...whereIs(output, archive) }]));
   const upload = readFact(db, "remembered")?.upload;
@@ -106,7 +108,7 @@ async function check(
       const fault = found ? "damaged" : "missing";
       progress[fault]++;
       if (place) place.intact = false;
-      verifier.reopen(file.row, place ? null : found);
+      verifier.reopen(file.row, place ? null : (found ?? file.sha256));
       onFault?.({ row: file.row, path: file.path ?? place?.archive.name ?? "", fault });
     });
     // An archive's rows become pending only together with its repacking.

@@ -38,12 +38,13 @@ export class FilePlacer implements Placer {
   /** Rows that got another name because a file of the user's has theirs. */
   #displaced = 0;
   #placing: Promise<void> | undefined;
+  readonly #stopping = new AbortController();
 
-  constructor({ output, existing }: Settings, tables: RowTables, hooks: PlacerHooks) {
+  constructor({ output }: Settings, tables: RowTables, hooks: PlacerHooks) {
     this.#output = output;
     this.#tables = tables;
     this.#hooks = hooks;
-    this.#publisher = new Publisher(output, existing !== "keep");
+    this.#publisher = new Publisher(output);
   }
 
   /** Gives their results to the files that got their names just before a kill. */
@@ -54,7 +55,9 @@ export class FilePlacer implements Placer {
       const pending = new Set(results.pending(entries.map(([id]) => id)));
       for (const entry of entries) {
         const [id, path, bytes, details] = entry;
-        if (!pending.has(id) || !holdsFile(join(this.#output, path), bytes, details[DETAIL.sha256])) continue;
+        const isOpen = pending.has(id) || rows.previous(id)?.whole;
+        if (!isOpen || !holdsFile(join(this.#output, path), bytes, details[DETAIL.sha256])) continue;
+        results.forget([id]);
         const row = rows.get(id);
         rows.update({ ...row, path: this.#claim(row, path) });
         byHost.set(row.host as number, (byHost.get(row.host as number) ?? new Map()).set(id, entry));
@@ -87,7 +90,9 @@ export class FilePlacer implements Placer {
     if (kind === "stored") return this.#hooks.record(result);
     this.#unplaced.push(result);
     this.waiting++;
-    this.#placing ??= this.#placeAll().catch(this.#hooks.fail);
+    this.#placing ??= this.#placeAll().catch((error: unknown) => {
+      if (!this.#stopping.signal.aborted) this.#hooks.fail(error);
+    });
   }
 
   committed(): void {
@@ -100,7 +105,7 @@ export class FilePlacer implements Placer {
   }
 
   async close(): Promise<void> {
-    const timer = setTimeout(() => this.#unplaced.splice(0), STOPPING_TIME);
+    const timer = setTimeout(() => this.#stopping.abort(), STOPPING_TIME);
     await this.#placing;
     clearTimeout(timer);
     this.#publisher.close();
@@ -114,6 +119,7 @@ export class FilePlacer implements Placer {
   async #placeAll(): Promise<void> {
     await undefined;
     for (let result = this.#unplaced.shift(); result; result = this.#unplaced.shift()) {
+      this.#stopping.signal.throwIfAborted();
       this.#hooks.record(await this.#place(result));
       this.waiting--;
     }
@@ -127,20 +133,18 @@ export class FilePlacer implements Placer {
     const temporary = temporaryPath(this.#output, outcome.temporary);
     const row = rows.get(result.id);
     const previous = rows.previous(row.id);
-    const replacing = {
-      isOurs: previous && ((found: string) => found === previous.sha256),
-      // At no moment may a stored result describe another file than the one at its path.
-      beforeReplace: (): boolean => {
-        if (!previous?.whole) return true;
-        results.forget([row.id]);
-        rows.setPrevious(row.id, { sha256: previous.sha256 });
-        this.#hooks.commit();
-        return true;
-      },
-    };
+    const { signal } = this.#stopping;
+    // At no moment may a stored result describe another file than the one at its path.
+    if (previous?.whole) {
+      results.forget([row.id]);
+      rows.setPrevious(row.id, { sha256: previous.sha256 });
+      this.#hooks.commit();
+    }
+
     let path = outcome.name ? this.#claim(row, pathFor(row, outcome.name)) : (row.path as string);
     try {
       for (;;) {
+        const replacing = { previous: path === row.path ? previous : undefined, signal };
         const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);
         if (blocked === undefined) break;
         if (path === row.path && plainFileAt(this.#output, path)) this.#displaced++;
@@ -148,7 +152,7 @@ export class FilePlacer implements Placer {
         path = this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
       }
     } catch (error) {
-      if (isDiskFault(error) || !isSystemError(error)) throw error;
+      if (signal.aborted || isDiskFault(error) || !isSystemError(error)) throw error;
       rmSync(temporary, { force: true });
       const details = JSON.stringify((JSON.parse(result.details) as Details).with(DETAIL.sha256, null));
       return { ...result, details, outcome: failure("write_failed", `cannot write the file: ${messageOf(error)}`) };

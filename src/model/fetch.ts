@@ -1,13 +1,18 @@
 /** A fetch: one file on its way to a result, over any number of requests. */
 import type { RowOptions } from "./row.js";
 
-/** What an earlier run stored at the fetch's path. A file with this hash may be replaced. */
+/** What is at the fetch's path and may be replaced. The frontier decides this as it queues the fetch, and nobody else. */
 export interface Previous {
-  sha256: string;
+  /** Of the file that the row has stored. Only a file with this hash may be replaced. */
+  sha256?: string;
   /** The file is believed whole, so the request is conditional and a failure keeps it. */
   whole?: true;
   etag?: string | undefined;
   lastModified?: string | undefined;
+  /** The row's result, which holds again if the file turns out to have the row's new checksum. */
+  result?: { bytes: number; details: string };
+  /** In place of a hash: a file of the user's that `--existing` gives up. With `check` it may be taken or continued. */
+  existing?: "check" | "replace";
 }
 
 export interface Fetch {

@@ -27,7 +27,6 @@ const SHARED = [
   "contentDisposition",
   "robots",
   "images",
-  "existing",
   "split",
   "userAgent",
 ] as const;

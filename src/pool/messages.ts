@@ -4,7 +4,7 @@ import type { PlainError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
 import type { TimedOutcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
-import type { Layout, ParsedOptions } from "../options.js";
+import type { Layout } from "../options.js";
 import type { Flat } from "../runtime/flat.js";
 import type { SharedArchive } from "../store/tar/reservations.js";
 
@@ -19,7 +19,6 @@ export interface WorkerSettings {
   acceptType: string[];
   contentDisposition: boolean;
   robots: boolean;
-  existing: ParsedOptions["existing"];
   split: number | undefined;
   images: ImageSettings | undefined;
   userAgent: string;

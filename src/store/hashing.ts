@@ -34,5 +34,5 @@ export async function sha256Of(chunks: Iterable<Buffer> | AsyncIterable<Buffer>)
   return hash.digest("hex");
 }
 
-export const sha256OfFile = (path: string): Promise<string> =>
-  sha256Of(createReadStream(path, { highWaterMark: CHUNK }));
+export const sha256OfFile = (path: string, signal?: AbortSignal): Promise<string> =>
+  sha256Of(createReadStream(path, { highWaterMark: CHUNK, signal }));

@@ -26,7 +26,10 @@ async function rowsAfter(t, text, stored, layout) {
   const folder = openToChange(s.out);
   t.after(() => folder.close());
   const tables = openRowTables(folder.db, false);
-  const insert = (rows) => new RowInserter(tables).insert(rows.map((row) => prepareRow(row, { layout })));
+  const insert = (rows) =>
+    new RowInserter(tables, (host, { id }) => tables.queue.add(host, id)).insert(
+      rows.map((row) => prepareRow(row, { layout })),
+    );
   insert(stored.map((request) => toRow(request, {})));
   const [{ source, options }] = new Lists(folder.db).register(findSources([s.write("l.txt", text)]), {});
   for await (const rows of readList(source, options, { detected() {}, warn() {} })) insert(rows);

@@ -22,7 +22,10 @@ for (const layout of ["tree", "tar"]) {
       const folder = openToChange(s.out);
       t.after(() => folder.close());
       const tables = openRowTables(folder.db, false);
-      const insert = (rows) => new RowInserter(tables).insert(rows.map((row) => prepareRow(row, { layout })));
+      const insert = (rows) =>
+        new RowInserter(tables, (host, { id }) => tables.queue.add(host, id)).insert(
+          rows.map((row) => prepareRow(row, { layout })),
+        );
       const spell = (url) => url.replaceAll("'", "%27").replace(/^[^?]*/, (start) => start.replaceAll("^", caret));
       const asStored = (request) => ({
         ...toRow({ ...request, mirrors: request.mirrors?.map(spell) }, {}),

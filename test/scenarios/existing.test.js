@@ -3,7 +3,8 @@ import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { file, noise, reply } from "../support/answers.js";
+import { file, noise, reply, routes, sha256, silence } from "../support/answers.js";
+import { until } from "../support/program.js";
 import { assertStored, scene } from "../support/scene.js";
 
 const BODY = noise("body", 300_000);
@@ -95,4 +96,78 @@ test("a link is neither followed nor replaced", async (t) => {
     (await s.run([list, "-o", "other", "--layout", "tar", "--existing", "check"])).stderr,
     /cannot work with tar/,
   );
+});
+
+for (const mode of ["check", "trust"]) {
+  test(`with ${mode}, a name from the server or from the first bytes replaces no file`, async (t) => {
+    const s = await scene(t);
+    const named = reply(200, { "content-disposition": 'attachment; filename="notes.txt"' }, "theirs");
+    const site = await s.web.site("a.test", routes({ "/get": named }, reply(200, {}, "%PDF-1.4 theirs")));
+    const mine = ["notes.txt", "paper.pdf", "paper.bin"].map((name) => s.write(`out/${name}`, "mine"));
+    await s.get([site.url("/get")], ["--layout", "flat", "--content-disposition", "--existing", mode]);
+    const { rows } = await s.get([site.url("/paper")], ["--name", "{stem}.{ext}", "--existing", mode]);
+    assertStored(s, rows, (url) => (url.endsWith("get") ? "theirs" : "%PDF-1.4 theirs"));
+    for (const path of mine) assert.equal(readFileSync(path, "utf8"), "mine");
+  });
+
+  test(`with ${mode}, a file that aria2 has not finished is fetched, although it has the full length`, async (t) => {
+    const { s, get } = await folderWith(t, { data: Buffer.alloc(BODY.length) });
+    s.write("out/data.aria2", "control");
+    assertStored(s, (await get("--existing", mode)).rows, () => BODY);
+    assert.deepEqual(s.files(), ["data", "data.aria2", "missing"]);
+  });
+}
+
+test("an answer without content replaces no file of the user's", async (t) => {
+  const { s, site, get } = await folderWith(t, { cut: ON_DISK.cut });
+  site.answer = reply(204);
+  assert.equal((await get("--existing", "check")).rows[0].status, "failed");
+  assert.ok(readFileSync(join(s.out, "cut")).equals(ON_DISK.cut));
+});
+
+test("what a killed run's check allowed does not hold for a run with keep", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test", silence);
+  const mine = s.write("out/f", "mine");
+  const running = s.start([site.url("/f")], ["--layout", "flat", "--existing", "check"]);
+  await until(() => site.requests.length > 0);
+  await running.kill();
+  site.answer = file(BODY);
+  assertStored(s, (await s.get(null, ["--existing", "keep"])).rows, () => BODY);
+  assert.equal(readFileSync(mine, "utf8"), "mine");
+});
+
+test("trust holds for a row that takes a new URL by its id", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test", reply(500));
+  const options = ["--layout", "flat", "--id-column", "id", "--retries", 0];
+  await s.get(s.write("l.csv", ["id,url", `1,${site.url("/f")}`]), options);
+  s.write("out/f", "mine");
+  const list = s.write("l.csv", ["id,url", `1,${site.url("/f?signed=2")}`]);
+  assertStored(s, (await s.get(list, [...options, "--existing", "trust"])).rows, () => "mine");
+  assert.equal(site.requests.length, 1);
+});
+
+test("checksums that come later cost a request only where they are not the file's, and results stay", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test", file(BODY));
+  const list = s.write("l.txt", [site.url("/md5"), site.url("/sha256"), site.url("/other")]);
+  const before = (await s.get(list)).rows;
+  const sums = s.write("SUMS", [`${MD5}  md5`, `${sha256(BODY)}  sha256`, `${sha256("other")}  other`]);
+  const { rows } = await s.get(list, ["--checksums", sums, "--retries", 0]);
+  assert.deepEqual(rows.slice(0, 2), before.slice(0, 2));
+  assert.deepEqual([rows[2].error, site.requests.slice(3).map(({ path }) => path)], ["checksum_mismatch", ["/other"]]);
+});
+
+test("verify drops an unfinished file, unless a checksum will prove it", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test", file(BODY, { cutAfter: 100_000 }));
+  const list = s.write("l.csv", ["url,md5", `${site.url("/bare")},`, `${site.url("/summed")},${MD5}`]);
+  const options = ["--checksum-column", "md5", "--retries", 0];
+  await s.get(list, options);
+  assert.equal((await s.run(["verify", s.out])).code, 0);
+  site.answer = file(BODY);
+  assertStored(s, (await s.get(list, options)).rows, () => BODY);
+  const rangeOf = (path) => site.requestsFor(path).at(-1).headers.range;
+  assert.deepEqual([rangeOf("/bare"), rangeOf("/summed")], [undefined, "bytes=100000-"]);
 });

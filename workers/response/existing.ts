@@ -1,6 +1,6 @@
 /** `--existing check` and `trust`: what a request does with a file that is at its path, and has not its checksum. */
-import { chmodSync, constants, type Stats, statSync } from "node:fs";
-import { copyFile } from "node:fs/promises";
+import { createReadStream, createWriteStream, type Stats } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import { parseDate } from "../../src/model/dates.js";
 import type { Outcome } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
@@ -12,22 +12,25 @@ import type { TempFiles } from "../../src/store/temp-files.js";
 import type { Head } from "../transports/transport.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
 
-function fileOf({ kind, path, options }: Request, { output, existing }: WorkerSettings): Stats | undefined {
-  return existing !== "keep" && kind === "file" && path && !options.previous ? plainFileAt(output, path) : undefined;
+function fileOf({ path, options }: Request, { output }: WorkerSettings): Stats | undefined {
+  return options.previous?.existing === "check" ? plainFileAt(output, path as string) : undefined;
 }
 
 export function mayContinue(request: Request, settings: WorkerSettings): boolean {
   const { checksum, afresh } = request.options;
-  return !!checksum && !afresh && !!fileOf(request, settings)?.size;
+  return request.kind === "file" && !!checksum && !afresh && !!fileOf(request, settings)?.size;
 }
 
-/** Makes a copy of the file the fetch's partial file. The file itself stays as it is until a whole one replaces it. */
+/**
+ * Makes a copy of the file the fetch's partial file. The file itself stays as it is until a whole one replaces it.
+ * Unlike `copyFile`, a stream ends with its thread.
+ */
 export async function continueFrom(request: Request, temp: TempFiles): Promise<void> {
   request.options = { ...request.options, resume: true };
   if (temp.findPartial(request.fetch)) return;
   const copy = temp.newFile();
-  await copyFile(temp.absolute(request.path as string), temp.absolute(copy), constants.COPYFILE_FICLONE);
-  chmodSync(temp.absolute(copy), statSync(temp.absolute(copy)).mode | 0o600);
+  const source = createReadStream(temp.absolute(request.path as string), { highWaterMark: 1 << 20 });
+  await pipeline(source, createWriteStream(temp.absolute(copy)));
   temp.keep(copy, request.fetch, { validator: "", etag: undefined, total: 0 });
 }
 

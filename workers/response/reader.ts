@@ -25,6 +25,8 @@ export interface ReaderOwner {
   complete(): void;
   /** After `complete`: it closes the connection, and gives the lane to the next request. */
   release(): void;
+  /** Starts the deadline of a step that the whole body passes. A step without a name has none here. */
+  beginStep(name: string | undefined): void;
   /** Asks the channel for one more piece. */
   offer(share: Share): void;
   end(outcome: Outcome): void;

@@ -15,6 +15,8 @@ const LOCK_TIMEOUT = 500;
 
 interface Facts {
   remembered: Remembered;
+  /** The last run had `--existing check` or `trust`. */
+  replacesFiles: boolean;
   /** Counts the runs. */
   run: number;
   /** A run has begun and not saved its hosts; and the wall time by which the last such run was dead. */

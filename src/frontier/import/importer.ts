@@ -9,7 +9,6 @@ import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
 import type { FromFrontier, FrontierStart } from "../messages.js";
 import { type List, type Lists, readingOptions } from "../tables/lists.js";
-import type { Enqueue } from "../tables/requeue.js";
 import type { RowTables } from "../tables/row-tables.js";
 import { Batcher } from "./batcher.js";
 import { ExistingFiles } from "./existing-files.js";
@@ -52,10 +51,6 @@ export class Importer {
   #seesAllRows = false;
   #requestsEnded: boolean;
 
-  readonly #enqueue: Enqueue = (host, row, path, checksum) => {
-    if (!path || !this.existing.takes(host, row, path, checksum)) this.#tables.queue.add(host, row);
-  };
-
   constructor(start: FrontierStart, tables: RowTables, reader: ListReader, hooks: ImportHooks) {
     this.#reader = reader;
     this.#start = start;
@@ -63,7 +58,7 @@ export class Importer {
     this.#hooks = hooks;
     this.open = start.open;
     this.existing = new ExistingFiles(start.settings, tables, (work) => hooks.change(work));
-    this.#inserter = new RowInserter(tables, this.#enqueue);
+    this.#inserter = new RowInserter(tables, this.existing.enqueue);
     this.#requestsEnded = !start.open;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
@@ -89,11 +84,11 @@ export class Importer {
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(requeue.drain(hosts, this.#enqueue));
+      if (!holding) await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
     }
     await this.#readLists(lists, records, remote);
     await this.#reader.close();
-    await this.#inSteps(requeue.drain(hosts, this.#enqueue));
+    await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();

@@ -1,7 +1,7 @@
 /** Takes rows in, in their order: drops repeats, lets rows share a fetch, claims paths and queues the new fetches. */
 
 import type { Problem } from "../../model/errors.js";
-import type { Checksum, RowOptions } from "../../model/row.js";
+import type { RowOptions } from "../../model/row.js";
 import { hashOf } from "../tables/claims.js";
 import type { WantedPath } from "../tables/paths.js";
 import type { Enqueue } from "../tables/requeue.js";
@@ -9,9 +9,6 @@ import type { RowTables } from "../tables/row-tables.js";
 import type { StoredRow } from "../tables/rows.js";
 import { fetchIdentity, hasAttachedChecksum, type NewRow, rowIdentity, wantedBy } from "./prepare.js";
 import { type Former, ownersOfPath } from "./respelling.js";
-
-const checksumOf = ({ options }: StoredRow): Checksum | undefined =>
-  options?.includes('"checksum"') ? (JSON.parse(options) as RowOptions).checksum : undefined;
 
 export class RowInserter {
   /** Repeats of stored rows that came too late with an attached checksum: in an archive, or under way. */
@@ -28,7 +25,7 @@ export class RowInserter {
   /** Rows with an attached checksum whose fetch the folder has already, each with the id of a row of that fetch. */
   #repeated: NewRow[] = [];
 
-  constructor(tables: RowTables, enqueue: Enqueue = (host, row) => tables.queue.add(host, row)) {
+  constructor(tables: RowTables, enqueue: Enqueue) {
     this.#enqueue = enqueue;
     this.#tables = tables;
     this.#earlier = tables.rows.count;
@@ -49,10 +46,10 @@ export class RowInserter {
       const host = hosts.named(row.hostName);
       row.host = host.id;
       host.rows++;
-      if (row.fetch === null) this.#enqueue(host, row.id, row.path, row.path ? checksumOf(row) : undefined);
-      else hosts.put(host);
+      if (row.fetch !== null) hosts.put(host);
     }
     rows.add(added);
+    for (const row of added) if (row.host !== null && row.fetch === null) this.#enqueue(hosts.get(row.host), row);
     results.addInvalid(
       added.filter(({ problem }) => problem).map(({ id, problem }) => ({ row: id, problem: problem as Problem })),
     );
@@ -106,26 +103,30 @@ export class RowInserter {
     if (hasAttachedChecksum(row.options)) this.#repeated.push({ ...row, id });
   }
 
-  /** A stored fetch that did not have this checksum takes it, and is to be done again. */
+  /** A stored fetch that did not have this checksum takes it, and its file is checked against it. */
   #takeChecksum(named: NewRow): void {
-    const { rows, results, requeue, queue, hosts } = this.#tables;
+    const { rows, results, requeue, hosts } = this.#tables;
     const fetch = this.#row(this.#row(named.id).fetch ?? named.id);
     const { checksum, attached, ...own } = JSON.parse(fetch.options ?? "{}") as RowOptions;
     const wanted = (JSON.parse(named.options as string) as RowOptions).checksum;
     if (fetch.host === null || checksum?.hex === wanted?.hex) return;
     const wasOk = results.wasOkEarlier(fetch.id);
+    const take = (): void => {
+      fetch.options = JSON.stringify({ ...own, checksum: wanted, attached: true });
+      this.#known.set(fetch.id, fetch);
+      rows.update(fetch);
+    };
+    if (wasOk && results.hashOfDownload(fetch.id) === wanted?.hex) return take();
     if (wasOk && fetch.path === null) return void this.unchecked++;
     // A file that is being refreshed has both a result and a place in the queue.
     const isIdle =
       requeue.release(fetch.id) || (wasOk ? !rows.previous(fetch.id)?.whole : results.forgetEarlierFailure(fetch.id));
     if (!isIdle) return void this.unchecked++;
     if (wasOk) results.reopen(fetch.id);
-    fetch.options = JSON.stringify({ ...own, checksum: wanted, attached: true });
-    this.#known.set(fetch.id, fetch);
-    rows.update(fetch);
+    take();
     // A row that is named by its id is queued when it takes its new URL.
     if (named.key && named.id === fetch.id && this.#renamed.some(({ id }) => id === fetch.id)) requeue.add([fetch.id]);
-    else queue.add(hosts.get(fetch.host), fetch.id);
+    else this.#enqueue(hosts.get(fetch.host), fetch, rows.previous(fetch.id));
   }
 
   /** The row that the folder has in this spelling, if any. Nothing is claimed. */
@@ -164,7 +165,7 @@ export class RowInserter {
 
   /** A list has named a stored row by its id. If that is to be fetched, and is not busy, it takes the new URL. */
   #rename(named: NewRow): void {
-    const { rows, results, requeue, queue, hosts } = this.#tables;
+    const { rows, results, requeue, hosts } = this.#tables;
     const stored = this.#row(named.id);
     const fetch = stored.fetch === null ? stored : this.#row(stored.fetch);
     const isNew = (named.target ?? named.url) !== (fetch.target ?? fetch.url);
@@ -186,7 +187,7 @@ export class RowInserter {
       stored.fetch = null;
       const wanted = wantedBy(named);
       if (wanted) stored.path ??= this.#tables.paths.claim(wanted, stored.id, fetchIdentity(named), () => false).path;
-      queue.add(host, stored.id);
+      this.#enqueue(host, stored, rows.previous(stored.id));
     }
     this.#known.set(stored.id, stored);
     rows.update(stored);

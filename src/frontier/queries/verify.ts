@@ -1,7 +1,7 @@
 /** What `verify` reads and changes. */
 
 import { DETAIL } from "../../model/result.js";
-import type { Database } from "../db/database.js";
+import { type Database, EACH } from "../db/database.js";
 import { unqueueAll } from "../tables/requeue.js";
 import { Results } from "../tables/results.js";
 
@@ -43,7 +43,13 @@ export class Verifier {
     }
   }
 
-  /** Makes the row pending. `found` is the hash of what is there now, which its next fetch may replace. */
+  /** Those of these fetches whose rows have a checksum. */
+  withChecksum(fetches: number[]): Set<number> {
+    const from = `SELECT id FROM rows WHERE id IN ${EACH} AND options ->> 'checksum' IS NOT NULL`;
+    return new Set(this.#db.select<[number]>("id", from, JSON.stringify(fetches)).flat());
+  }
+
+  /** Makes the row pending. Its next fetch may replace a file with the hash `found`. */
   reopen(row: number, found: string | null): void {
     // A refresh that was stopped has `ok` rows in the queue, and no row may be queued twice.
     if (!this.#unqueued) unqueueAll(this.#db);

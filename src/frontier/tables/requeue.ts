@@ -1,16 +1,16 @@
 /** Fetches of earlier runs on their way back into the queue. The work comes in steps, so that downloads go on. */
 
 import type { HostRecord } from "../../admission/storage.js";
+import type { Previous } from "../../model/fetch.js";
 import { DETAIL } from "../../model/result.js";
-import type { Checksum } from "../../model/row.js";
-import { type Database, EACH } from "../db/database.js";
+import { type Database, EACH, sizeColumn } from "../db/database.js";
 import type { Hosts } from "./hosts.js";
 import type { Results } from "./results.js";
+import type { StoredRow } from "./rows.js";
 
 const STEP = 10_000;
 
-/** `path` is null in an archive, and where the file is being refreshed, or is damaged with no sum to tell. */
-export type Enqueue = (host: HostRecord, row: number, path: string | null, checksum: Checksum | undefined) => void;
+export type Enqueue = (host: HostRecord, row: Pick<StoredRow, "id" | "path" | "options">, previous?: Previous) => void;
 
 /** Empties the queue into `requeue`. It must come before the hosts and the queue are opened. */
 export function unqueueAll(db: Database): void {
@@ -69,21 +69,18 @@ export class Requeue {
 
   /** `enqueue` may put a fetch back. */
   *drain(hosts: Hosts, enqueue: Enqueue): Generator<void> {
-    const from = `SELECT row, host, options ->> 'checksum' AS checksum,
-      iif(previous IS NULL OR (previous ->> 'whole' IS NULL AND options ->> 'checksum' IS NOT NULL), path, NULL) AS path
+    const columns = "row, host, path, options, previous";
+    const from = `SELECT ${columns}, ${sizeColumn("options")}
       FROM requeue CROSS JOIN rows ON id = row WHERE row > ? ORDER BY row LIMIT ?`;
+    type Text = string | null;
     for (let after = 0; ; ) {
-      const found = this.#db.select<[number, number, string | null, string | null]>(
-        "row, host, path, checksum",
-        from,
-        after,
-        STEP,
-      );
+      const limit = this.#db.fitting(from, after, STEP);
+      const found = this.#db.select<[number, number, Text, Text, Text]>(columns, from, after, limit);
       const last = found.at(-1)?.[0];
       if (last === undefined) return;
       this.#db.run("DELETE FROM requeue WHERE row > ? AND row <= ?", after, last);
-      for (const [row, host, path, checksum] of found)
-        enqueue(hosts.get(host), row, path, checksum ? (JSON.parse(checksum) as Checksum) : undefined);
+      for (const [id, host, path, options, previous] of found)
+        enqueue(hosts.get(host), { id, path, options }, previous ? (JSON.parse(previous) as Previous) : undefined);
       after = last;
       yield;
     }

@@ -120,9 +120,16 @@ export class Results {
 
   /** Makes a fetch with a file pending. The file stays known as its own, to be replaced. */
   reopen(fetch: number): void {
-    const previous = `SELECT json_object('sha256', details ->> ${DETAIL.sha256}) FROM results WHERE row = id`;
+    const previous = `SELECT json_object('sha256', details ->> ${DETAIL.sha256},
+      'result', json_object('bytes', bytes, 'details', details)) FROM results WHERE row = id`;
     this.#db.run(`UPDATE rows SET previous = (${previous}) WHERE id = ?`, fetch);
     this.forget([fetch]);
+  }
+
+  /** The SHA-256 of what the server sent, which for a resized picture is not the stored file's. */
+  hashOfDownload(fetch: number): string | undefined {
+    const hash = `coalesce(details ->> ${DETAIL.meta} ->> 'original_sha256', details ->> ${DETAIL.sha256})`;
+    return this.#db.value<string>(`SELECT ${hash} FROM results WHERE row = ?`, fetch);
   }
 
   wasOkEarlier(row: number): boolean {

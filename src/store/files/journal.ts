@@ -8,7 +8,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, 
 import { join } from "node:path";
 import type { Stored, Unplaced } from "../../model/outcome.js";
 import { JOURNAL } from "../../model/places.js";
-import type { Details } from "../../model/result.js";
+import { DETAIL, type Details } from "../../model/result.js";
 import { now } from "../../runtime/clock.js";
 
 export type JournalEntry = [fetch: number, path: string, bytes: number, details: Details];
@@ -67,6 +67,14 @@ export function* readJournals(output: string): Generator<[name: string, entries:
     }
     yield [name, entries];
   }
+}
+
+/** Whether the fetch has given a file with this hash its name. */
+export function wasNamed(output: string, fetch: number, sha256: string): boolean {
+  for (const [, entries] of readJournals(output)) {
+    if (entries.some(([id, , , details]) => id === fetch && details[DETAIL.sha256] === sha256)) return true;
+  }
+  return false;
 }
 
 /** Removes one segment, or with an empty name all. Their entries must be committed. */

@@ -2,31 +2,32 @@
 
 import { linkSync, lstatSync, mkdirSync, renameSync, unlinkSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
+import type { Previous } from "../../model/fetch.js";
 import type { Stored, Unplaced } from "../../model/outcome.js";
 import { DETAIL, type Details } from "../../model/result.js";
 import { chunksOf, sha256OfFile, sha256Sync } from "../hashing.js";
-import { Journal } from "./journal.js";
+import { Journal, wasNamed } from "./journal.js";
 
 /** Folders remembered as being there, to save a system call for each file. */
 const KNOWN_FOLDERS = 10_000;
 
 export interface Replacing {
-  /** Whether the file that is there, which has this hash, may go. */
-  isOurs?: ((sha256: string) => boolean) | undefined;
-  /** Called just before it does, and may forbid that. */
-  beforeReplace(): boolean;
+  previous: Previous | undefined;
+  /** An earlier attempt may have named a file, and then been lost with its thread or machine. */
+  wasLost?: boolean | undefined;
+  /** Asked just before a file is replaced. */
+  mayGoOn?(): boolean;
+  /** Ends the hashing of the file that is there. */
+  signal?: AbortSignal;
 }
 
 export class Publisher {
   readonly #root: string;
   readonly #journal: Journal;
   readonly #folders = new Set<string>();
-  readonly #replacesAny: boolean;
   #canLink = true;
 
-  /** With `replacesAny`, as `--existing` may ask, every plain file gives way. */
-  constructor(root: string, replacesAny = false) {
-    this.#replacesAny = replacesAny;
+  constructor(root: string) {
     this.#root = root;
     this.#journal = new Journal(root);
   }
@@ -37,14 +38,14 @@ export class Publisher {
 
   /**
    * Where something else is in the way, it returns the index of that segment of `path`. A file that is
-   * there gives way only if it has the same bytes or is ours. `temporary` is absolute.
+   * there gives way only if it has the same bytes, or is the fetch's previous one. `temporary` is absolute.
    */
   async publish(
     temporary: string,
     fetch: number,
     path: string,
     file: Stored | Unplaced,
-    { isOurs, beforeReplace }: Replacing,
+    replacing: Replacing,
   ): Promise<number | undefined> {
     this.#journal.add(fetch, path, file);
     const target = `${this.#root}/${path}`;
@@ -61,16 +62,21 @@ export class Publisher {
         this.#folders.clear();
       }
     }
-    const there = lstatSync(target);
-    const sha256 = (JSON.parse(file.details) as Details)[DETAIL.sha256];
-    const isSameOrOurs = async (): Promise<boolean> => {
-      const found = isOurs || there.size === file.bytes ? await sha256OfFile(target) : "";
-      return found === sha256 || !!isOurs?.(found);
-    };
-    const givesWay = there.isFile() && (this.#replacesAny || (await isSameOrOurs()));
-    if (!givesWay || !beforeReplace()) return path.split("/").length - 1;
+    const givesWay = await this.#givesWay(target, fetch, file, replacing);
+    if (!givesWay || replacing.mayGoOn?.() === false) return path.split("/").length - 1;
     renameSync(temporary, target);
     return undefined;
+  }
+
+  async #givesWay(target: string, fetch: number, file: Stored | Unplaced, replacing: Replacing): Promise<boolean> {
+    const { previous, wasLost, signal } = replacing;
+    const there = lstatSync(target);
+    if (!there.isFile()) return false;
+    if (previous?.existing) return true;
+    if (!previous && !wasLost && there.size !== file.bytes) return false;
+    const found = await sha256OfFile(target, signal);
+    const isSame = found === (JSON.parse(file.details) as Details)[DETAIL.sha256];
+    return isSame || found === previous?.sha256 || (wasLost === true && wasNamed(this.#root, fetch, found));
   }
 
   #makeFolders(folder: string): number | undefined {
