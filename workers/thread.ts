@@ -84,13 +84,14 @@ export default async function serve({
     // What has ended must be known before code runs that may kill the thread, or as it does.
     const announce = (requests: number[]): void => outbox.post({ kind: "handling", requests });
     if (settings.handler) files.handler = await Handler.load(settings.handler, settings.timeout, announce);
-    if (settings.images) files.resizer = await Resizer.load(settings.images);
+    if (settings.images) files.resizer = await Resizer.load(settings.images, settings.timeout);
     process.on("exit", () => outbox.flush());
     outbox.post({ kind: "ready" });
   };
   open().catch((error: unknown) => outbox.halt(error));
   await stopped;
   lanes.close();
+  files.resizer?.close();
   files.store.close();
   outbox.flush();
   port.close();

@@ -3,12 +3,14 @@ import { test } from "node:test";
 import sharp from "sharp";
 import { readBoxes } from "../../dist/src/lists/boxes.js";
 import { convert } from "../../dist/workers/images/convert.js";
-import { plain, stripes } from "../support/pictures.js";
+import { isPredictable } from "../../dist/workers/images/cost.js";
+import { endlessSvg, plain, stripes, tiffOf } from "../support/pictures.js";
 
 const USUAL = { resize: "border", imageSize: 100, onlyIfBigger: false, imageFormat: "png", imageQuality: 95 };
+const UNLIMITED = { work: Infinity, memory: Infinity };
 
 async function converted(input, settings = {}, boxes = []) {
-  const picture = await convert(input, boxes, { ...USUAL, ...settings });
+  const picture = await convert({ input, boxes, settings: { ...USUAL, ...settings }, limits: UNLIMITED });
   if (picture.error) return picture;
   const { data, info } = await sharp(picture.bytes).raw().toBuffer({ resolveWithObject: true });
   const { channels, depth, space } = await sharp(picture.bytes).metadata();
@@ -87,6 +89,40 @@ test("animated, CMYK, 16-bit, grey and transparent pictures become plain RGB", a
       near(at(50, 50), colour, by);
     }
   }
+});
+
+test("a TIFF has its true colours, or is a bad image where its samples do not tell them", async () => {
+  const known = [
+    [tiffOf(Uint16Array.of(0x6666), 1), [102, 102, 102]],
+    [tiffOf(Uint16Array.of(0x9999), 0), [102, 102, 102]],
+    [tiffOf(Uint16Array.of(0xcccc, 0x6666, 0x3333, 0x8000), 2, 2), [229, 178, 153]],
+    [tiffOf(Uint16Array.of(0, 0, 0, 0), 5), [255, 255, 255]],
+    [tiffOf(Uint8Array.of(0, 0, 0, 255, 0), 5, 2), [255, 255, 255]],
+    [tiffOf(Uint16Array.of(0x8000, 0, 0), 8), [119, 119, 119]],
+  ];
+  for (const [input, colour] of known) near((await converted(input)).at(50, 50), colour);
+  const uncertain = [Float32Array, Float64Array, Int8Array, Int16Array, Int32Array, Uint32Array].flatMap((Samples) => [
+    tiffOf(Samples.of(100), 1),
+    tiffOf(Samples.of(100, 50, 1), 2),
+  ]);
+  const transparent = [tiffOf(Uint16Array.of(0, 0, 0, 9, 9), 5, 2), tiffOf(Uint16Array.of(9, 0, 0, 9), 8, 2)];
+  for (const input of [...uncertain, ...transparent]) assert.equal((await converted(input)).error, "bad_image");
+});
+
+test("a picture that may take long is known before it is decoded", async () => {
+  const jpeg = await plain(800, 600).jpeg({ progressive: true }).toBuffer();
+  const lastScan = jpeg.subarray(jpeg.lastIndexOf("ffda", undefined, "hex"), -2);
+  const manyScans = Buffer.concat([jpeg.subarray(0, -2), ...Array(200).fill(lastScan), jpeg.subarray(-2)]);
+  const others = await Promise.all(["png", "gif", "webp", "tiff"].map((name) => plain(9, 9).toFormat(name).toBuffer()));
+  const predictable = [jpeg, manyScans, endlessSvg(), ...others].map(isPredictable);
+  assert.deepEqual(predictable, [true, false, false, true, true, true, false]);
+
+  const isOver = async (settings, boxes = []) => {
+    const limits = { work: 4_000_000, memory: Infinity };
+    return "cost" in (await convert({ input: jpeg, boxes, settings: { ...USUAL, ...settings }, limits }));
+  };
+  const jobs = [isOver({ resize: "no" }), isOver({ imageSize: 2000 }), isOver({ resize: "no" }, [[0, 0, 1, 1]])];
+  assert.deepEqual(await Promise.all(jobs), [false, true, true]);
 });
 
 test("a box lands on the same pixels however EXIF turns the picture, and whatever pads or crops it", async () => {

@@ -1,13 +1,22 @@
 /** One picture, from the bytes that came to the bytes to store. */
 
-import sharp, { type Sharp } from "sharp";
+import sharp, { type Metadata, type Sharp } from "sharp";
 import { messageOf } from "../../src/model/errors.js";
 import type { Box, ImageSettings } from "../../src/model/images.js";
 import { type Failed, failure } from "../../src/model/outcome.js";
+import { type Cost, costOf } from "./cost.js";
 import { filterOut, planResize, regionOf, type Size, upright } from "./geometry.js";
 
 const MOST_PIXELS = 250_000_000;
-const LONGEST_SECONDS = 120;
+
+/**
+ * The kinds of samples whose colours are certain. Nothing says which floating-point, signed or 32-bit value is white,
+ * and sharp gets the transparency of 16-bit CMYK and of Lab wrong.
+ */
+const KNOWN_SAMPLES = {
+  opaque: ["uchar b-w", "uchar srgb", "uchar cmyk", "ushort grey16", "ushort rgb16", "ushort cmyk", "short labs"],
+  transparent: ["uchar b-w", "uchar srgb", "uchar cmyk", "ushort grey16", "ushort rgb16"],
+};
 
 /** Browsers show a JPEG with stray bytes, which sharp's default refuses. Less strict still would take a cut TIFF. */
 const DECODING = { failOn: "error", limitInputPixels: MOST_PIXELS, autoOrient: true } as const;
@@ -23,23 +32,37 @@ export interface Converted {
   original: Size;
 }
 
-/** `input` is the bytes, or the path of a file. */
-export async function convert(
-  input: Buffer | string,
-  boxes: Box[],
-  settings: ImageSettings,
-): Promise<Converted | Failed> {
+export interface Job {
+  /** The bytes, or the path of a file. */
+  input: Buffer | string;
+  boxes: Box[];
+  settings: ImageSettings;
+  limits: Cost;
+}
+
+/** The picture has not been decoded, since it would cost more than the job's limits. */
+export interface OverLimits {
+  cost: Cost;
+}
+
+export async function convert({ input, boxes, settings, limits }: Job): Promise<Converted | OverLimits | Failed> {
   try {
-    const image = sharp(input, DECODING).timeout({ seconds: LONGEST_SECONDS });
-    const { autoOrient: original, orientation = 1, hasAlpha } = await image.metadata();
+    const image = sharp(input, DECODING);
+    const header = await image.metadata();
+    const { autoOrient: original, orientation = 1, hasAlpha } = header;
     const reason = filterOut(original, settings);
     if (reason) return failure("image_filtered", reason);
 
     const { square, ...size } = planResize(original, settings);
     if (size.width * size.height > MOST_PIXELS) throw new Error("it is too long and thin to be resized");
+    checkSamples(header);
+    const turned = boxes.map((box) => upright(box, orientation));
+    const side = Math.max(size.width, size.height);
+    const cost = costOf(header, square === "pad" ? { width: side, height: side } : size, turned);
+    if (cost.work > limits.work || cost.memory > limits.memory) return { cost };
+
     if (hasAlpha) image.flatten({ background: "white" });
     image.resize({ ...size, fit: "fill" });
-    const turned = boxes.map((box) => upright(box, orientation));
     const scaled = turned.length > 0 ? await blur(image, turned) : image;
     if (square) makeSquare(scaled, size, square);
     const { data, info } = await encode(scaled, settings).toBuffer({ resolveWithObject: true });
@@ -47,6 +70,11 @@ export async function convert(
   } catch (error) {
     return failure("bad_image", `the file is no usable image: ${messageOf(error).split("\n")[0]?.slice(0, 200)}`);
   }
+}
+
+function checkSamples({ depth, space, hasAlpha }: Metadata): void {
+  if (KNOWN_SAMPLES[hasAlpha ? "transparent" : "opaque"].includes(`${depth} ${space}`)) return;
+  throw new Error(`its samples (${depth}, ${space}${hasAlpha ? ", with alpha" : ""}) have no certain colours in RGB`);
 }
 
 async function blur(image: Sharp, boxes: Box[]): Promise<Sharp> {

@@ -1,33 +1,50 @@
-/** A thread's pictures are converted one at a time, so that a thread takes one core, and downloads keep to that pace. */
+/**
+ * A thread's pictures, and downloads keep to their pace. Ordinary ones are converted in this process, one at a time.
+ * Those that may take long have a queue of their own, for a process that can be killed.
+ */
 
+import { readFileSync } from "node:fs";
 import type { ImageSettings } from "../../src/model/images.js";
 import { stringifyJson } from "../../src/model/json.js";
-import type { Failed } from "../../src/model/outcome.js";
+import { type Failed, failure } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import { mergedMeta } from "../../src/model/result.js";
 import { missingPackage } from "../../src/runtime/optional.js";
 import type { Body } from "../../src/store/body.js";
-import type { Converted, convert } from "./convert.js";
+import type { Converted, convert, Job } from "./convert.js";
+import { type Cost, isPredictable } from "./cost.js";
+import { Decoder } from "./decoder.js";
+import { Turns } from "./turns.js";
 
-/** With this many pictures waiting, only critical requests are sent. */
-const FULL = 16;
+/** With this many pictures in a queue, only critical requests are sent. Costly ones wait on disk, so more of them may. */
+const FULL = { ordinary: 17, costly: 256 };
+
+/** A picture within these takes about a second at worst, which a stop can wait for. */
+const ORDINARY: Cost = { work: 16_000_000, memory: 64 << 20 };
+const LARGEST_ORDINARY_FILE = 8 << 20;
+
+const STOPPED = failure("worker_crashed", "the run has stopped");
 
 export class Resizer {
   readonly #settings: ImageSettings;
+  readonly #timeout: number;
   readonly #convert: typeof convert;
-  /** Those that wait for their turn, and the requests that wait for room among them. */
-  readonly #waiting: (() => void)[] = [];
+  readonly #decoder = new Decoder();
+  readonly #ordinary = new Turns();
+  readonly #costly = new Turns();
+  /** The requests that wait for room in the queues. */
   readonly #unsent: (() => void)[] = [];
-  #busy = false;
+  #closed = false;
 
-  private constructor(settings: ImageSettings, converter: typeof convert) {
+  private constructor(settings: ImageSettings, timeout: number, converter: typeof convert) {
     this.#settings = settings;
+    this.#timeout = timeout;
     this.#convert = converter;
   }
 
-  static async load(settings: ImageSettings): Promise<Resizer> {
+  static async load(settings: ImageSettings, timeout: number): Promise<Resizer> {
     try {
-      return new Resizer(settings, (await import("./convert.js")).convert);
+      return new Resizer(settings, timeout, (await import("./convert.js")).convert);
     } catch (error) {
       throw missingPackage("--resize", "sharp", error);
     }
@@ -35,27 +52,53 @@ export class Resizer {
 
   /** Calls `send` when there will be room for the request's picture. */
   admit({ critical }: Request, send: () => void): void {
-    if (critical || (this.#waiting.length < FULL && this.#unsent.length === 0)) send();
+    if (critical || (this.#hasRoom && this.#unsent.length === 0)) send();
     else this.#unsent.push(send);
   }
 
   async resize({ critical, options }: Request, body: Body): Promise<Converted | Failed> {
-    if (this.#busy) await new Promise<void>((resolve) => this.#waiting[critical ? "unshift" : "push"](resolve));
-    this.#busy = true;
+    const job = { boxes: options.boxes ?? [], settings: this.#settings };
+    const picture = await this.#inTurn(this.#ordinary, critical, async () => {
+      if (body.size > LARGEST_ORDINARY_FILE) return undefined;
+      const input = body.bytes ?? readFileSync(body.toFile(undefined));
+      return isPredictable(input) ? this.#convert({ ...job, input, limits: ORDINARY }) : undefined;
+    });
+    if (picture && !("cost" in picture)) return picture;
+    if (this.#closed) return STOPPED;
+    const input = body.toFile(undefined);
+    return this.#inTurn(this.#costly, critical, () => this.#convertCostly({ ...job, input }));
+  }
+
+  /** Starts no more pictures, and ends a costly one at once. */
+  close(): void {
+    this.#closed = true;
+    this.#decoder.kill();
+  }
+
+  get #hasRoom(): boolean {
+    return this.#ordinary.size < FULL.ordinary && this.#costly.size < FULL.costly;
+  }
+
+  async #inTurn<Value>(
+    turns: Turns,
+    critical: boolean | undefined,
+    task: () => Promise<Value>,
+  ): Promise<Value | Failed> {
     try {
-      return await this.#convert(body.bytes ?? body.toFile(undefined), options.boxes ?? [], this.#settings);
+      return await turns.run<Value | Failed>(critical, async () => (this.#closed ? STOPPED : task()));
     } finally {
-      this.#next();
+      // Two for one while the queue is short, since some requests bring no picture; all of them before it would stand idle.
+      const room = this.#ordinary.size > 0 ? 2 : Infinity;
+      if (this.#hasRoom && !this.#closed) for (const send of this.#unsent.splice(0, room)) send();
     }
   }
 
-  #next(): void {
-    const next = this.#waiting.shift();
-    this.#busy = next !== undefined;
-    next?.();
-    // Two for one while the queue is short, since some requests bring no picture; all of them before it would stand idle.
-    const room = this.#waiting.length < FULL ? 2 : 0;
-    for (const send of this.#unsent.splice(0, next ? room : Infinity)) send();
+  async #convertCostly(job: Omit<Job, "limits">): Promise<Converted | Failed> {
+    const within = (memory: number) =>
+      this.#decoder.convert({ ...job, limits: { work: Infinity, memory }, timeout: this.#timeout });
+    const picture = await within(ORDINARY.memory);
+    if (!("cost" in picture)) return picture;
+    return this.#closed ? STOPPED : ((await within(picture.cost.memory)) as Converted | Failed);
   }
 }
 
