@@ -1,12 +1,17 @@
 /** The types of a Parquet file's columns, worked out from their values. */
 
-/** `NULL` is the type of no value yet. Each `[]` makes a list of what stands before it. */
-export type ColumnType = `${"NULL" | "INT64" | "DOUBLE" | "BOOLEAN" | "STRING"}${string}`;
+/**
+ * `NULL` is the type of no value yet. `NONFINITE` is that of the names that JSON has for NaN and the infinities: among
+ * numbers they are numbers, and anywhere else text. Each `[]` makes a list of what stands before it.
+ */
+export type ColumnType = `${"NULL" | "INT64" | "DOUBLE" | "NONFINITE" | "BOOLEAN" | "STRING"}${string}`;
 
 export type Schema = Map<string, ColumnType>;
 
 /** What is nested deeper is JSON text. */
 const DEEPEST = 4;
+
+const NUMBERS: ColumnType[] = ["INT64", "DOUBLE", "NONFINITE"];
 
 /** Undefined for a type that is no list. */
 export const itemType = (type: ColumnType): ColumnType | undefined =>
@@ -18,6 +23,7 @@ export function typeOf(value: unknown, depth = 0): ColumnType {
     return `${value.reduce<ColumnType>((type, item) => widened(type, typeOf(item, depth + 1)), "NULL")}[]`;
   if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "INT64" : "STRING";
   if (typeof value === "number") return Number.isSafeInteger(value) ? "INT64" : "DOUBLE";
+  if (value === "NaN" || value === "Infinity" || value === "-Infinity") return "NONFINITE";
   return typeof value === "boolean" ? "BOOLEAN" : "STRING";
 }
 
@@ -27,12 +33,23 @@ export function widened(one: ColumnType, other: ColumnType): ColumnType {
   if (one === "NULL") return other;
   const [first, second] = [itemType(one), itemType(other)];
   if (first && second) return `${widened(first, second)}[]`;
-  return [one, other].every((type) => type === "INT64" || type === "DOUBLE") ? "DOUBLE" : "STRING";
+  return [one, other].every((type) => NUMBERS.includes(type)) ? "DOUBLE" : "STRING";
+}
+
+/** Names that differ only in case are one column, which keeps the spelling that it had first. */
+export function spellingIn(schema: Schema, name: string): string {
+  if (schema.has(name)) return name;
+  const lower = name.toLowerCase();
+  for (const known of schema.keys()) if (known.toLowerCase() === lower) return known;
+  return name;
 }
 
 /** Makes `schema` hold these columns too. */
 export function widen(schema: Schema, columns: Iterable<[string, ColumnType]>): Schema {
-  for (const [name, type] of columns) schema.set(name, widened(schema.get(name) ?? "NULL", type));
+  for (const [given, type] of columns) {
+    const name = spellingIn(schema, given);
+    schema.set(name, widened(schema.get(name) ?? "NULL", type));
+  }
   return schema;
 }
 

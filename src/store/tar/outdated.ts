@@ -4,14 +4,19 @@
  */
 import { type ColumnType, type Schema, widen } from "../column-types.js";
 import type { Archive, ArchiveStorage, Description } from "./archive.js";
+import { archiveNames } from "./sample.js";
 
 /** What holds the columns of all archives that have their files. */
 export function folderSchema(archives: Archive[]): Schema {
   const texts = new Set(archives.map(({ description }) => description?.schema ?? "[]"));
-  return [...texts].reduce(
-    (schema: Schema, text) => widen(schema, JSON.parse(text) as [string, ColumnType][]),
-    new Map(),
-  );
+  return [...texts].reduce((schema: Schema, text) => widen(schema, columnsIn(text)), new Map());
+}
+
+/** Version 0.2 stored names that differ only in case. */
+function columnsIn(text: string): [string, ColumnType][] {
+  const columns = JSON.parse(text) as [string, ColumnType][];
+  const names = archiveNames(columns.map(([name]) => name));
+  return columns.map(([, type], index) => [names[index] as string, type]);
 }
 
 /** The finished archives whose files do not fit the rest, each with what those should say. Version 0.1's are left alone. */

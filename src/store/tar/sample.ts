@@ -14,17 +14,38 @@ export function memberName(row: number, sniffed: string | undefined, url: string
   return `${keyOf(row)}.${extension === "json" || extension === "txt" ? "body." : ""}${extension}`;
 }
 
-/** Adds the row's other columns to `fields`, with the prefix `list_` where the name is taken. */
-export function ownColumns(meta: Result["meta"], fields: Record<string, unknown> = {}): Record<string, unknown> {
-  for (const [column, value] of Object.entries(meta ?? {})) {
-    let name = column;
-    while (TAKEN.has(name) || (name !== column && Object.hasOwn(meta ?? {}, name))) name = `list_${name}`;
-    setField(fields, name, value);
+/**
+ * The names of these columns in an archive. DuckDB and Spark take no notice of case, so a name that is taken in any case
+ * gets the prefix `list_`. Of two that differ only in case, the one in lower case keeps its name, or else the first.
+ */
+export function archiveNames(columns: string[]): string[] {
+  const owners = new Map<string, string>();
+  for (const column of columns) {
+    const lower = column.toLowerCase();
+    if (!TAKEN.has(lower) && (column === lower || !owners.has(lower))) owners.set(lower, column);
   }
+  if (owners.size === columns.length) return columns;
+  return columns.map((column) => {
+    if (owners.get(column.toLowerCase()) === column) return column;
+    let name = `list_${column}`;
+    while (owners.has(name.toLowerCase())) name = `list_${name}`;
+    owners.set(name.toLowerCase(), column);
+    return name;
+  });
+}
+
+/** Adds the row's other columns to `fields`. JSON has no NaN, and its name would be text among numbers, so it is null. */
+export function ownColumns(meta: Result["meta"], fields: Record<string, unknown> = {}): Record<string, unknown> {
+  const values = Object.values(meta ?? {});
+  for (const [index, name] of archiveNames(Object.keys(meta ?? {})).entries())
+    setField(fields, name, values[index] === "NaN" ? null : values[index]);
   return fields;
 }
 
-/** What `KEY.json` and the archive's Parquet file hold. */
+/**
+ * What `KEY.json` and the archive's Parquet file hold. Readers take a field's type from the first samples, so what only
+ * some samples lack is empty and not null: a header, an address behind a proxy, a response for a file that was there.
+ */
 export function flatten(result: Result, caption: string | undefined): Record<string, unknown> {
   // Spelled out, since a spread here would cost more than the rest of a sample.
   const { row, url, error, message, http_status, content_type, final_url, ip, etag, last_modified, fetched_at } =
@@ -38,19 +59,19 @@ export function flatten(result: Result, caption: string | undefined): Record<str
     status: "success",
     error,
     message,
-    http_status,
-    content_type,
-    final_url,
-    ip,
-    etag,
-    last_modified,
-    fetched_at,
+    http_status: http_status ?? 0,
+    content_type: content_type ?? "",
+    final_url: final_url ?? "",
+    ip: ip ?? "",
+    etag: etag ?? "",
+    last_modified: last_modified ?? "",
+    fetched_at: fetched_at ?? "",
     path,
     bytes,
     sha256,
     member,
-    attempts,
-    worker,
+    attempts: attempts ?? 0,
+    worker: worker ?? "",
   } satisfies Record<Exclude<keyof Result, "meta"> | "key" | "caption", unknown>;
   return meta ? ownColumns(meta, fields) : fields;
 }

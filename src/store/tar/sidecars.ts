@@ -2,8 +2,9 @@
 
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { setField } from "../../lists/columns.js";
 import type { Result } from "../../model/result.js";
-import { columnsOf, type Schema, widen } from "../column-types.js";
+import { columnsOf, type Schema, spellingIn, widen } from "../column-types.js";
 import { ParquetEncoder, resultColumns, rowGroups } from "../parquet.js";
 import type { FailureCount, Sample } from "./archive.js";
 import { flatten, ownColumns } from "./sample.js";
@@ -30,9 +31,15 @@ export async function writeParquet(
 ): Promise<boolean> {
   const fixed: Schema = new Map([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
   fixed.delete("meta");
-  const encoder = new ParquetEncoder(new Map([...fixed, ...schema]));
+  const columns = new Map([...fixed, ...schema]);
+  const encoder = new ParquetEncoder(columns);
   function* records(): Generator<Record<string, unknown>[]> {
-    for (const { result, caption } of samples) yield [flatten(result, caption)];
+    for (const { result, caption } of samples) {
+      const record = flatten(result, caption);
+      for (const name of Object.keys(record))
+        if (!columns.has(name)) setField(record, spellingIn(columns, name), record[name]);
+      yield [record];
+    }
   }
   writeFileSync(temporary, "");
   for await (const group of rowGroups(records(), ROW_GROUP)) {
