@@ -28,6 +28,8 @@ export interface Option<Given = never, Parsed = unknown> {
   shown?: string;
   /** It applies to one run: the folder does not remember it for `politeget -o DIR`. */
   once?: true;
+  /** It changes what is stored or asked for, so a run that lacks it is told if the folder's last run had it. */
+  warnIfDropped?: true;
 }
 
 const { aboveZero, choice, column, count, duration, flag, repeated, size, text } = kinds;
@@ -51,12 +53,18 @@ export const GROUPS = {
       once: true,
       help: "Each file's path under DIR, from columns and {n}, {row}, {host}, {name}, {stem}, {ext}: {SKU}_{n}.{ext}",
     },
-    shardSize: { kind: count(1), default: 10000, help: "Rows in each archive" },
+    shardSize: { kind: count(1), default: 10000, warnIfDropped: true, help: "Rows in each archive" },
     shardDigits: { kind: count(1, 20), default: 5, help: "Digits in an archive's name" },
-    contentDisposition: { kind: flag, default: false, help: "Take the file name that the server suggests" },
+    contentDisposition: {
+      kind: flag,
+      default: false,
+      warnIfDropped: true,
+      help: "Take the file name that the server suggests",
+    },
     existing: {
       kind: choice("keep", "check", "trust"),
       default: "keep",
+      warnIfDropped: true,
       help: "A file of yours at a row's path: keep it beside ours, check it against the server, or trust it",
     },
     upload: {
@@ -90,6 +98,7 @@ export const GROUPS = {
     robots: {
       kind: flag,
       default: false,
+      warnIfDropped: true,
       help: "Obey robots.txt, its Crawl-delay, and X-Robots-Tag: noai, noimageai; with --resize also noindex",
     },
   },
@@ -118,14 +127,19 @@ export const GROUPS = {
     },
     retryFailed: { kind: flag, default: false, once: true, help: "Also try again what failed for good, such as a 404" },
     maxRedirects: { kind: count(0), default: 10, help: "Redirects to follow for one row" },
-    maxSize: { kind: aboveZero(size), shown: "no limit", help: "Largest file to accept" },
+    maxSize: { kind: aboveZero(size), shown: "no limit", warnIfDropped: true, help: "Largest file to accept" },
     maxTime: {
       kind: aboveZero(duration),
       shown: "30m, plus the file's length at 10 KiB/s",
       help: "Longest time for one file",
     },
     maxWait: { kind: duration, default: "10m", help: "Longest pause that a host may ask for and be waited out" },
-    acceptType: { kind: kinds.mediaTypes, default: [], help: "Accept only these types, such as image/*" },
+    acceptType: {
+      kind: kinds.mediaTypes,
+      default: [],
+      warnIfDropped: true,
+      help: "Accept only these types, such as image/*",
+    },
     allowFailures: {
       kind: kinds.allowance,
       default: 0,
@@ -158,7 +172,7 @@ export const GROUPS = {
       help: "Take only this share of the rows, chosen by a hash",
     },
     format: {
-      kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "aria2", "sitemap"),
+      kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "aria2", "sitemap", "script"),
       shown: "detected",
       once: true,
       help: "Format of the lists",
@@ -175,18 +189,26 @@ export const GROUPS = {
       once: true,
       help: "Column of URLs: its name, or its number from 1; repeat it for several",
     },
-    nameColumn: { kind: column, once: true, help: "Column with each file's path under DIR" },
-    checksumColumn: {
-      kind: column,
+    nameColumn: {
+      kind: repeated(column),
       once: true,
-      help: "Column of MD5, SHA-1, SHA-256 or SHA-512 sums, in hex or base64",
+      help: "Column with each file's path under DIR; one for each --url-column, or one for all",
+    },
+    checksumColumn: {
+      kind: repeated(column),
+      once: true,
+      help: "Column of MD5, SHA-1, SHA-256 or SHA-512 sums, in hex or base64; one for each --url-column",
     },
     checksums: {
       kind: text("FILE"),
       once: true,
       help: "Output of md5sum or sha256sum; an entry checks each row whose URL path ends in its name",
     },
-    captionColumn: { kind: column, once: true, help: "Column to store as KEY.txt in archives" },
+    captionColumn: {
+      kind: column,
+      once: true,
+      help: "Column to store as KEY.txt in archives; the folder remembers it",
+    },
     idColumn: {
       kind: column,
       once: true,
@@ -225,19 +247,34 @@ export const GROUPS = {
       kind: kinds.headerValue,
       default: `politeget/${VERSION}`,
       shown: "politeget/VERSION",
+      warnIfDropped: true,
       help: "The User-Agent header",
     },
-    netrcFile: { kind: text("FILE"), shown: "~/.netrc", help: "Logins by host" },
-    cookies: { kind: text("FILE"), help: "Cookies to send, from a Netscape cookie file" },
-    insecure: { kind: flag, default: false, help: "Do not verify TLS certificates, and accept old TLS" },
-    publicOnly: { kind: flag, default: false, help: "Refuse every address that is not public, loopback included" },
+    netrcFile: { kind: text("FILE"), shown: "~/.netrc", warnIfDropped: true, help: "Logins by host" },
+    cookies: { kind: text("FILE"), warnIfDropped: true, help: "Cookies to send, from a Netscape cookie file" },
+    insecure: {
+      kind: flag,
+      default: false,
+      warnIfDropped: true,
+      help: "Do not verify TLS certificates, and accept old TLS",
+    },
+    publicOnly: {
+      kind: flag,
+      default: false,
+      warnIfDropped: true,
+      help: "Refuse every address that is not public, loopback included",
+    },
     dnsServer: {
       kind: repeated(kinds.nameServer),
       default: [],
       shown: "the system's",
       help: "Name server to ask in place of the system's",
     },
-    config: { kind: text("FILE"), help: "TOML file with any of these options, and settings for single hosts" },
+    config: {
+      kind: text("FILE"),
+      warnIfDropped: true,
+      help: "TOML file with any of these options, and settings for single hosts",
+    },
   },
   Watching: {
     quiet: { kind: flag, alias: "q", default: false, once: true, help: "Print errors only" },

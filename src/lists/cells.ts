@@ -1,13 +1,13 @@
 /** The URLs in one cell. */
 import { unwrapped } from "./entries.js";
 import { textOf } from "./fields.js";
-import { FILE_EXTENSION, Likeness, likeness, locate } from "./urls.js";
+import { ANY_EXTENSION, Likeness, likeness, locate } from "./urls.js";
 
 const START = String.raw`["'<“]?[a-z][a-z\d+.-]{0,30}://`;
 const STARTS_WITH_URL = new RegExp(`^${START}`, "i");
 
 /** A comma alone may be a part of a URL, as in `/w_300,https://…`. */
-const SEPARATOR = String.raw`(?<![\s|,])(?:[\s|]|,(?=[\s|])|(?<=\.(?:${FILE_EXTENSION})["'>”]?),)[\s|,]*`;
+const SEPARATOR = String.raw`(?<![\s|,])(?:[\s|]|,(?=[\s|])|,(?<=${ANY_EXTENSION}["'>”]?,))[\s|,]*`;
 const BETWEEN_URLS = new RegExp(`${SEPARATOR}(?=${START})`, "i");
 const AT_END = new RegExp(`${SEPARATOR}$`, "i");
 

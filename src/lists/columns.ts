@@ -8,13 +8,13 @@ import { asText } from "./decoding.js";
 import { encodeMeta, type Meta, makeRow, type RowRequest, unwrapped } from "./entries.js";
 import { findColumn, listed, textOf } from "./fields.js";
 import { cellsIn, templateColumns } from "./naming.js";
-import type { Context } from "./row.js";
-import { Likeness, likeness, looksLikePath } from "./urls.js";
+import type { Context, RepeatableColumn } from "./row.js";
+import { areMirrors, Likeness, likeness, looksLikePath } from "./urls.js";
 
 /** By column. Without a header the columns are `1`, `2` and so on. */
 export type Fields = Record<string, unknown>;
 
-const ROLES = ["nameColumn", "checksumColumn", "captionColumn", "idColumn", "blurColumn"] as const;
+const ROLES = ["captionColumn", "idColumn", "blurColumn"] as const;
 
 /** Columns that only our own manifests have together. */
 const MANIFEST = ["row", "url", "status", "final_url", "sha256", "meta"];
@@ -39,6 +39,8 @@ export class Columns {
   /** The first of the URL columns. */
   readonly url: string;
   readonly #urls: string[];
+  readonly #names: string[];
+  readonly #checksums: string[];
   readonly #templateColumns: Map<string, string>;
   readonly #context: Context;
   readonly #roles: Partial<Record<(typeof ROLES)[number], string>> = {};
@@ -52,16 +54,28 @@ export class Columns {
     const names = this.#isManifest
       ? [...new Set([...given, ...sample.flatMap((fields) => Object.keys(ownColumns(fields)))])]
       : given;
-    const wanted = [options.urlColumn ?? []].flat().map((column) => this.#find(names, column, "urlColumn"));
+    const columnsOf = (option: RepeatableColumn): string[] =>
+      [options[option] ?? []].flat().map((column) => this.#find(names, column, option));
+    const wanted = columnsOf("urlColumn");
     this.#urls = wanted.length > 0 ? [...new Set(wanted)] : [this.#detect(names, sample)];
     this.url = this.#urls[0] as string;
+    // With one URL column the last one counts, as for any option that is given twice.
+    this.#names = columnsOf("nameColumn").slice(-this.#urls.length);
+    this.#checksums = columnsOf("checksumColumn").slice(-this.#urls.length);
     this.#templateColumns = templateColumns(names, context);
+    const keptCaptions = options.keptCaptionColumn && findColumn(names, options.keptCaptionColumn);
+    if (keptCaptions) this.#roles.captionColumn = keptCaptions;
     for (const role of ROLES) if (options[role]) this.#roles[role] = this.#find(names, options[role], role);
   }
 
   get description(): string {
     const shown = this.#urls.map((name) => (/^\d+$/.test(name) ? name : `"${name}"`));
-    return `URLs in ${shown.length > 1 ? "columns" : "column"} ${shown.join(", ")}`;
+    const urls = `URLs in ${shown.length > 1 ? "columns" : "column"} ${shown.join(", ")}`;
+    const kept = this.#context.options.keptCaptionColumn;
+    if (!kept) return urls;
+    return this.#roles.captionColumn
+      ? `${urls}, captions in column "${kept}" as in this folder's earlier lists`
+      : `${urls}, no captions since it has no column "${kept}"`;
   }
 
   /** Adds the record's rows: one for each of its URLs. */
@@ -70,11 +84,10 @@ export class Columns {
     const fields = own ? { ...record, ...own } : record;
     const urls: RecordUrl[] = [];
     for (const column of this.#urls) this.#addUrls(record, own, column, urls);
-    const { nameColumn, checksumColumn, captionColumn, idColumn, blurColumn } = this.#roles;
+    const { captionColumn, idColumn, blurColumn } = this.#roles;
     const cellOf = (column: string | undefined): unknown => (column ? fields[column] : undefined);
-    const names = paired(cellOf(nameColumn), urls.length);
-    const checksums = paired(cellOf(checksumColumn), urls.length);
-    const checksum = textOf(cellOf(checksumColumn)).trim();
+    const names = this.#pair(this.#names, fields, urls, paired);
+    const checksums = this.#pair(this.#checksums, fields, urls, pairedChecksums);
     const caption = captionColumn ? textOf(cellOf(captionColumn)) : undefined;
     const id = textOf(cellOf(idColumn)).trim();
     const cells = cellsIn(fields, this.#templateColumns);
@@ -86,8 +99,6 @@ export class Columns {
         caption,
         boxes: cellOf(blurColumn),
       };
-      // One checksum cannot be right for several files.
-      if (checksum && urls.length > 1 && entry.checksum === checksum) entry.checksum = ";";
       const idInCell = inCell > 0 ? `${id};${inCell + 1}` : id;
       const needsColumn = id !== "" && this.#urls.length > 1;
       if (id) entry.id = needsColumn ? `${idInCell};${column}` : idInCell;
@@ -95,6 +106,13 @@ export class Columns {
       if (needsColumn) row.alone = { column: asText(column), key: asText(idInCell) };
       rows.push(row);
     }
+  }
+
+  /** A text for each of the record's URLs. A single column serves them all, and several each serve their URL column. */
+  #pair(columns: string[], fields: Fields, urls: RecordUrl[], share: typeof paired): string[] {
+    return columns.flatMap((name, index) =>
+      share(fields[name], columns.length > 1 ? urls.filter(({ column }) => column === this.#urls[index]) : urls),
+    );
   }
 
   /** The other URL columns stay in `meta`, so a row is the same row whichever of them are read with it. */
@@ -153,12 +171,20 @@ export class Columns {
   }
 }
 
-/** A text for each of a record's URLs: the cell's parts if it has as many, else the whole. */
-function paired(cell: unknown, count: number): string[] {
-  const parts = count > 1 && (Array.isArray(cell) ? cell : textOf(cell).split(";"));
-  return parts && parts.length === count
+/** A text for each of the URLs: the cell's parts if it has as many, else the whole. */
+function paired(cell: unknown, { length }: RecordUrl[]): string[] {
+  const parts = length > 1 && (Array.isArray(cell) ? cell : textOf(cell).split(";"));
+  return parts && parts.length === length
     ? parts.map((part) => textOf(part).trim())
-    : Array(count).fill(textOf(cell).trim());
+    : Array(length).fill(textOf(cell).trim());
+}
+
+/** One checksum can be right for mirrors of a file, but not for several files. Those get one that makes them invalid. */
+function pairedChecksums(cell: unknown, urls: RecordUrl[]): string[] {
+  const checksums = paired(cell, urls);
+  const whole = textOf(cell).trim();
+  if (urls.length < 2 || !whole || checksums[0] !== whole) return checksums;
+  return areMirrors(urls.map(({ url }) => unwrapped(url))) ? checksums : checksums.fill(";");
 }
 
 /** The columns of the list that a manifest's row came from. */

@@ -11,12 +11,16 @@ import { openText } from "./formats/text.js";
 import { type LineBatch, linesOf } from "./lines.js";
 import { Lookahead } from "./lookahead.js";
 import { COLUMN_OPTIONS, type Context, type Opened } from "./row.js";
-import { Likeness, likeness } from "./urls.js";
+import { areMirrors, Likeness, likeness } from "./urls.js";
 
 /** How much of a list is looked at, and how far its first URL is looked for. */
 const SAMPLE = { lines: 1000, length: 1 << 20, withoutUrl: 100_000 };
 
 const LEADING_COMMENTS = new RegExp(`^((${COMMENT.source}).*[\\r\\n]+)+`);
+
+/** At the start of a line or after another command, and followed by an option, a URL, a variable or more lines. */
+const DOWNLOAD_COMMAND =
+  /(^\s*|(&&|;|\bnohup|\bsudo) +)(\/\S*\/)?(wget2?|curl)(\.exe)? +(--?\w|\\\s*$|["']?(\$|[\w.-]+(:\/|\.\w+)\/))/;
 
 const TABLE_EXTENSION = /\.(csv|tsv|psv|tab)(\.gz)?$/i;
 
@@ -64,6 +68,8 @@ async function openLines(lines: Lookahead<LineBatch>, context: Context, isPipe: 
   if (format === "aria2" || (!format && isAria2(entries))) return openAria2(lines, context);
   const namesColumns = COLUMN_OPTIONS.some((name) => options[name]);
   const isTable = format !== undefined || namesColumns || TABLE_EXTENSION.test(label);
+  if (format === "script" || (!isTable && isScript(sample[0]?.lines[0] ?? "", entries)))
+    return (await import("./formats/script.js")).openScript(lines, context);
   if (!isTable && listsMirrors(entries)) return openAria2(lines, context);
   if (!format && !namesColumns && isChecksumFile(sample)) {
     if (base) return openChecksums(lines, context);
@@ -91,18 +97,18 @@ function holdsUrl(line: string, base: string | undefined): boolean {
 
 /** Every line is URLs alone, and those that share a line, tab apart, name one file on different hosts. */
 function listsMirrors(entries: string[]): boolean {
-  const areMirrors = (line: string): boolean => {
-    const urls = line
-      .trim()
-      .split(/\t+/, 1000)
-      .map((cell) => (/^[a-z]+:\/\/\S+$/i.test(cell) ? URL.parse(cell) : null));
-    const names = new Set(urls.map((url) => url && url.pathname.slice(url.pathname.lastIndexOf("/") + 1) + url.search));
-    const hosts = new Set(urls.map((url) => url?.host));
-    return (
-      !names.has(null) && (urls.length === 1 || (names.size === 1 && !names.has("") && hosts.size === urls.length))
-    );
-  };
-  return entries.some((line) => line.trim().includes("\t")) && entries.every(areMirrors);
+  const cellsOf = (line: string): string[] => line.trim().split(/\t+/, 1000);
+  return entries.some((line) => line.trim().includes("\t")) && entries.every((line) => areMirrors(cellsOf(line)));
+}
+
+/** It has a `#!` line, or at least half of the lines that hold a URL belong to `wget` or `curl` commands. */
+function isScript(firstLine: string, entries: string[]): boolean {
+  if (/^#! ?\/\S*bin\//.test(firstLine)) return true;
+  const isCommand = (line: string): boolean => DOWNLOAD_COMMAND.test(line.slice(0, 4096));
+  const others = entries.filter(
+    (line, index) => line.includes("://") && !isCommand(line) && !entries[index - 1]?.trimEnd().endsWith("\\"),
+  );
+  return entries.filter(isCommand).length >= Math.max(others.length, 1);
 }
 
 /** An option line stands under a line that starts with a URL. */

@@ -3,7 +3,7 @@
 import { messageOf, type Problem, UsageError } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum, Row, RowOptions } from "../model/row.js";
-import { lacksExtension, lacksRow, render } from "../naming/template.js";
+import { hasBlanks, render } from "../naming/template.js";
 import { header } from "../settings/kinds.js";
 import { readBoxes } from "./boxes.js";
 import { asText, asUrl } from "./decoding.js";
@@ -104,7 +104,7 @@ export function makeRow(
     if (!options.name || row.options?.name) return row;
     const cellOf = record?.cellOf ?? cellsOf(typeof entry === "string" ? undefined : entry.meta);
     const name = asText(render(options.name, row.target, record?.n ?? 1, cellOf));
-    row.options = { name, ...((lacksRow(name) || lacksExtension(name)) && { blanks: true }), ...row.options };
+    row.options = { name, ...(hasBlanks(name) && { blanks: true }), ...row.options };
     return row;
   }
   const { error, message } = row.target instanceof URL ? (problem as Problem) : row.target;

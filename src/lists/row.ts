@@ -2,6 +2,8 @@
 import type { Row } from "../model/row.js";
 import type { ParsedOptions } from "../options.js";
 
+export type RepeatableColumn = "urlColumn" | "nameColumn" | "checksumColumn";
+
 /** The options that decide which rows a list gives. */
 export type ReadingOptions = Partial<
   Pick<
@@ -14,10 +16,11 @@ export type ReadingOptions = Partial<
     | "base"
     | "checksums"
     | "name"
-    | Exclude<(typeof COLUMN_OPTIONS)[number], "urlColumn">
+    | Exclude<(typeof COLUMN_OPTIONS)[number], RepeatableColumn>
   >
-> & {
-  urlColumn?: string | string[] | undefined;
+> & { [Name in RepeatableColumn]?: string | string[] | undefined } & {
+  /** The folder's caption column, for a list that has it. */
+  keptCaptionColumn?: string | undefined;
   /** The folder has rows of version 0.1, so a row that is now read otherwise must say how it was read then. */
   withFormerRows?: boolean;
   /** With `first`, a list's rows depend on the lists before it. This stands for all that were named together. */

@@ -24,6 +24,9 @@ export const FILE_EXTENSION =
   "warc|nc|hdf5?|h5|fits|fastq|bam|npy|js|css|log";
 const IS_FILE_EXTENSION = new RegExp(`^(${FILE_EXTENSION})$`, "i");
 
+/** Any extension, such as `.grib2`, `.7z` or `.7z.001`. It has a letter, so that the end of `w_0.5` is none. */
+export const ANY_EXTENSION = String.raw`\.\d{0,3}[a-z][a-z\d_]{0,15}(?:\.\d{1,4})?`;
+
 const LAST_EXTENSION = /\.([a-z\d]{1,8})["'>”]?$/i;
 
 /** A URL or path whose last segment has an extension. One that is not well known must be in lower case. */
@@ -31,6 +34,14 @@ export function endsInExtension(text: string): boolean {
   const extension = LAST_EXTENSION.exec(text.slice(-12))?.[1];
   if (!extension || text.includes("?") || /^[^/]*\/\/[^/]*$/.test(text)) return false;
   return IS_FILE_EXTENSION.test(extension) || /^[a-z][a-z\d]*$/.test(extension);
+}
+
+/** They are absolute URLs, and name one file on different hosts. */
+export function areMirrors(texts: string[]): boolean {
+  const urls = texts.map((text) => (/^[a-z]+:\/\/\S+$/i.test(text) ? URL.parse(text) : null));
+  const names = new Set(urls.map((url) => url && url.pathname.slice(url.pathname.lastIndexOf("/") + 1) + url.search));
+  const hosts = new Set(urls.map((url) => url?.host));
+  return !names.has(null) && (urls.length === 1 || (names.size === 1 && !names.has("") && hosts.size === urls.length));
 }
 
 export function likeness(text: string): number {

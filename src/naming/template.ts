@@ -10,6 +10,12 @@ export const BUILT_IN = ["n", "row", "host", "name", "stem", "ext"] as const;
 /** Nothing else in a rendered name has `<` or `>`. */
 const BLANK = { row: "<row>", ext: "<ext>" };
 
+/** The extension of a program on the server, which says nothing about the file that it sends. */
+const SCRIPT_EXTENSION = /^(php\d?|phtml|aspx?|as[hm]x|axd|jspx?|cfm|f?cgi|pl|do|action|dll)$/i;
+
+/** A blank for the extension that keeps a script's own, in case the first bytes tell none. */
+const SCRIPT_BLANK = /<ext:(\w+)>/g;
+
 /** Where neither the URL nor the first bytes tell one. */
 const UNKNOWN_EXTENSION = "bin";
 
@@ -41,7 +47,7 @@ export function render(template: string, url: URL, n: number, cellOf: (field: st
     host: asSegment(hostOf(url)),
     name: asSegment(name),
     stem: asSegment(name.replace(EXTENSION, "")),
-    ext: extension ?? BLANK.ext,
+    ext: extension && SCRIPT_EXTENSION.test(extension) ? `<ext:${extension}>` : (extension ?? BLANK.ext),
   } satisfies Record<(typeof BUILT_IN)[number], string>;
   const parts = partsOf(template).map((part, index) => {
     if (index % 2 === 0) return part.replace(/[\\<>]/g, "_");
@@ -56,8 +62,14 @@ const asSegment = (value: string): string => value.replace(/[/\\<>]/g, "_");
 
 export const lacksRow = (name: string): boolean => name.includes(BLANK.row);
 
-export const lacksExtension = (name: string): boolean => name.includes(BLANK.ext);
+export const lacksExtension = (name: string): boolean => name.includes("<ext");
+
+export const hasBlanks = (name: string): boolean => lacksRow(name) || lacksExtension(name);
 
 export const withRow = (name: string, row: number): string => name.replaceAll(BLANK.row, String(row));
 
-export const withType = (name: string, extension = UNKNOWN_EXTENSION): string => name.replaceAll(BLANK.ext, extension);
+/** `name` with a script's own extension in the blanks that have one. */
+export const withScriptExtension = (name: string): string => name.replace(SCRIPT_BLANK, "$1");
+
+export const withType = (name: string, extension?: string): string =>
+  name.replace(SCRIPT_BLANK, extension ?? "$1").replaceAll(BLANK.ext, extension ?? UNKNOWN_EXTENSION);

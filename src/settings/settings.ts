@@ -13,11 +13,13 @@ import {
   type Options,
   type ParsedOptions,
 } from "../options.js";
-import { quoted } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
 import { settleImages } from "./images.js";
+import { droppedOptions, type Remembered, requireAgain } from "./last-run.js";
 import { suggestion } from "./spelling.js";
+
+export { type Remembered, showHeaders } from "./last-run.js";
 
 /** Plain data, so that it can cross threads. */
 export interface Settings extends ParsedOptions {
@@ -26,19 +28,8 @@ export interface Settings extends ParsedOptions {
   layout: Layout;
   hosts: HostRules;
   images: ImageSettings | undefined;
-}
-
-/** What a folder remembers of its last run. */
-export interface Remembered {
-  layout: Layout;
-  shardDigits: number;
-  images?: ImageSettings | undefined;
-  upload?: string | undefined;
-  /** As they were given, without those that apply to one run. */
-  options: Options;
-  /** The names of the `-H` headers. Their values are never stored. */
-  headers: string[];
-  handler: string | undefined;
+  /** The folder's `--caption-column`, if this run gives none. */
+  keptCaptionColumn?: string | undefined;
 }
 
 /** Until something has gone to its bucket, a folder may be given another. */
@@ -67,7 +58,7 @@ export function settle(
   options: Options,
   last?: Recalled,
   goingOn = false,
-): { settings: Settings; remember: Remembered } {
+): { settings: Settings; remember: Remembered; warning: string | undefined } {
   const { flags, config, output } = readGiven(options);
   if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: name a list or a URL`);
 
@@ -85,7 +76,6 @@ export function settle(
   const settings = complete(parsed, file, last);
   if (settings.redis && flags.threads)
     throw new UsageError("--threads cannot work with --redis, where the joiners fetch: give it to each politeget join");
-  if (goingOn && last) requireAgain(settings, last);
 
   const lasting = entriesOf(given).filter(([name]) => !(OPTIONS[name] as Option).once);
   const remember: Remembered = {
@@ -96,8 +86,11 @@ export function settle(
     options: Object.fromEntries(lasting),
     headers: settings.header.map(([name]) => name),
     handler: settings.handler,
+    captionColumn: settings.captionColumn ?? last?.captionColumn,
+    name: goingOn ? last?.name : settings.name,
   };
-  return { settings, remember };
+  if (goingOn && last) requireAgain(remember, last);
+  return { settings, remember, warning: last && droppedOptions(remember, { ...file.options, ...given }, last) };
 }
 
 /** Headers and host delays add up; of two with one name, the later wins. */
@@ -149,8 +142,9 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
   if (parsed.refresh && layout === "tar") throw new UsageError("--refresh cannot replace files inside tar archives");
   if (parsed.name && layout === "tar")
     throw new UsageError("--name cannot work with tar archives, whose samples are named by their rows' numbers");
-  if (parsed.name && parsed.nameColumn)
+  if (parsed.name && parsed.nameColumn?.length)
     throw new UsageError("--name and --name-column both name the files: give only one of them");
+  requirePairs(parsed);
 
   const hosts: HostRules = new Map(config.hosts);
   for (const [pattern, rule] of hosts) {
@@ -171,24 +165,20 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
     const cause = images ? "--resize, which stores other bytes than the server has" : other;
     throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}: give --existing keep`);
   }
-  return { ...parsed, layout, hosts, channels, threads, upload, images, blurColumn: images?.blurColumn };
+  const columns = {
+    blurColumn: images?.blurColumn,
+    keptCaptionColumn: parsed.captionColumn ? undefined : last?.captionColumn,
+  };
+  return { ...parsed, ...columns, layout, hosts, channels, threads, upload, images };
 }
 
-/** Names alone, since the values can be secret. */
-export function showHeaders(names: string[]): string {
-  const shown = names.map((name) => name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase()));
-  return `-H for ${[...new Set(shown)].join(", ")}`;
-}
-
-function requireAgain(settings: Settings, last: Remembered): void {
-  const missing = last.headers.filter((name) => !settings.header.some(([given]) => given === name));
-  const wanted = [
-    ...(missing.length > 0 ? [showHeaders(missing)] : []),
-    ...(last.handler && !settings.handler ? [`--handler ${quoted(last.handler)}`] : []),
-  ];
-  if (wanted.length > 0) {
+function requirePairs(parsed: ParsedOptions): void {
+  const urls = new Set(parsed.urlColumn).size;
+  for (const option of ["nameColumn", "checksumColumn"] as const) {
+    const count = parsed[option]?.length ?? 0;
+    if (urls <= 1 || count <= 1 || count === urls) continue;
     throw new UsageError(
-      `the last run had ${wanted.join(" and ")}: give that again, or name the list to go on without`,
+      `--${dashed(option)} is given ${count} times for ${urls} URL columns: give one for each --url-column, in the same order`,
     );
   }
 }

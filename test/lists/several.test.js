@@ -44,6 +44,41 @@ test("a template works with lists that have no header", async () => {
   await assert.rejects(read("l.txt", a, { name: "{SKU}" }), /\{SKU\}: l.txt has no columns/);
 });
 
-test("a single URL column is recorded as a string", () => {
-  assert.equal(JSON.stringify(readingOptions({ urlColumn: ["x"] })), '{"urlColumn":"x"}');
+test("a single column is recorded as a string", () => {
+  const options = readingOptions({ urlColumn: ["x"], nameColumn: ["n"], checksumColumn: "s" });
+  assert.equal(JSON.stringify(options), '{"urlColumn":"x","nameColumn":"n","checksumColumn":"s"}');
+});
+
+test("a comma parts URLs after any file extension, but not after a number", async () => {
+  for (const end of ["grib2", "safetensors", "R", "7z.001", "3gp"]) {
+    const mirrors = [`http://a.test/x.${end}`, `ftp://b.test/x.${end}`];
+    assert.deepEqual(await cell(mirrors.join()), mirrors);
+  }
+  assert.deepEqual(await cell(`http://c.test/w_0.5,${a}`), [`http://c.test/w_0.5,${a}`]);
+  await assert.rejects(read("l.txt", "http://a.test/x.grib2,rain\n"), /--format/);
+});
+
+const [one, two, three] = ["1", "2", "3"].map((digit) => digit.repeat(32));
+const sums = async (...args) => (await read(...args)).map(({ checksum, error }) => error ?? checksum?.hex);
+
+test("name and checksum columns pair with the URL columns in order", async () => {
+  const list = `x,y,xn,yn,xs,ys\n${a},${b},p,q,${one},${two}\n,${b},,r,,${two}\n${a} ${b},${a},s;t,u,${one};${two},\n`;
+  const options = { urlColumn: ["x", "y"], nameColumn: ["xn", "yn"], checksumColumn: ["xs", "ys"] };
+  assert.deepEqual(await names("l.csv", list, options), ["p", "q", "r", "s", "t", "u"]);
+  assert.deepEqual(await sums("l.csv", list, options), [one, two, two, one, two, undefined]);
+  assert.deepEqual(await sums("l.csv", `url,s,t\n${a},${one},${three}\n`, { checksumColumn: ["s", "t"] }), [three]);
+});
+
+test("one checksum serves the mirrors of a file, but not several files", async () => {
+  const list = `url\tmd5\n${a},http://b.test/pub/a.jpg\t${one}\n${a},${b}\t${one}\n`;
+  const invalid = "invalid_checksum";
+  assert.deepEqual(await sums("l.tsv", list, { checksumColumn: "md5" }), [one, one, invalid, invalid]);
+});
+
+test("spaces at the end of a checksum line are no part of the name", async () => {
+  const list = `${one}  a b.iso \n${two} *c.iso\t\r\nMD5 (d.iso) = ${three} \n`;
+  assert.deepEqual(
+    await hrefs("MD5SUMS", list, { base: "http://a.test/" }),
+    ["a%20b.iso", "c.iso", "d.iso"].map((name) => `http://a.test/${name}`),
+  );
 });

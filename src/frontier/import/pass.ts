@@ -14,6 +14,9 @@ import { labelOf, type RemoteLists } from "./remote.js";
 /** The protocol allows no index inside an index, but sites have them. */
 const SITEMAPS = { deepest: 4, most: 200_000 };
 
+/** An index whose sitemaps are all gone would otherwise fill the screen. */
+const MOST_WARNINGS = 20;
+
 interface Fetching {
   url: string;
   list: RemoteList;
@@ -42,7 +45,7 @@ export class Pass {
     // The next list is fetched while one is read. Below an index, that would leave more than two on disk.
     const looksAhead = depth === 0 && this.parent.options.first === undefined;
     for (let current = this.#fetchNext(left); current; ) {
-      await current.file;
+      if (looksAhead) await current.file;
       const ahead = looksAhead ? this.#fetchNext(left) : undefined;
       await this.#readOne(current, depth);
       current = ahead ?? this.#fetchNext(left);
@@ -66,16 +69,17 @@ export class Pass {
 
   async #readOne({ url, list, file: fetched }: Fetching, depth: number): Promise<void> {
     const { parent, reading, remote } = this;
-    const file = await fetched;
     const isOneOfMany = depth > 0 || (parent.source.kind === "remote" && url !== parent.source.url);
     let sitemaps: string[] | undefined;
     try {
+      const file = await fetched;
       if (file) sitemaps = await reading.read(list, { ...file, mayBeEmpty: isOneOfMany });
       else reading.countKnown(list.rows);
     } catch (error) {
       // The next run asks for it again.
       remote.remove(list);
-      throw error;
+      if (depth === 0 || !(error instanceof UsageError)) throw error;
+      return this.#passOver(error);
     }
     if (reading.hooks.over) return;
     remote.remove(list);
@@ -84,6 +88,15 @@ export class Pass {
     reading.end(list);
     // A range may have no end that memory could hold.
     if (depth === 0) this.#seen.delete(url);
+  }
+
+  /** One sitemap of an index does not keep the others from being read. */
+  #passOver({ message }: UsageError): void {
+    const { parent, reading } = this;
+    parent.unreadSitemaps = (parent.unreadSitemaps ?? 0) + 1;
+    if (parent.unreadSitemaps > MOST_WARNINGS) return;
+    const rest = parent.unreadSitemaps === MOST_WARNINGS ? ". Further sitemaps that fail are only counted" : "";
+    reading.hooks.post({ kind: "warning", text: `${message}. The next run tries this sitemap again${rest}` });
   }
 
   *#unseen(sitemaps: string[], index: string, depth: number): Generator<string> {

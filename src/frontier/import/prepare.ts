@@ -4,7 +4,7 @@ import type { Problem } from "../../model/errors.js";
 import type { Row, RowOptions } from "../../model/row.js";
 import { hostOf, masked } from "../../model/urls.js";
 import { givenPath, naturalPath, withExtension } from "../../naming/names.js";
-import { lacksRow, withRow, withType } from "../../naming/template.js";
+import { hasBlanks, lacksRow, withRow, withScriptExtension, withType } from "../../naming/template.js";
 import type { FlatForm } from "../../runtime/flat.js";
 import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
@@ -31,10 +31,13 @@ const NO_FORMER: Former[] = [];
 export const hasAttachedChecksum = (options: string | null): options is string =>
   options?.includes('"attached":true') === true;
 
-/** What its list says of a row, without a checksum that was attached. */
+/** What its list says of a row: without a checksum that was attached, and with the extension that its URL has. */
 function ownOptions(options: string | null): string | null {
-  if (!hasAttachedChecksum(options)) return options;
-  const { checksum, attached, ...own } = JSON.parse(options) as RowOptions;
+  if (options === null || !/"attached":true|<ext:/.test(options)) return options;
+  const { attached, ...own } = JSON.parse(options) as RowOptions;
+  if (attached) delete own.checksum;
+  if (own.blanks) own.name = withScriptExtension(own.name as string);
+  if (!hasBlanks(own.name ?? "")) delete own.blanks;
   return Object.keys(own).length > 0 ? JSON.stringify(own) : null;
 }
 
@@ -60,7 +63,7 @@ const inFormat = (path: string, format: string | undefined): WantedPath =>
 function addPath(row: NewRow, url: URL, options: RowOptions | undefined, { layout, images }: Naming): void {
   if (layout === "tar") return;
   const format = images?.imageFormat;
-  const name = options?.blanks ? withType(options.name as string, format) : options?.name;
+  const name = options?.blanks ? withType(withScriptExtension(options.name as string), format) : options?.name;
   if (name && options?.blanks && lacksRow(name)) row.numbered = { name, format };
   else row.wanted = inFormat(naturalPath(url, layout, name), format);
 }

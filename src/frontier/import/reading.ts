@@ -40,7 +40,8 @@ export class Reading {
   }
 
   end(list: List): void {
-    if (!list.ended) this.hooks.change(() => this.records.save(Object.assign(list, { ended: true })));
+    if (list.unreadSitemaps) this.hooks.change(() => this.records.abandonPass(list));
+    else if (!list.ended) this.hooks.change(() => this.records.save(Object.assign(list, { ended: true })));
   }
 
   /** Gives the sitemaps that it names, if it is an index. */

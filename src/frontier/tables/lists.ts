@@ -22,6 +22,8 @@ export interface List {
   rows: number;
   ended: boolean;
   firstHost: string | null;
+  /** How many of the sitemaps that it leads to could not be read in this run. */
+  unreadSitemaps?: number;
 }
 
 /** One of the lists that an `-i` URL stands for. It is asked for once in each `pass` over that. */
@@ -43,18 +45,22 @@ function identityOf(source: Exclude<Source, { kind: "stdin" }>): Identity {
 /** An `-i` URL may stand for itself alone. A space keeps the two records apart. */
 const fetchedAt = (url: string): Identity => [`${url} `, URL_IS.fetched, 0];
 
+/** A list's record holds a single column as a string. */
+function oneOrMany(given: string | string[] | undefined): string | string[] | undefined {
+  const columns = [given ?? []].flat();
+  return columns.length > 1 ? columns : columns[0];
+}
+
 export function readingOptions(given: ReadingOptions): ReadingOptions {
-  const { format, nameColumn, checksumColumn, captionColumn, idColumn, base, blurColumn, checksums, name } = given;
-  // A list's record holds these as JSON, in this order and with a single URL column as a string.
-  const columns = [...new Set([given.urlColumn ?? []].flat())];
-  const urlColumn = columns.length > 1 ? columns : columns[0];
+  const { format, captionColumn, keptCaptionColumn, idColumn, base, blurColumn, checksums, name } = given;
   const part = { expand: given.expand || undefined, first: given.first, sample: given.sample };
+  // A list's record holds these as JSON, in this order.
   return {
     ...part,
     format,
-    urlColumn,
-    nameColumn,
-    checksumColumn,
+    urlColumn: oneOrMany([...new Set([given.urlColumn ?? []].flat())]),
+    nameColumn: oneOrMany(given.nameColumn),
+    checksumColumn: oneOrMany(given.checksumColumn),
     captionColumn,
     idColumn,
     base,
@@ -62,11 +68,15 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
     checksums,
     name,
     encoding: given.encoding,
+    keptCaptionColumn,
   };
 }
 
 /** Without what depends on the folder and not on the user. */
 const recorded = ({ withFormerRows, ...options }: ReadingOptions): ReadingOptions => options;
+
+/** The caption column in a list's record. */
+const CAPTIONS = "coalesce(options ->> 'captionColumn', options ->> 'keptCaptionColumn')";
 
 /** Part of a list's record, so that the list is read again when its checksum file has changed. */
 function stampOf(checksums: string): [size: number, modified: number] {
@@ -98,9 +108,13 @@ export class Lists {
   /** Records them all before any is read, so that the folder alone is enough to go on. */
   register(sources: Source[], given: ReadingOptions): List[] {
     const names = sources.map((source) => ("url" in source ? source.url : "path" in source ? source.path : "-"));
-    const options = given.first ? { ...given, firstOf: shortHash(JSON.stringify([names, given])) } : given;
+    const common = given.first ? { ...given, firstOf: shortHash(JSON.stringify([names, given])) } : given;
+    const folderCaptions = given.keptCaptionColumn ?? this.#lastCaptionColumn();
     const firstFile = sources.findIndex(({ kind }) => kind !== "url");
     return sources.map((source, index) => {
+      const options = given.captionColumn
+        ? common
+        : { ...common, keptCaptionColumn: this.#captionColumnOf(names[index] as string, folderCaptions) };
       const mustWait = source.kind === "url" && firstFile >= 0 && index > firstFile;
       const canBeReadAgain = source.kind === "file" && source.regular;
       const standsForMore = source.kind === "remote" || (source.kind === "url" && options.expand);
@@ -149,6 +163,11 @@ export class Lists {
     return pass;
   }
 
+  /** The list stays unfinished, and the next run begins a new pass over it. */
+  abandonPass({ id }: List): void {
+    this.#db.run("UPDATE lists SET version = NULL WHERE rowid = ?", id ?? 0);
+  }
+
   saveVersion({ id, version }: RemoteList): void {
     this.#db.run("UPDATE lists SET version = ? WHERE rowid = ?", version ? JSON.stringify(version) : null, id);
   }
@@ -157,6 +176,19 @@ export class Lists {
   rowsOfEnded(firstOf = ""): number {
     const sql = `SELECT total(rows) FROM lists WHERE ended AND size NOT IN (${URL_IS.input}, ${URL_IS.fetched}) AND options ->> 'firstOf' = ?`;
     return this.#db.value<number>(sql, firstOf) ?? 0;
+  }
+
+  /** A folder of version 0.2 has its caption column only in its lists' records. */
+  #lastCaptionColumn(): string | undefined {
+    return this.#db.value<string>(
+      `SELECT ${CAPTIONS} FROM lists WHERE ${CAPTIONS} NOT NULL ORDER BY rowid DESC LIMIT 1`,
+    );
+  }
+
+  /** A caption is a part of its row, so a list that the folder knows is read as it was, or its rows would be doubled. */
+  #captionColumnOf(path: string, ofFolder: string | undefined): string | undefined {
+    const sql = `SELECT ifnull(${CAPTIONS}, '') FROM lists WHERE path = ? ORDER BY rowid DESC LIMIT 1`;
+    return ofFolder && ((this.#db.value<string>(sql, path) ?? ofFolder) || undefined);
   }
 
   #toRead(options: ReadingOptions): ReadingOptions {

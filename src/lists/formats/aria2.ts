@@ -59,7 +59,7 @@ function rowOf(entry: Entry, context: Context): ListedRow {
     const { out = "", dir, checksum } = options;
     return makeRow({ url, mirrors, headers, checksum, name: dir ? `${dir}/${out}` : out }, context, line);
   };
-  const row = build(entry, joined(entry.headers));
+  const row = build(entry, joinedHeaders(entry.headers));
   if (!context.options.withFormerRows) return row;
   // Version 0.1 kept a repeated header's last value, and read a file as text if it saw no option in it.
   const former = entry.former ?? entry;
@@ -70,7 +70,7 @@ function rowOf(entry: Entry, context: Context): ListedRow {
 }
 
 /** The values of a repeated header go in one field, which means the same in HTTP. */
-function joined(headers: Entry["headers"]): Record<string, string> {
+export function joinedHeaders(headers: Entry["headers"]): Record<string, string> {
   const fields = new Map<string, string>();
   for (const [written, value] of headers) {
     const name = written.trim().toLowerCase();

@@ -16,7 +16,7 @@ export interface ChecksumLine {
 export const MALFORMED = "this is not an MD5, SHA-1, SHA-256 or SHA-512 with a file's name, as sha256sum writes them";
 
 const PLAIN = /^(?<escaped>\\)?(?<hex>[\da-f]{32,128})(?:\t| [ *]?)(?<name>.+)$/is;
-const TAGGED = /^(?<escaped>\\)?(?<tag>[a-z][a-z\d-]{1,15}) ?\((?<name>.+)\) ?= ?(?<hex>[\w+/=]{22,128})\s*$/is;
+const TAGGED = /^(?<escaped>\\)?(?<tag>[a-z][a-z\d-]{1,15}) ?\((?<name>.+)\) ?= ?(?<hex>[\w+/=]{22,128})$/is;
 
 const ESCAPES: Record<string, string> = { "\\n": "\n", "\\r": "\r", "\\\\": "\\" };
 
@@ -39,11 +39,10 @@ export function checksumParser(): (batch: LineBatch) => ChecksumLine[] {
   let frameEnd: string | undefined;
   return ({ first, lines }) =>
     lines.flatMap((written, index): ChecksumLine | [] => {
-      const text = written.trimStart();
-      const bare = text.trimEnd();
-      if (frameEnd !== undefined) frameEnd = bare === frameEnd ? undefined : frameEnd;
-      else if (bare === "-----BEGIN PGP SIGNED MESSAGE-----") frameEnd = "";
-      else if (bare === "-----BEGIN PGP SIGNATURE-----") frameEnd = "-----END PGP SIGNATURE-----";
+      const text = written.trim();
+      if (frameEnd !== undefined) frameEnd = text === frameEnd ? undefined : frameEnd;
+      else if (text === "-----BEGIN PGP SIGNED MESSAGE-----") frameEnd = "";
+      else if (text === "-----BEGIN PGP SIGNATURE-----") frameEnd = "-----END PGP SIGNATURE-----";
       else if (!/^([#;]|$)/.test(text)) return { line: first + index, text, entry: parseEntry(text) };
       return [];
     });

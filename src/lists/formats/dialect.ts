@@ -4,7 +4,7 @@ import { UsageError } from "../../model/errors.js";
 import { unwrapped } from "../entries.js";
 import { type LineBatch, withoutNote } from "../lines.js";
 import type { Context } from "../row.js";
-import { endsInExtension, FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
+import { ANY_EXTENSION, endsInExtension, FILE_EXTENSION, Likeness, likeness, looksLikePath } from "../urls.js";
 import { filled, findHeader, isBlank, isComment, type TableHead } from "./header.js";
 import { type Dialect, RecordReader, type TableRecord } from "./records.js";
 
@@ -28,6 +28,8 @@ const SAMPLE_LINES = 1000;
 const NEARLY_ALL = 0.9;
 const NOTE_AFTER_URL = /^[^\t,;|#]*[^\s,;|#] +#/;
 const COMMA_AFTER_FILE = new RegExp(String.raw`/[^/?,]*\.(${FILE_EXTENSION}),`, "i");
+/** An extension that is not well known counts only in lower case, unlike the end of `St.Louis,_Missouri`. */
+const COMMA_AFTER_OTHER_FILE = new RegExp(`[^/]/[^/?,]*${ANY_EXTENSION},`);
 const ENDS_AS_FILE = new RegExp(String.raw`\.(${FILE_EXTENSION})$`, "i");
 /** Undefined for a list that is plain text. With `certain`, the name or `--format` has said that it is a table. */
 export function detectTable(batches: LineBatch[], context: Context, certain: boolean): TableShape | undefined {
@@ -66,10 +68,9 @@ export function detectTable(batches: LineBatch[], context: Context, certain: boo
   if (best && (best.fit > 0 || best.named)) return best;
   if (mayBeTable) return candidates.find(({ width }) => width > 1) ?? best;
 
-  if (
-    entries.length > 0 &&
-    entries.filter((line) => COMMA_AFTER_FILE.test(line.slice(0, 4096))).length >= entries.length * NEARLY_ALL
-  ) {
+  const hasCommaAfterFile = (line: string): boolean =>
+    [COMMA_AFTER_FILE, COMMA_AFTER_OTHER_FILE].some((pattern) => pattern.test(line.slice(0, 4096)));
+  if (entries.length > 0 && entries.filter(hasCommaAfterFile).length >= entries.length * NEARLY_ALL) {
     throw new UsageError(
       `${context.label} may be a table without a header, or URLs with commas: say which with --format csv or --format text`,
     );

@@ -17,19 +17,24 @@ export function entriesOf(line: string): string[] {
   return line.includes("://", 9) && STARTS_WITH_URL.test(line) ? line.split(BEFORE_ANOTHER_URL) : [line];
 }
 
+/** `line` is trimmed, and no comment. */
+export function rowsOfLine(line: string, number: number, context: Context): Row[] {
+  const bare = withoutNote(line);
+  const entries = entriesOf(bare);
+  const rows = entries.map((entry, place) => makeRow(entry, context, number, { n: place + 1 }));
+  if (bare === line || !context.options.withFormerRows) return rows;
+  const withNote = entriesOf(line)[entries.length - 1] as string;
+  (rows.at(-1) as ListedRow).formerly = [makeRow(withNote, context, number)];
+  return rows;
+}
+
 async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): AsyncGenerator<Row[]> {
   for await (const { first, lines } of batches) {
     const rows: Row[] = [];
     lines.forEach((written, index) => {
       const line = written.trim();
       if (line === "" || line.startsWith("#")) return;
-      const bare = withoutNote(line);
-      const entries = entriesOf(bare);
-      for (const [place, entry] of entries.entries())
-        rows.push(makeRow(entry, context, first + index, { n: place + 1 }));
-      if (bare === line || !context.options.withFormerRows) return;
-      const withNote = entriesOf(line)[entries.length - 1] as string;
-      (rows.at(-1) as ListedRow).formerly = [makeRow(withNote, context, first + index)];
+      for (const row of rowsOfLine(line, first + index, context)) rows.push(row);
     });
     yield rows;
   }
