@@ -2,6 +2,7 @@
 
 import { type HostState, paceOf } from "../model/host.js";
 import type { Outcome } from "../model/outcome.js";
+import type { Repeats } from "../model/repeats.js";
 import type { Request, Share } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import { Heap, Ranked } from "../runtime/heap.js";
@@ -57,18 +58,20 @@ export class Host extends Ranked {
   requests: Request[] = [];
   delay = 0;
   cap = Infinity;
+  /** The user has set it to be skipped, so nothing more starts. */
+  skip = false;
   /** Its rows in the frontier and in `requests`. */
   rows = 0;
   /** Requests that started while it had a pace and are not yet written. */
   unwritten = 0;
   running = 0;
-  readonly quota = new QuotaCount();
+  readonly quota: QuotaCount;
   /** Counts its setbacks. */
   generation = 0;
   /** Its answers in a row that were quick and good. */
   streak = 0;
   /** Nothing but a probe starts. The 403 that led to it is reported after it, which keeps the host here till then. */
-  probing: { request: Request; outcome: Outcome } | undefined;
+  probing: { request: Request; outcome: Outcome; repeats?: Repeats } | undefined;
 
   constructor(
     readonly name: string,
@@ -76,6 +79,7 @@ export class Host extends Ranked {
     readonly state: HostState,
   ) {
     super();
+    this.quota = new QuotaCount(state.quota);
   }
 
   get pace(): number {
@@ -97,6 +101,11 @@ export class Host extends Ranked {
       if (ahead < 0) this.requests.push(request);
       else this.requests.splice(ahead, 0, request);
     }
+  }
+
+  /** Only a probe stays ahead of them. */
+  putFirst(requests: Request[]): void {
+    this.requests.splice(this.requests[0]?.kind === "probe" ? 1 : 0, 0, ...requests);
   }
 
   /**

@@ -10,14 +10,15 @@
  */
 
 import { dueAt } from "../model/host.js";
-import { again, type Outcome, REPEATED_BY } from "../model/outcome.js";
+import { again, type Outcome } from "../model/outcome.js";
+import { mayRepeat } from "../model/repeats.js";
 import type { Request, Share } from "../model/request.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
 import { type Decisions, type Limits, NO_LIMITS } from "./decisions.js";
 import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
-import type { ChannelCommand, HostWork, Report } from "./link.js";
+import { type ChannelCommand, type HostWork, type Report, type Revision, revised } from "./link.js";
 import { endProbing, probed, suspectBlock } from "./probes.js";
 import { type Rules, Running } from "./running.js";
 import { Splits } from "./splits.js";
@@ -176,14 +177,30 @@ export class Channel {
     return host;
   }
 
-  #accept(host: Host, { requests, left, delay, cap, state }: HostWork, now: number): void {
-    host.state.crawlDelay = state.crawlDelay;
-    host.delay = delay;
-    host.setCap(cap);
-    host.enqueue(requests);
-    host.setRows(left + host.requests.length);
+  #accept(host: Host, work: HostWork, now: number): void {
+    host.state.crawlDelay = work.state.crawlDelay;
+    host.delay = work.delay;
+    host.skip = work.skip === true;
+    host.setCap(work.cap);
+    if (work.revisions) this.#revise(host, work.revisions);
+    host.enqueue(work.requests.slice(work.repeated));
+    if (work.repeated) host.putFirst(work.requests.slice(0, work.repeated));
+    host.setRows(work.left + host.requests.length);
+    if (host.skip) return this.#recall(host, now);
     this.#refuse(host, now);
     this.#schedule(host, now);
+  }
+
+  /** A request under way is revised too, since its pieces are made from it. */
+  #revise(host: Host, revisions: Revision[]): void {
+    const byId = new Map(revisions);
+    const running = revisions.flatMap(([id]) => this.#running.get(id)?.request ?? []);
+    for (const request of [...running, ...host.requests]) {
+      const revision = byId.get(this.#splits.firstOf(request).id);
+      // A probe of another origin has no headers, and gets none.
+      if (revision && (request.kind !== "probe" || request.options.headers))
+        request.options = revised(request.options, revision);
+    }
   }
 
   #recall(host: Host, now: number): void {
@@ -204,20 +221,12 @@ export class Channel {
 
   #settle(host: Host, request: Request, outcome: Outcome): void {
     if (request.kind === "probe") {
-      if (outcome.kind === "again") host.requests.unshift(request);
+      const repeats = outcome.kind === "again" && !host.skip && mayRepeat(host.probing ?? {}, outcome.reason);
+      if (repeats) host.requests.unshift(request);
       else probed(host, this.#reports);
-    } else if (outcome.kind === "again" && REPEATED_BY[outcome.reason] === "channel") {
-      if (outcome.reason === "afresh") request.options = { ...request.options, afresh: true };
-      this.#requeue(host, request);
-    } else if (outcome.status === 403 && suspectBlock(host, request, this.#reports))
+    } else if (outcome.status === 403 && !host.skip && suspectBlock(host, request, this.#reports))
       host.probing = { request, outcome };
     else this.#end(host, request, request.worker, outcome);
-  }
-
-  #requeue(host: Host, request: Request): void {
-    host.requests.splice(host.requests[0]?.kind === "probe" ? 1 : 0, 0, request);
-    host.setRows(host.rows + 1);
-    this.#reports.push({ kind: "requeued", id: request.id, worker: request.worker });
   }
 
   #end(host: Host, request: Request, worker: number, outcome: Outcome): void {
@@ -251,7 +260,7 @@ export class Channel {
     const sharing = this.#splits.queuePiece(host.address);
     if (sharing && sharing !== host) this.#schedule(sharing, now);
     const next = host.requests[0];
-    const at = Math.max(dueAt(host.state, host.delay), host.quota.usedUpUntil);
+    const at = Math.max(dueAt(host.state, host.delay), host.quota.usedUpUntil(host.running, now));
     this.#meter.compare(host);
     // A probe waits for the requests under way, so that every 403 before it is counted.
     const held = host.probing && (next?.kind !== "probe" || host.running > 0);

@@ -1,8 +1,8 @@
 /** What each outcome does to its host's state: pauses, slowdowns, and giving up. Times are in milliseconds. */
 
-import { isTemporary, type Problem } from "../model/errors.js";
+import type { Problem } from "../model/errors.js";
 import { type HostState, restingUntil } from "../model/host.js";
-import { type Failed, hasFile, type Outcome } from "../model/outcome.js";
+import { type Failed, hasFile, isTemporaryFailure, type Outcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 
@@ -43,12 +43,12 @@ export function applyOutcome(state: HostState, ended: EndedRequest): boolean {
   const failed = outcome.kind === "failed" ? outcome : undefined;
   state.silent = failed?.error === "timeout" && failed.unreached !== undefined;
   if (state.failures && !failed?.unreached) delete state.failures[originOf(request.url)];
-  if (outcome.status !== undefined) countRefusals(state, request, failed?.error === "http_status" ? outcome.status : 0);
+  if (outcome.status !== undefined) countRefusals(state, request, failed);
   if (failed && isTrouble(failed)) return noteError(state, failed, ended);
 
   state.troubledFor = state.troubledAt = 0;
   if (outcome.retryAfter) pause(state, now + outcome.retryAfter);
-  if (hasFile(outcome) || outcome.kind === "unchanged") state.served = request.url;
+  if ((hasFile(outcome) || outcome.kind === "unchanged") && !mayExpire(request)) state.served = request.url;
   if (state.slowdown > 0 && ended.fresh) {
     state.slowdown = state.slowdown < SLOWDOWN.least ? 0 : state.slowdown * SLOWDOWN.recovery;
   }
@@ -56,9 +56,12 @@ export function applyOutcome(state: HostState, ended: EndedRequest): boolean {
 }
 
 /** A crash of ours is not the host's doing, and a file that grows with each attempt is progress. */
-function isTrouble({ error, status, partial }: Failed): boolean {
-  return isTemporary(error, status) && error !== "worker_crashed" && partial !== "extended";
+function isTrouble(failed: Failed): boolean {
+  return isTemporaryFailure(failed) && failed.error !== "worker_crashed" && failed.partial !== "extended";
 }
+
+/** A redirect's target with a query may be signed, so a 403 for it is no sign of a block. */
+const mayExpire = ({ url, options }: Request): boolean => options.source !== undefined && url.includes("?");
 
 function noteError(state: HostState, failed: Failed, { request, fresh, delay, retryWait, now }: EndedRequest): boolean {
   const { troubledAt, pausedUntil } = state;
@@ -93,13 +96,13 @@ function asksToSlowDown({ error, status }: Failed): boolean {
   return error === "ftp_status" ? status === 421 : status === 429 || status === 503;
 }
 
-function countRefusals(state: HostState, request: Request, status: number): void {
+function countRefusals(state: HostState, request: Request, failed: Failed | undefined): void {
   if (request.kind === "robots" || request.kind === "piece") return;
-  if (status !== 403) state.refused &&= undefined;
+  if (failed?.error !== "http_status" || failed.status !== 403 || failed.temporary) state.refused &&= undefined;
   else if (request.kind === "probe") {
     const message = "the host answers 403 even for a URL that it served before: it has blocked this run";
     state.givenUp = { error: "host_blocked", message };
-  } else if ((state.refused?.length ?? 0) < 2 * REFUSALS_BEFORE_PROBE) {
+  } else if (!mayExpire(request) && (state.refused?.length ?? 0) < 2 * REFUSALS_BEFORE_PROBE) {
     state.refused = [...(state.refused ?? []), request.fetch];
   }
 }

@@ -2,7 +2,10 @@
 import type { Problem } from "../model/errors.js";
 import type { HostState } from "../model/host.js";
 import type { Outcome } from "../model/outcome.js";
-import type { Request } from "../model/request.js";
+import type { Request, RequestOptions } from "../model/request.js";
+
+/** The options of a request that the settings for its host decide. */
+export type Revision = [id: number, options: Pick<RequestOptions, "headers" | "insecure">];
 
 /** Work for one host. The first work brings the host to the channel, with its address and state. */
 export interface HostWork {
@@ -13,7 +16,13 @@ export interface HostWork {
   delay: number;
   /** The most requests at once that the host allows its address. */
   cap: number;
+  /** The host is to get no more requests: those that wait are handed back. */
+  skip?: boolean | undefined;
   requests: Request[];
+  /** So many of the first are made again, and go before all that wait: a redirect's target must not expire a second time. */
+  repeated?: number;
+  /** For the requests that were given earlier, and their pieces, after the settings have changed. */
+  revisions?: Revision[];
   /** The host's rows that are still in the frontier. */
   left: number;
 }
@@ -28,10 +37,15 @@ export type ChannelCommand =
 /** Each request gets exactly one `ended`. `worker` is `c·K + k`, or -1 if the request never started. */
 export type Report =
   | { kind: "started"; id: number; worker: number }
-  /** The request is back at the head of its host's queue, and will start again. */
+  /** The machine that had started the request is gone, and another will start it again. */
   | { kind: "requeued"; id: number; worker: number }
   | { kind: "ended"; id: number; worker: number; outcome: Outcome; state: HostState }
   /** The host has blocked the run, so the 403s of these fetches did not mean what they said. */
   | { kind: "blocked"; fetches: number[]; problem: Problem }
   /** The host answers 403 to row after row, and has never served one. */
   | { kind: "refusing"; host: string };
+
+export function revised(options: RequestOptions, revision: Revision[1]): RequestOptions {
+  const { headers: _, insecure: __, ...others } = options;
+  return { ...others, ...revision };
+}

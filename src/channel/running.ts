@@ -132,9 +132,13 @@ export class Running {
     this.free(started);
     host.running--;
 
-    if (outcome.quota) host.quota.hear(started.number, outcome.quota, now);
-    // No answer is left that could say otherwise, so it is a pause like any, which outlasts the host's stay here.
-    if (host.running === 0) state.pausedUntil = Math.max(state.pausedUntil, host.quota.usedUpUntil);
+    if (!unsent) host.quota.ended(started.number, outcome, now);
+    if (host.running === 0) {
+      // No answer is left that could say otherwise, so this outlasts the host's stay here.
+      const quota = host.quota.tightest(now);
+      if (quota || state.quota) state.quota = quota;
+      if (quota?.left === 0) state.pausedUntil = Math.max(state.pausedUntil, quota.resetAt);
+    }
     const fresh = started.generation === host.generation;
     const delay = Math.max(host.delay, state.crawlDelay);
     if (applyOutcome(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;

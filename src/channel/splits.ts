@@ -36,7 +36,9 @@ export class Splits {
   /** Queues a piece for the oldest offer, if the address has nothing else to start. Returns its host. */
   queuePiece(address: Address): Host | undefined {
     if (address.offers.size === 0 || address.rows > 0) return undefined;
-    const [id, share] = address.offers.entries().next().value as [number, Share];
+    const offer = [...address.offers].find(([id]) => !this.#splits.get(id)?.host.skip);
+    if (!offer) return undefined;
+    const [id, share] = offer;
     const split = this.#splits.get(id) as Split;
     const { host, first } = split;
     const { urgent: _, resume: __, ...options } = first.options;
@@ -47,6 +49,11 @@ export class Splits {
     host.requests.push({ ...first, id: pieceId, kind: "piece", options: { ...options, share } });
     host.setRows(host.rows + 1);
     return host;
+  }
+
+  /** The request whose options a piece has; for any other, itself. */
+  firstOf(request: Request): Request {
+    return this.#splits.get(request.id)?.first ?? request;
   }
 
   /** Gives the request that is settled by this end, and its outcome: itself, a piece's first request, or none yet. */

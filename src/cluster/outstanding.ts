@@ -2,7 +2,7 @@
  * What the producer has given one channel and not yet got back. Whoever takes the channel over is given all of it
  * again, so a joiner or Redis can be lost at any moment.
  */
-import type { ChannelCommand, HostWork, Report } from "../channel/link.js";
+import { type ChannelCommand, type HostWork, type Report, revised } from "../channel/link.js";
 import type { Request } from "../model/request.js";
 
 interface HostRequests {
@@ -20,10 +20,15 @@ export class Outstanding {
   note(command: ChannelCommand): void {
     if (command.kind === "drop") this.#hosts.delete(command.host);
     if (command.kind !== "work") return;
+    const { requests, repeated: _, revisions = [], ...work } = command;
     const host = this.#hosts.get(command.host) ?? { work: command, requests: new Map<number, Request>() };
-    host.work = { ...command, requests: [], state: host.work.state };
+    host.work = { ...work, requests: [], state: host.work.state };
     this.#hosts.set(command.host, host);
-    for (const request of command.requests) {
+    for (const [id, revision] of revisions) {
+      const request = host.requests.get(id);
+      if (request) host.requests.set(id, { ...request, options: revised(request.options, revision) });
+    }
+    for (const request of requests) {
       host.requests.set(request.id, request);
       this.#byRequest.set(request.id, host);
     }

@@ -8,6 +8,12 @@ export interface Pin {
   problem?: Problem;
 }
 
+/** How many more requests the host takes before `resetAt`. */
+export interface KnownQuota {
+  left: number;
+  resetAt: number;
+}
+
 /** Times are in milliseconds, and a moment that never was is 0. */
 export interface HostState {
   pin?: Pin | undefined;
@@ -15,6 +21,7 @@ export interface HostState {
   crawlDelay: number;
   writtenAt: number;
   pausedUntil: number;
+  quota?: KnownQuota | undefined;
   /** The gap that bare 429s and 503s have taught. */
   slowdown: number;
   /** For how long it has given only temporary errors, and when the last one. */
@@ -84,9 +91,10 @@ export function restingUntil(moment: number): Problem {
 
 /** The same state on a clock that is `by` ahead. */
 export function shifted(state: HostState, by: number): HostState {
-  const { writtenAt, pausedUntil, troubledAt } = state;
+  const { writtenAt, pausedUntil, troubledAt, quota } = state;
   return {
     ...state,
+    ...(quota && { quota: { ...quota, resetAt: quota.resetAt + by } }),
     writtenAt: writtenAt && writtenAt + by,
     pausedUntil: pausedUntil && pausedUntil + by,
     troubledAt: troubledAt && troubledAt + by,

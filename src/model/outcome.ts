@@ -1,5 +1,6 @@
 /** An outcome: how one request ended. All of it is plain data. */
-import type { ErrorCode, Problem } from "./errors.js";
+import { type ErrorCode, isTemporary, type Problem } from "./errors.js";
+import type { RepeatReason } from "./repeats.js";
 
 /** How many more requests the server takes, and in how many milliseconds it takes more. */
 export interface Quota {
@@ -41,13 +42,15 @@ export interface Unplaced extends Omit<Stored, "kind"> {
 
 export interface Failed extends Reply, Problem {
   kind: "failed";
+  /** It may pass although its status is a lasting one, as with a 403 that says when to come back. */
+  temporary?: true;
   /** No answer began: the address did not `connect`, or kept `silent` on an open connection. */
   unreached?: "connect" | "silent";
   /** Part of the file is kept; it was `begun` or `extended` by this attempt, or is the `same` as before. */
   partial?: "begun" | "extended" | "same";
   /** The server's certificate has an unknown issuer, and says that this is where to get it. */
   issuerUrl?: string;
-  /** Nothing went wrong with this request, but other pieces of its file are missing. */
+  /** Nothing went wrong with this request, but other ranges of its file are missing. */
   unfinished?: true;
   /** The milliseconds that the file has taken over all its attempts, and whether that is more than it may. */
   elapsed?: number;
@@ -60,29 +63,10 @@ export interface RobotsRules {
   crawlDelay: number;
 }
 
-/** Why a request is made again at no cost to its row, and who sees to that. */
-export const REPEATED_BY = {
-  /** It was handed back before it was written. If the producer has recalled it, it goes on to there. */
-  unsent: "channel",
-  /** The server had closed the kept-alive connection. */
-  stale: "channel",
-  /** The answer needs the lenient parser. */
-  malformed: "channel",
-  /** The part of the file that is on disk is of no use. */
-  afresh: "channel",
-  /** This machine lacked a descriptor, a port or a route. */
-  local: "producer",
-  /** Its thread or machine is gone. */
-  lost: "producer",
-  /** Its thread died while a handler had its file, among others. */
-  handling: "producer",
-} as const;
-
-export type RepeatReason = keyof typeof REPEATED_BY;
-
+/** The request is to be made again, at no cost to its row. */
 export interface Again extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "again";
-  reason: RepeatReason;
+  reason: Extract<RepeatReason, "unsent" | "local" | "lost" | "handling" | "stale" | "malformed" | "afresh">;
   message?: string;
 }
 
@@ -106,7 +90,7 @@ export type Outcome = FinalOutcome | Redirect | Again;
 /** `served` is the time that the server took, without any wait for our own threads. */
 export type TimedOutcome = Outcome & { served?: number | undefined };
 
-export const again = (reason: RepeatReason): Again => ({ kind: "again", reason });
+export const again = (reason: Again["reason"]): Again => ({ kind: "again", reason });
 
 export const failure = (error: ErrorCode, message: string, more?: Partial<Failed>): Failed => ({
   kind: "failed",
@@ -114,6 +98,9 @@ export const failure = (error: ErrorCode, message: string, more?: Partial<Failed
   message,
   ...more,
 });
+
+export const isTemporaryFailure = (failed: Pick<Failed, "error" | "status" | "temporary">): boolean =>
+  failed.temporary ?? isTemporary(failed.error, failed.status);
 
 export const hasFile = (outcome: Outcome): outcome is Stored | Unplaced =>
   outcome.kind === "stored" || outcome.kind === "unplaced";

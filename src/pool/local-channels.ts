@@ -115,6 +115,8 @@ export class LocalChannels implements Channels {
       this.#channels.set(index, channel);
     }
     channel.obey(command, now());
+    // Workers hold some requests ahead of time, with the settings of that time.
+    if (command.kind === "work" && command.revisions) this.pool.handBack(command.address);
     this.#touch(index);
   }
 

@@ -188,6 +188,11 @@ export class Pool {
     thread.unsent = [];
   }
 
+  /** The requests for this address that wait on a worker end as `unsent`. */
+  handBack(address: string): void {
+    this.#tellAll({ kind: "handBack", address });
+  }
+
   #tellAll(message: ToThread): void {
     for (const { port } of this.#threads) port.postMessage(message);
   }
@@ -207,7 +212,7 @@ export class Pool {
             outcome.status === 429 || outcome.status === 503 || "retryAfter" in outcome || outcome.quota?.left === 0;
           thread.requests.delete(id);
           // The other workers may hold requests for this server that were handed out before it asked for a pause.
-          if (!request.paced && asksForPause) this.#tellAll({ kind: "handBack", address: request.address });
+          if (!request.paced && asksForPause) this.handBack(request.address);
           listener.ended(request, writtenAt, outcome);
         }
         return;

@@ -1,10 +1,11 @@
 /** The producer's record of a host. */
 
-import type { Fetch } from "../model/fetch.js";
-import type { HostState } from "../model/host.js";
+import { type HostState, paceOf } from "../model/host.js";
 import type { HostRule } from "../settings/hosts.js";
+import type { Settings } from "../settings/settings.js";
 import type { Scope } from "./addresses.js";
 import type { PinnedAddress } from "./dns/pinned-address.js";
+import type { TriedFetch } from "./retry-policy.js";
 
 /** Where a host's requests go. Behind a proxy that resolves, its name stands in for its address. */
 export interface Route {
@@ -22,11 +23,12 @@ export class RoutedHost {
   /** Its rows that are still in the frontier. */
   left = 0;
   /** Fetches that wait for an address, or for the host to leave its old channel. */
-  held: Fetch[] = [];
-  /** How many of its fetches the producer has, how many it had after the last refill, and how many are in its channel. */
+  held: TriedFetch[] = [];
+  /** Those in its channel, by the id of their request. */
+  readonly inChannel = new Map<number, TriedFetch>();
+  /** How many of its fetches the producer has, and how many it had after the last refill. */
   fetches = 0;
   afterRefill = 0;
-  inChannel = 0;
   /** Where the certificate is that its server leaves out. */
   issuerUrl: string | undefined;
   /** Admission wants its fetches back. */
@@ -41,6 +43,11 @@ export class RoutedHost {
     public rule: HostRule,
     readonly pinned: PinnedAddress,
   ) {}
+
+  /** The gap that is kept between two of its requests. */
+  pace({ delay, ipDelay }: Settings): number {
+    return Math.max(paceOf(this.state, this.rule.delay ?? delay), ipDelay);
+  }
 
   /** It needs a refill once half of what it was last given is gone. */
   get isLow(): boolean {

@@ -5,9 +5,8 @@
 
 import { X509Certificate } from "node:crypto";
 import QuickLRU from "quick-lru";
-import { isTemporary } from "../model/errors.js";
 import type { Fetch } from "../model/fetch.js";
-import type { FinalOutcome } from "../model/outcome.js";
+import { type FinalOutcome, isTemporaryFailure } from "../model/outcome.js";
 import { issuerUrlOf, trustedRoots } from "../runtime/roots.js";
 import type { RoutedHost } from "./host.js";
 
@@ -64,7 +63,7 @@ export class Issuers {
 
   learn({ url }: Fetch, outcome: FinalOutcome): void {
     this.#entries.set(url, (outcome.kind === "certificate" && usable(outcome.base64)) || "unusable", {
-      maxAge: outcome.kind === "failed" && isTemporary(outcome.error, outcome.status) ? ASK_AGAIN : Infinity,
+      maxAge: outcome.kind === "failed" && isTemporaryFailure(outcome) ? ASK_AGAIN : Infinity,
     });
   }
 

@@ -5,12 +5,14 @@
  * A host is in one channel at a time. It moves only once that channel has ended all its requests.
  */
 
+import { isDeepStrictEqual } from "node:util";
 import type { News, Refill, Supply } from "../admission/messages.js";
 import type { ChannelCommand, Report } from "../channel/link.js";
 import type { Problem } from "../model/errors.js";
 import { type Fetch, nextUrlOf } from "../model/fetch.js";
 import { type FinalOutcome, failure, hasFile, type Outcome, type Redirect } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
+import { mayRepeat } from "../model/repeats.js";
 import { type Request, workerName } from "../model/request.js";
 import { newResult } from "../model/result.js";
 import { hostOf } from "../model/urls.js";
@@ -27,7 +29,7 @@ import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
 import { detailsWithoutFile } from "./results.js";
-import { decide, missingIssuer, repeat } from "./retry-policy.js";
+import { decide, missingIssuer, repeat, type TriedFetch } from "./retry-policy.js";
 import { Router } from "./router.js";
 
 export interface ProducerListener {
@@ -58,8 +60,8 @@ export class Producer {
   readonly #outbox: NewsOutbox;
   readonly #issuers = new Issuers((fetch) => this.#outbox.news().issuers.push(fetch));
   readonly #hosts = new Map<number, RoutedHost>();
-  /** By the id of their request. */
-  readonly #inChannels = new Map<number, { fetch: Fetch; host: RoutedHost }>();
+  /** The host of each request that is in a channel. */
+  readonly #inChannels = new Map<number, RoutedHost>();
   #closed = false;
 
   constructor(settings: Settings, listener: ProducerListener) {
@@ -108,9 +110,9 @@ export class Producer {
       return this.#listener.warn(`${report.host} has answered 403 to every row so far: ${advice}`);
     }
     if (report.kind === "blocked") return void this.#outbox.news().blocks.push(report);
-    const given = this.#inChannels.get(report.id);
-    if (!given) return;
-    const { fetch, host } = given;
+    const host = this.#inChannels.get(report.id);
+    const fetch = host?.inChannel.get(report.id);
+    if (!host || !fetch) return;
     if (report.worker >= 0) {
       const outcome = report.kind === "ended" ? report.outcome : undefined;
       this.#listener.request(report.kind === "started" ? "getting" : "done", report.worker, nextUrlOf(fetch), outcome);
@@ -118,7 +120,7 @@ export class Producer {
     }
     if (report.kind !== "ended") return;
     this.#inChannels.delete(report.id);
-    host.inChannel--;
+    host.inChannel.delete(report.id);
     report.state.crawlDelay = host.state.crawlDelay;
     host.state = report.state;
     this.#ended(host, fetch, report.worker, report.outcome);
@@ -128,9 +130,10 @@ export class Producer {
   /** The settings' `delay` or `hosts` have changed. */
   rulesChanged(): void {
     for (const host of this.#hosts.values()) {
+      const old = host.rule;
       host.rule = ruleFor(host.name, this.#settings.hosts);
-      if (host.route) this.#router.give(host, []);
-      if (host.rule.skip) this.#router.recall(host);
+      const changes = isDeepStrictEqual(old, host.rule) ? {} : { revisions: this.requests.revisions(host) };
+      if (host.route) this.#router.give(host, { requests: [], ...changes });
       this.#dispatch(host);
     }
   }
@@ -165,7 +168,7 @@ export class Producer {
   #dispatch(host: RoutedHost): void {
     if (host.recalled) return void host.held.splice(0).map((fetch) => this.#return(host, fetch, 0));
     if (host.rule.skip) for (const fetch of host.held.splice(0)) this.#settle(host, fetch, -1, SKIPPED, false);
-    const requests: Request[] = [];
+    const [fresh, repeated]: [Request[], Request[]] = [[], []];
     for (let fetch = host.held[0]; fetch; fetch = host.held[0]) {
       let proxy: string | undefined;
       try {
@@ -177,7 +180,7 @@ export class Producer {
       const address = proxied ? (asAddress(host.name) ?? host.name) : host.pinned.current();
       if (address === undefined) break;
       const moves = typeof address === "string" && (host.route?.address !== address || host.route.proxied !== proxied);
-      if (moves && host.inChannel > 0) break;
+      if (moves && host.inChannel.size > 0) break;
       host.held.shift();
       if (moves) {
         this.#router.move(host, address, proxied);
@@ -192,24 +195,25 @@ export class Producer {
       else {
         const intermediates = typeof chain === "object" ? chain.pem : undefined;
         const request = this.requests.make(fetch, host.name, host.rule, { proxy, intermediates });
-        requests.push(request);
-        this.#inChannels.set(request.id, { fetch, host });
-        host.inChannel++;
+        (fetch.repeats ? repeated : fresh).push(request);
+        this.#inChannels.set(request.id, host);
+        host.inChannel.set(request.id, fetch);
       }
     }
-    if (requests.length > 0) this.#router.give(host, requests);
+    const requests = [...repeated, ...fresh];
+    if (requests.length > 0) this.#router.give(host, { requests, repeated: repeated.length });
   }
 
   #refusal({ address, scope }: Route, fetch: Fetch): Problem | undefined {
     return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!fetch.fromPublic });
   }
 
-  #ended(host: RoutedHost, fetch: Fetch, worker: number, outcome: Outcome): void {
+  #ended(host: RoutedHost, fetch: TriedFetch, worker: number, outcome: Outcome): void {
     const route = host.route as Route;
     if (outcome.kind === "again") {
       if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
-      repeat(fetch, outcome);
-      return void host.held.push(fetch);
+      const failed = repeat(fetch, outcome);
+      return failed ? this.#settle(host, fetch, worker, failed, true, route) : void host.held.push(fetch);
     }
     const issuerUrl = missingIssuer(fetch, outcome);
     if (issuerUrl) {
@@ -228,12 +232,12 @@ export class Producer {
   }
 
   /** An address that does not connect costs no attempt while the host has one that is untried. */
-  #tryNextAddress(host: RoutedHost, fetch: Fetch, worker: number, outcome: FinalOutcome | Redirect): void {
+  #tryNextAddress(host: RoutedHost, fetch: TriedFetch, worker: number, outcome: FinalOutcome | Redirect): void {
     const route = host.route as Route;
     host.pinned.leave(route.address).then(
       (untried) => {
         if (this.#closed) return;
-        if (!untried) return this.#settle(host, fetch, worker, outcome, true, route);
+        if (!untried || !mayRepeat(fetch, "address")) return this.#settle(host, fetch, worker, outcome, true, route);
         host.state.failures = undefined;
         host.held.unshift(fetch);
         this.#dispatch(host);
@@ -251,7 +255,7 @@ export class Producer {
     route?: Route,
   ): void {
     const url = nextUrlOf(fetch);
-    const next = decide(fetch, outcome, this.#settings, tried);
+    const next = decide(fetch, outcome, this.#settings, { tried, pace: host.pace(this.#settings), now: now() });
     this.#arrive(fetch);
     if ("wait" in next) return this.#goOn(host, fetch, next.wait);
     if (fetch.kind === "certificate") this.#issuers.learn(fetch, next);

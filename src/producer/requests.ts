@@ -1,5 +1,6 @@
 /** Makes a fetch's next request, and decides which credentials go with it. */
 
+import type { Revision } from "../channel/link.js";
 import { type Fetch, nextUrlOf, startOf } from "../model/fetch.js";
 import { NO_OPTIONS, newRequest, type Request, type RequestOptions } from "../model/request.js";
 import { originOf } from "../model/urls.js";
@@ -7,6 +8,8 @@ import { type HostRule, isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { Cookies } from "./auth/cookies.js";
 import { type Login, readNetrc } from "./auth/netrc.js";
+import type { RoutedHost } from "./host.js";
+import type { TriedFetch } from "./retry-policy.js";
 
 /** These never follow a redirect to another origin. */
 const staysAtOrigin = (name: string): boolean =>
@@ -28,7 +31,7 @@ export class RequestBuilder {
     this.#logins = readNetrc(settings.netrcFile);
   }
 
-  make(fetch: Fetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
+  make(fetch: TriedFetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
     const url = nextUrlOf(fetch);
     if (fetch.kind === "certificate")
       return newRequest(++this.#requests, fetch, url, withoutUndefined({ ...way, urgent: true }));
@@ -41,6 +44,7 @@ export class RequestBuilder {
       alone,
       attempts,
       elapsed,
+      afresh: fetch.afresh,
       proxy: way.proxy,
       intermediates: way.intermediates,
       source: url === fetch.url ? undefined : fetch.url,
@@ -51,10 +55,23 @@ export class RequestBuilder {
       boxes: fetch.options?.boxes,
       headers: this.#headersFor(fetch, url, host, rule),
       login: this.#loginFor(url, host),
-      insecure: (rule.insecure ?? this.#settings.insecure) || undefined,
+      insecure: this.#isInsecure(rule),
       urgent: fetch.hop !== undefined || fetch.kind === "robots" || undefined,
-    } satisfies Record<Exclude<keyof RequestOptions, "share" | "afresh">, unknown>;
+    } satisfies Record<Exclude<keyof RequestOptions, "share">, unknown>;
     return newRequest(++this.#requests, fetch, url, withoutUndefined(all));
+  }
+
+  /** What the host's present settings give the requests that are in its channel. */
+  revisions({ name, rule, inChannel }: RoutedHost): Revision[] {
+    return Array.from(inChannel, ([id, fetch]) => {
+      if (fetch.kind === "certificate") return [id, {}];
+      const headers = this.#headersFor(fetch, nextUrlOf(fetch), name, rule);
+      return [id, withoutUndefined({ headers, insecure: this.#isInsecure(rule) })];
+    });
+  }
+
+  #isInsecure(rule: HostRule): true | undefined {
+    return (rule.insecure ?? this.#settings.insecure) || undefined;
   }
 
   /** A password in the URL wins over netrc; a user name alone chooses among the host's logins. */

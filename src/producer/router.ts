@@ -1,6 +1,5 @@
 /** What the producer says to channels. A host is in one channel at a time. */
-import type { ChannelCommand } from "../channel/link.js";
-import type { Request } from "../model/request.js";
+import type { ChannelCommand, HostWork } from "../channel/link.js";
 import type { Settings } from "../settings/settings.js";
 import { asAddress, scopeOf } from "./addresses.js";
 import type { Route, RoutedHost } from "./host.js";
@@ -19,15 +18,18 @@ export class Router {
     host.route = { address, proxied, scope, channel: channelOf(address, this.settings.channels) };
   }
 
-  /** The host's present delay and cap go with the requests. */
-  give({ name, state, left, rule, route }: RoutedHost, requests: Request[]): void {
+  /** The host's present settings go with the requests. */
+  give(
+    { name, state, left, rule, route }: RoutedHost,
+    work: Pick<HostWork, "requests" | "repeated" | "revisions">,
+  ): void {
     const { address, channel } = route as Route;
     const { delay = this.settings.delay, perIp: cap = this.settings.perIp } = rule;
-    this.send(channel, { kind: "work", host: name, address, state, delay, cap, requests, left });
+    this.send(channel, { kind: "work", host: name, address, state, delay, cap, skip: rule.skip, left, ...work });
   }
 
   recall({ route, inChannel, name }: RoutedHost): void {
-    if (route && inChannel > 0) this.send(route.channel, { kind: "recall", host: name });
+    if (route && inChannel.size > 0) this.send(route.channel, { kind: "recall", host: name });
   }
 
   drop(host: RoutedHost): void {

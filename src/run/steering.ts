@@ -2,14 +2,17 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, UsageError } from "../model/errors.js";
-import { dashed } from "../options.js";
+import { dashed, type OptionName, type Options } from "../options.js";
 import { showSeconds } from "../runtime/units.js";
-import { readHosts } from "../settings/config.js";
+import { readConfig, readHosts } from "../settings/config.js";
 import type { HostOptions, HostRule, HostRules, LiveRules } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 
 /** The file is looked at this often, and read once it has been `still` for a moment, so not while it is half written. */
 const WATCH = { every: 250, still: 400 };
+
+/** Beside `[hosts]`, the options of the file that a run takes up as it goes. */
+const LIVE: OptionName[] = ["delay", "hostDelay"];
 
 const SHOWN_CHANGES = 8;
 
@@ -38,11 +41,17 @@ export class Steering {
   /** `reread` gives the settings as they would be now. Returns what stops the watching. */
   watch(path: string, reread: () => Settings): () => void {
     let timer: NodeJS.Timeout | undefined;
+    const atStart = readConfig(path).options;
+    let seen = atStart;
     const read = (): void => {
       try {
         const { delay, hosts } = reread();
         this.#base = { delay, hosts };
         this.#apply(path);
+        const { options } = readConfig(path);
+        const names = differing(seen, options).filter((name) => differing(atStart, options).includes(name));
+        seen = options;
+        if (names.length > 0) this.#listener.warn(`${path}: the change to ${names.join(", ")} needs a restart`);
       } catch (error) {
         this.#listener.warn(`${messageOf(error)}; the run goes on with its old settings`);
       }
@@ -89,6 +98,12 @@ export class Steering {
     const more = changes.length > SHOWN_CHANGES ? ` and ${changes.length - SHOWN_CHANGES} more` : "";
     this.#listener.note(`${source}: now ${changes.slice(0, SHOWN_CHANGES).join(", ")}${more}`);
   }
+}
+
+/** The options that differ and are not live, as the file names them. */
+function differing(old: Options, options: Options): string[] {
+  const names = Object.keys({ ...old, ...options }) as OptionName[];
+  return names.filter((name) => !LIVE.includes(name) && !isDeepStrictEqual(old[name], options[name])).map(dashed);
 }
 
 function changesOf(old: LiveRules, rules: LiveRules): string[] {

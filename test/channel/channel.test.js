@@ -203,3 +203,24 @@ test("an hourly quota fails the other rows for now, unless --max-wait sits throu
   assert.equal(playQuota({}, hourly).ends.filter(({ outcome }) => outcome.error === "host_blocked").length, 20);
   assert.deepEqual(playQuota({ maxWait: 7_200_000 }, hourly).used, [40, 20]);
 });
+
+test("a quota holds when requests overtake each other on their way to the server", () => {
+  const times = fc.array(fc.tuple(int(0, 60), int(1, 60)), { minLength: 1, maxLength: 9 });
+  const property = fc.property(int(4, 20), times, (limit, times) => {
+    const arrivals = [];
+    const { requests } = play({}, [{ address: 0, rows: 30, hasQuota: true }], (_, { id }, now) => {
+      const [connect, latency] = times[id % times.length];
+      const arrival = now + connect + id / 1000;
+      arrivals.push(arrival);
+      const quota = () => ({ left: limit - arrivals.filter((at) => at <= arrival).length, reset: 3_600_000 });
+      return { connect, latency, quota };
+    });
+    assert.equal(requests.length, limit);
+  });
+  fc.assert(property, { seed: 17, numRuns: 200 });
+});
+
+test("a quota smaller than the cap holds after its reset too", () => {
+  const { used } = playQuota({}, { limit: 2, window: 10_000, delay: 0, latencies: [5, 30] });
+  assert.deepEqual([...new Set(used.slice(1))], [2]);
+});

@@ -110,13 +110,13 @@ export function play(rules, hostList, answer) {
   function hear(report) {
     if (!("id" in report)) return notices.push(report);
     const host = hostOf(open.get(report.id) ?? assert.fail(`each ${report.id} ended twice`));
-    if (report.kind === "requeued") host.queued++;
     if (report.kind === "started" || report.worker < 0) host.queued--;
     if (report.kind !== "ended") return;
     ends.push({ ...report, host: host.index, at: now });
     open.delete(report.id);
     host.open--;
     const { to } = requests.findLast(({ sent }) => sent.id === report.id) ?? {};
+    if (report.outcome.kind === "again") give(host, 1);
     if (report.outcome.kind === "redirect") give(hosts[to % hosts.length], 1, true);
     refill(host);
   }

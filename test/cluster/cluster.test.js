@@ -272,3 +272,19 @@ test("pictures that a joiner resizes are uploaded", { skip: skip || lacksStore }
   assert.deepEqual([code, rows.map(({ meta }) => meta.height), c.s.files()], [0, Array(5).fill(256), []]);
   assert.deepEqual(await store.keys("joined/"), ["00000.parquet", "00000.tar", "00000_stats.json"]);
 });
+
+test("a changed header and a skipped host reach the requests that wait on a joiner", { skip }, async (t) => {
+  const c = await cluster(t, 0);
+  const { s } = c;
+  await c.startRedis();
+  await c.join();
+  const [changed, skipped] = await Promise.all(["changed.test", "skipped.test"].map((host) => s.web.site(host)));
+  const write = (delay, key, ...more) =>
+    s.write("c.toml", ['[hosts."*"]', `delay = "${delay}"`, `header = ["X-Key: ${key}"]`, ...more]);
+  const run = s.start([...changed.urls(3), ...skipped.urls(3)], ["--redis", c.url, "--config", write("1h", "old")]);
+  await run.until(() => s.web.requests.length === 2);
+  write("0s", "new", '[hosts."skipped.test"]', "skip = true");
+  assert.equal((await run.ended).code, 0);
+  const keys = (site) => site.requests.map(({ headers }) => headers["x-key"]);
+  assert.deepEqual([keys(changed), keys(skipped)], [["old", "new", "new"], ["old"]]);
+});

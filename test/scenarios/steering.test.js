@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { download } from "../../dist/src/index.js";
 import { quotaOf } from "../../dist/workers/transports/http/fields.js";
+import { noise } from "../support/answers.js";
 import { leastGap } from "../support/meter.js";
 import { until } from "../support/program.js";
+import { ranges } from "../support/ranges.js";
 import { assertStored, scene } from "../support/scene.js";
 
 test("a changed config file slows one host and drops another, a mistake changes nothing, and a hangup ends nothing", async (t) => {
@@ -37,6 +39,39 @@ test("a program sets hosts at the start and changes them later", async (t) => {
   run.setHosts({ "a.test": { delay: 0, perIp: 1 } });
   const { counts } = await run.finished;
   assert.deepEqual([counts.ok, counts.skipped, b.requests.length, s.web.peak(a.ip).requests], [20, 2, 0, 1]);
+});
+
+test("a changed header reaches the rows that wait, and a change that cannot is said to need a restart", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test");
+  const write = (delay, key, ...more) =>
+    s.write("c.toml", [...more, '[hosts."a.test"]', `delay = "${delay}"`, `header = ["X-Key: ${key}"]`]);
+  const running = s.start(site.urls(4), ["--config", write("1h", "old")]);
+  await until(() => site.requests.length === 1);
+  write("0s", "new", 'user-agent = "other"', "retries = 9");
+  const { stderr } = await running.ended;
+  assert.deepEqual(
+    site.requests.map(({ headers }) => headers["x-key"]),
+    ["old", "new", "new", "new"],
+  );
+  assert.match(stderr, /c.toml: the change to user-agent, retries needs a restart/);
+});
+
+test("the pieces of a large file get a changed header, and stop when their host is skipped", async (t) => {
+  const s = await scene(t);
+  const large = { bytes: noise("large", 4_000_000), etag: '"1"' };
+  const answer = ranges(() => large);
+  const [changed, skipped] = await Promise.all(
+    ["changed.test", "skipped.test"].map((host) => s.web.site(host, answer)),
+  );
+  const lists = [s.write("l.txt", [changed.url("/f"), skipped.url("/f")])];
+  const hosts = { "*": { delay: "1h", header: "X-Key: old" } };
+  const run = download({ lists, output: s.out, dnsServer: s.web.dns.server, split: "1M", hosts });
+  await until(() => answer.sent > 1_500_000);
+  run.setHosts({ "*": { delay: 0, header: "X-Key: new" }, "skipped.test": { skip: true } });
+  assert.equal((await run.finished).counts.ok, 2);
+  assert.deepEqual([...new Set(changed.requests.map(({ headers }) => headers["x-key"]))], ["old", "new"]);
+  assert.equal(skipped.requests.length, 1);
 });
 
 test("a quota is read in each form that servers use", () => {

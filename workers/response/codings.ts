@@ -4,6 +4,7 @@ import { pipeline, Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { codeOf, messageOf, type Problem } from "../../src/model/errors.js";
 import { type Failed, failure } from "../../src/model/outcome.js";
+import { gunzip } from "./gunzip.js";
 
 export interface Coding {
   name: string;
@@ -44,6 +45,7 @@ export function codingsOf(content: string[] = [], transfer: string[] = []): Codi
 /** Undoes one coding. `head` is the first bytes of `packed`. What it throws, `unpackingFailure` explains. */
 export function unpack(coding: string, head: Buffer, packed: AsyncIterable<Buffer> | Buffer[]): AsyncIterable<Buffer> {
   if (coding === "zstd") return unpackZstd(packed);
+  if (coding === "gzip") return gunzip(packed, CHUNKS.chunkSize);
   return pipeline(Readable.from(packed, { highWaterMark: 1 }), zlibStream(coding, head), () => {});
 }
 
@@ -54,7 +56,6 @@ export function unpackingFailure(coding: string, error: unknown): Failed {
 }
 
 function zlibStream(coding: string, head: Buffer): Transform {
-  if (coding === "gzip") return zlib.createGunzip(CHUNKS);
   if (coding === "br") return zlib.createBrotliDecompress(CHUNKS);
   // Many servers send "deflate" without the zlib wrapper that the standard asks for.
   const wrapped = head.length >= 2 && ((head[0] as number) & 0x0f) === 8 && head.readUInt16BE(0) % 31 === 0;

@@ -27,8 +27,10 @@ const FULL =
   /(too many|maximum( number of)?) (\w{1,20} ){0,2}(client|user|connection|session)s|(client|user|connection|session)s? limit/i;
 
 /** Servers demand TLS with all sorts of codes, at the login or at the transfer, so the words decide. */
-const NAMES_TLS = /\b(TLS|SSL|FTPS|AUTH|PROT|encrypt(ed|ion)|(clear|plain) ?text|secure)\b/i;
-const DEMANDS = /\b(requir\w+|must|mandatory|first|only|not (accepted|allowed|permitted))\b/i;
+const NAMES_TLS =
+  /\b(TLS(v[\d.]+)?|SSL|FTPE?S|AUTH|PROT|(un)?encrypt(ed|ion)|(clear|plain) ?(text|FTP)|(in)?secured?)\b/i;
+const DEMANDS =
+  /\b(requir\w+|must|ha(ve|s) to|needs?|needed|us(e|ing)|mandatory|enforced|first|only|disabled|not (accept|allow|permit|support)\w*)\b/i;
 
 /** The origins that have demanded TLS. Some hang up as they do, so it is asked for on a new connection. */
 const demandingTls = new QuickLRU<string, true>({ maxSize: 10_000 });
@@ -243,10 +245,10 @@ export class FtpTransport implements Transport {
   }
 }
 
-function demandsTls(error: unknown, path: string): boolean {
+export function demandsTls(error: unknown, path: string): boolean {
   if (!(error instanceof FTPError)) return false;
   // A reply may repeat the path, which can hold any word.
-  const words = error.message.replace(`${path}:`, "");
+  const words = error.message.replace(new RegExp(`(?<!\\w)${path.replace(/\W/g, "\\$&")}(?!\\w)`), "");
   return error.code === 534 || (NAMES_TLS.test(words) && DEMANDS.test(words));
 }
 

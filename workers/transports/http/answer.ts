@@ -6,7 +6,7 @@ import type { Request } from "../../../src/model/request.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { codingsOf } from "../../response/codings.js";
 import type { Head } from "../transport.js";
-import { escapeRawBytes, isStrong, parseRange, quotaOf, retryAfter, validatorOf } from "./fields.js";
+import { escapeRawBytes, isStrong, parseRange, pauseOf, quotaOf, validatorOf } from "./fields.js";
 import type { Fields } from "./parser.js";
 import { proxyRefusal } from "./socket.js";
 
@@ -68,29 +68,36 @@ export function readAnswer(
   head.splittable = takesRanges && head.validator !== undefined && isStrong(head.validator, fields);
   if (!isPart || hasOwnRange) return head;
 
-  const fits = range?.from === (partial?.bytes ?? 0) && range.to === range.total - 1;
-  if (partial && !(fits && codings.length === 0 && isSameFile(partial, range.total, reply))) return again("afresh");
+  const isAtStart = range?.from === (partial?.bytes ?? 0);
+  const validator = partial?.validator || head.validator;
+  // A server may send less than it was asked for. The rest is then asked for in turn, which takes a validator.
+  const isShorter = isAtStart && range.to < range.total - 1 && head.total === range.to - range.from + 1;
+  const fits = isAtStart && (range.to === range.total - 1 || (isShorter && head.total > 0 && !!partial && !!validator));
+  if (partial) {
+    const isSame = fits && isSameFile(partial, range.total, needsSameVersion(request, partial) ? reply : {});
+    if (!isSame || codings.length > 0) return again("afresh");
+  }
   if (!fits) return failure("bad_response", "the server sent a part of the file, unasked", reply);
-  return {
-    ...head,
-    total: range.total,
-    resumes: partial !== undefined,
-    validator: partial?.validator || head.validator,
-  };
+  return { ...head, total: range.total, resumes: partial !== undefined, validator };
 }
+
+/** A checksum proves a resumed file, so its parts may have different tags, as the nodes of some CDNs give them. */
+export const needsSameVersion = ({ options }: Request, partial: PartialFile): boolean =>
+  !options.checksum || partial.until !== undefined;
 
 function withoutBody({ options }: Request, partial: PartialFile | undefined, reply: Reply, fields: Fields): Outcome {
   const status = reply.status as number;
   const location = fields.get("location")?.[0];
-  const wait = retryAfter(fields) || (status >= 400 && reply.quota?.left === 0 ? reply.quota.reset : 0);
-  if (wait > 0) reply.retryAfter = wait;
+  const pause = pauseOf(status, fields);
+  if (pause) reply.retryAfter = pause;
   if (status === 407 && options.proxy && !isSocks(options.proxy)) throw proxyRefusal(new URL(options.proxy));
   if (REDIRECTS.has(status) && location) {
     return { kind: "redirect", location: escapeRawBytes(location), cookies: fields.get("set-cookie") ?? [], ...reply };
   }
   if (status === 304 && options.previous?.whole) return { kind: "unchanged", ...reply };
   if (status === 416 && partial && !partial.until) return again("afresh");
-  return failure("http_status", `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim(), reply);
+  const failed = failure("http_status", `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim(), reply);
+  return status === 403 && pause !== undefined ? { ...failed, temporary: true } : failed;
 }
 
 /** Some servers obey Range and ignore If-Range, so the answer must agree too. Two versions can have one date. */

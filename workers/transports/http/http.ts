@@ -7,6 +7,7 @@ import type { Request } from "../../../src/model/request.js";
 import { basicLogin } from "../../../src/model/urls.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { originWithLogin, type Receiver, type Transport, targetOf } from "../transport.js";
+import { needsSameVersion } from "./answer.js";
 import { Exchange } from "./exchange.js";
 import type { Parser } from "./parser.js";
 import { openSocket, proxyLogin } from "./socket.js";
@@ -84,14 +85,15 @@ export class HttpTransport implements Transport {
     return opened instanceof Socket ? undefined : opened;
   }
 
-  #headersFor({ kind, options }: Request, partial: PartialFile | undefined): Record<string, string> {
+  #headersFor(request: Request, partial: PartialFile | undefined): Record<string, string> {
+    const { kind, options } = request;
     const previous = kind === "file" || kind === "list" ? options.previous : undefined;
     if (!options.headers && !partial && !previous) return this.#headers;
     return {
       ...this.#headers,
       ...options.headers,
       ...(partial && { range: `bytes=${partial.bytes}-${partial.until ? partial.until - 1 : ""}` }),
-      ...(partial?.validator && { "if-range": partial.validator }),
+      ...(partial?.validator && needsSameVersion(request, partial) && { "if-range": partial.validator }),
       ...(previous?.etag && { "if-none-match": previous.etag }),
       ...(previous?.lastModified && { "if-modified-since": previous.lastModified }),
     };
