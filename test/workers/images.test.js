@@ -93,6 +93,7 @@ test("animated, CMYK, 16-bit, grey and transparent pictures become plain RGB", a
 
 test("a TIFF has its true colours, or is a bad image where its samples do not tell them", async () => {
   const known = [
+    [await plain(16, 16, "#0000", 4).tiff({ compression: "lzw", bigtiff: true }).toBuffer(), [255, 255, 255]],
     [tiffOf(Uint16Array.of(0x6666), 1), [102, 102, 102]],
     [tiffOf(Uint16Array.of(0x9999), 0), [102, 102, 102]],
     [tiffOf(Uint16Array.of(0xcccc, 0x6666, 0x3333, 0x8000), 2, 2), [229, 178, 153]],
@@ -106,7 +107,9 @@ test("a TIFF has its true colours, or is a bad image where its samples do not te
     tiffOf(Samples.of(100, 50, 1), 2),
   ]);
   const transparent = [tiffOf(Uint16Array.of(0, 0, 0, 9, 9), 5, 2), tiffOf(Uint16Array.of(9, 0, 0, 9), 8, 2)];
-  for (const input of [...uncertain, ...transparent]) assert.equal((await converted(input)).error, "bad_image");
+  const infrared = tiffOf(Uint8Array.of(200, 100, 50, 20), 2, 0);
+  for (const input of [...uncertain, ...transparent, infrared])
+    assert.equal((await converted(input)).error, "bad_image");
 });
 
 test("a picture that may take long is known before it is decoded", async () => {

@@ -1,22 +1,14 @@
 /** One picture, from the bytes that came to the bytes to store. */
 
-import sharp, { type Metadata, type Sharp } from "sharp";
+import sharp, { type Sharp } from "sharp";
 import { messageOf } from "../../src/model/errors.js";
 import type { Box, ImageSettings } from "../../src/model/images.js";
 import { type Failed, failure } from "../../src/model/outcome.js";
 import { type Cost, costOf } from "./cost.js";
 import { filterOut, planResize, regionOf, type Size, upright } from "./geometry.js";
+import { checkSamples } from "./samples.js";
 
 const MOST_PIXELS = 250_000_000;
-
-/**
- * The kinds of samples whose colours are certain. Nothing says which floating-point, signed or 32-bit value is white,
- * and sharp gets the transparency of 16-bit CMYK and of Lab wrong.
- */
-const KNOWN_SAMPLES = {
-  opaque: ["uchar b-w", "uchar srgb", "uchar cmyk", "ushort grey16", "ushort rgb16", "ushort cmyk", "short labs"],
-  transparent: ["uchar b-w", "uchar srgb", "uchar cmyk", "ushort grey16", "ushort rgb16"],
-};
 
 /** Browsers show a JPEG with stray bytes, which sharp's default refuses. Less strict still would take a cut TIFF. */
 const DECODING = { failOn: "error", limitInputPixels: MOST_PIXELS, autoOrient: true } as const;
@@ -55,7 +47,7 @@ export async function convert({ input, boxes, settings, limits }: Job): Promise<
 
     const { square, ...size } = planResize(original, settings);
     if (size.width * size.height > MOST_PIXELS) throw new Error("it is too long and thin to be resized");
-    checkSamples(header);
+    await checkSamples(input, header);
     const turned = boxes.map((box) => upright(box, orientation));
     const side = Math.max(size.width, size.height);
     const cost = costOf(header, square === "pad" ? { width: side, height: side } : size, turned);
@@ -70,11 +62,6 @@ export async function convert({ input, boxes, settings, limits }: Job): Promise<
   } catch (error) {
     return failure("bad_image", `the file is no usable image: ${messageOf(error).split("\n")[0]?.slice(0, 200)}`);
   }
-}
-
-function checkSamples({ depth, space, hasAlpha }: Metadata): void {
-  if (KNOWN_SAMPLES[hasAlpha ? "transparent" : "opaque"].includes(`${depth} ${space}`)) return;
-  throw new Error(`its samples (${depth}, ${space}${hasAlpha ? ", with alpha" : ""}) have no certain colours in RGB`);
 }
 
 async function blur(image: Sharp, boxes: Box[]): Promise<Sharp> {

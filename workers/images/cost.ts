@@ -15,7 +15,7 @@ export interface Cost {
 const ENCODING = 5;
 
 /** Measured for the decoders and encoders that hold a whole picture, at 8 bits a sample. */
-const BYTES_PER_PIXEL = { decoding: 6, encoding: 8 };
+const BYTES_PER_PIXEL = { decoding: 8, decodingAvif: 20, encoding: 16 };
 
 /** A JPEG or PNG that is not interlaced is decoded as a stream, of which at most about this many lines are in memory. */
 const LINES_HELD = 1000;
@@ -33,7 +33,8 @@ export function costOf({ width, height, format, depth, isProgressive }: Metadata
     .reduce((sum, region) => sum + (region.width * region.height * Math.max(region.width, region.height)) / 100, 0);
   return {
     work: width * height + ENCODING * (encoded + blurred),
-    memory: held * BYTES_PER_PIXEL.decoding + encoded * BYTES_PER_PIXEL.encoding,
+    memory:
+      held * BYTES_PER_PIXEL[format === "heif" ? "decodingAvif" : "decoding"] + encoded * BYTES_PER_PIXEL.encoding,
   };
 }
 
