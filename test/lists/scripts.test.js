@@ -69,6 +69,8 @@ test("a line that needs a shell, or asks for more than a file, is invalid and sh
     [`curl ${a} > $OUT`, /only a shell/],
     [`curl ${a} | tar x`, /only a shell/],
     ["for n in 1 2; do wget https://a.test/$n; done", /only a shell/],
+    [`wget ${"$(".repeat(10_000)}`, /only a shell/],
+    [`wget -${"q".repeat(200_000)} ${a}`, /longer than/],
     [`fetch ${a}`, /only a shell/],
     [`wget ${a}?x=1&y=2`, /in quotes/],
     [`curl -d password=secret ${a}`, /curl -d does something else/],

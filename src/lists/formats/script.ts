@@ -10,8 +10,10 @@ import { Likeness, likeness } from "../urls.js";
 import { type Downloads, downloadsOf, type Program } from "./download-command.js";
 import { rowsOfLine } from "./text.js";
 
-/** Systems refuse to start a command of about this length, and it bounds the parser's work. */
-const LONGEST_COMMAND = 1 << 20;
+/** The parsers take more than linear time for very many words, and for substitutions inside each other. */
+const LONGEST_COMMAND = 100_000;
+const MOST_SUBSTITUTIONS = 16;
+const SUBSTITUTION = /[$<>]\(|\$\{/g;
 
 const PROGRAM = /(?:^|\/)(wget|curl)2?(?:\.exe)?$/;
 const WRAPPER = /^(nohup|sudo|exec)$/;
@@ -85,7 +87,8 @@ function rowsOf(written: string, line: number, context: Context, warned: Set<str
 
 /** None for a line such as `set -e` or `mkdir data`. */
 function downloadsIn(text: string): Downloads[] {
-  if (text.length > LONGEST_COMMAND) return [{ problem: "the command is longer than 1 MiB" }];
+  if (text.length > LONGEST_COMMAND) return [{ problem: "the command is longer than 100,000 characters" }];
+  if ((text.match(SUBSTITUTION)?.length ?? 0) > MOST_SUBSTITUTIONS) return MAY_DOWNLOAD.test(text) ? [NEEDS_SHELL] : [];
   const script = parse(text);
   const steps = script.errors?.length ? [script] : stepsOf(script);
   return steps.flatMap((step) => {
