@@ -10,6 +10,7 @@ import { listStore } from "../src/store/list-store.js";
 import { TempFiles } from "../src/store/temp-files.js";
 import { Handler } from "./handler.js";
 import { Resizer } from "./images/resizer.js";
+import { SharedMemory } from "./images/shared-memory.js";
 import { ThreadLanes } from "./lanes.js";
 import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
@@ -32,6 +33,7 @@ export default async function serve({
 }): Promise<void> {
   const { output, perIp } = settings;
   const outbox = new Outbox((message) => port.postMessage(message));
+  const memory = new SharedMemory((message) => outbox.post(message));
   const temp = new TempFiles(output, new Buffers(settings.images && FOR_PICTURES));
   const throttle = settings.throttled ? new Throttle((bytes) => outbox.post({ kind: "spent", bytes })) : undefined;
   const archives =
@@ -76,6 +78,7 @@ export default async function serve({
       else if (message.kind === "handBack") lanes.handBack(message.address);
       else if (message.kind === "leases") lanes.renew(message.leases);
       else if (message.kind === "paid") throttle?.paid();
+      else if (message.kind === "hasMemory") memory.granted();
       else if (message.kind === "ping") outbox.post({ kind: "pong" });
       else resolve();
     });
@@ -84,7 +87,7 @@ export default async function serve({
     // What has ended must be known before code runs that may kill the thread, or as it does.
     const announce = (requests: number[]): void => outbox.post({ kind: "handling", requests });
     if (settings.handler) files.handler = await Handler.load(settings.handler, settings.timeout, announce);
-    if (settings.images) files.resizer = await Resizer.load(settings.images, settings.timeout);
+    if (settings.images) files.resizer = await Resizer.load(settings.images, settings.timeout, memory);
     process.on("exit", () => outbox.flush());
     outbox.post({ kind: "ready" });
   };

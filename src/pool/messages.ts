@@ -42,6 +42,7 @@ export type ToThread =
   | { kind: "handBack"; address: string }
   | { kind: "leases"; leases: Lease[] }
   | { kind: "paid" }
+  | { kind: "hasMemory" }
   | { kind: "ping" }
   | { kind: "stop" };
 
@@ -83,5 +84,8 @@ export type FromThread =
   /** It cannot add to this archive, or has none. */
   | { kind: "needsArchive"; file: string | undefined }
   | { kind: "spent"; bytes: number }
+  /** For a large picture. It waits for `hasMemory`. */
+  | { kind: "needsMemory"; bytes: number }
+  | { kind: "freesMemory" }
   | ({ kind: "stats" } & ThreadStats)
   | { kind: "halt"; error: PlainError };

@@ -13,6 +13,7 @@ import type { Archive } from "../store/tar/archive.js";
 import { type OpenArchive, reservedLength, type SharedArchive, shareArchive } from "../store/tar/reservations.js";
 import { ENDED, REQUEST } from "./forms.js";
 import { Lag } from "./lag.js";
+import { MemoryBudget } from "./memory-budget.js";
 import type { FromThread, Lease, ThreadStats, ToThread, WorkerSettings } from "./messages.js";
 import { RateLimit } from "./rate-limit.js";
 
@@ -64,6 +65,7 @@ export class Pool {
   readonly #threads: Thread[];
   readonly #watchdog: NodeJS.Timeout | undefined;
   readonly #leases = new Map<number, Lease>();
+  readonly #memory = new MemoryBudget();
   #onReady = (): void => {};
   #archive: SharedArchive | undefined;
   #awaitsArchive = false;
@@ -244,6 +246,12 @@ export class Pool {
       }
       case "spent":
         return this.rateLimit.spend(message.bytes, () => thread.port.postMessage({ kind: "paid" } satisfies ToThread));
+      case "needsMemory":
+        return this.#memory.ask(index, message.bytes, () =>
+          thread.port.postMessage({ kind: "hasMemory" } satisfies ToThread),
+        );
+      case "freesMemory":
+        return this.#memory.release(index);
       case "stats":
         return listener.stats(index, message);
       case "halt":
@@ -271,6 +279,7 @@ export class Pool {
       const failure = `a worker thread cannot start: ${cause}`;
       return this.#listener.halt(handler ? new UsageError(`--handler ${handler}: ${failure}`) : new HaltError(failure));
     }
+    this.#memory.release(index);
     this.#threads[index] = this.#start(index);
     this.lag.answered(index);
     for (const request of dead.requests.values())

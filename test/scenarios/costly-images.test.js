@@ -57,3 +57,14 @@ test("a decoding process that is killed costs its picture an attempt, and is rep
   assert.equal((await run.ended).code, 0);
   assert.equal((await s.manifest())[0].attempts, 2);
 });
+
+test("pictures that need the shared memory all arrive, from several threads", async (t) => {
+  const s = await scene(t);
+  const large = await plain(4000, 3000).jpeg({ progressive: true }).toBuffer();
+  const site = await s.web.site("a.test", reply(200, {}, large));
+  const { rows } = await s.get(site.urls(4), ["--resize", "keep_ratio", "--image-size", 30, "--threads", 2]);
+  assert.deepEqual(
+    rows.map(({ meta }) => meta?.width),
+    [40, 40, 40, 40],
+  );
+});

@@ -14,6 +14,7 @@ import type { Body } from "../../src/store/body.js";
 import type { Converted, convert, Job } from "./convert.js";
 import { type Cost, isPredictable } from "./cost.js";
 import { Decoder } from "./decoder.js";
+import type { SharedMemory } from "./shared-memory.js";
 import { Turns } from "./turns.js";
 
 /** With this many pictures in a queue, only critical requests are sent. Costly ones wait on disk, so more of them may. */
@@ -23,11 +24,15 @@ const FULL = { ordinary: 17, costly: 256 };
 const ORDINARY: Cost = { work: 16_000_000, memory: 64 << 20 };
 const LARGEST_ORDINARY_FILE = 8 << 20;
 
+/** After a picture of more than this, its process is ended, so that all the memory is really free. */
+const MOST_KEPT = 256 << 20;
+
 const STOPPED = failure("worker_crashed", "the run has stopped");
 
 export class Resizer {
   readonly #settings: ImageSettings;
   readonly #timeout: number;
+  readonly #memory: SharedMemory;
   readonly #convert: typeof convert;
   readonly #decoder = new Decoder();
   readonly #ordinary = new Turns();
@@ -36,15 +41,16 @@ export class Resizer {
   readonly #unsent: (() => void)[] = [];
   #closed = false;
 
-  private constructor(settings: ImageSettings, timeout: number, converter: typeof convert) {
+  private constructor(settings: ImageSettings, timeout: number, memory: SharedMemory, converter: typeof convert) {
     this.#settings = settings;
     this.#timeout = timeout;
+    this.#memory = memory;
     this.#convert = converter;
   }
 
-  static async load(settings: ImageSettings, timeout: number): Promise<Resizer> {
+  static async load(settings: ImageSettings, timeout: number, memory: SharedMemory): Promise<Resizer> {
     try {
-      return new Resizer(settings, timeout, (await import("./convert.js")).convert);
+      return new Resizer(settings, timeout, memory, (await import("./convert.js")).convert);
     } catch (error) {
       throw missingPackage("--resize", "sharp", error);
     }
@@ -98,7 +104,13 @@ export class Resizer {
       this.#decoder.convert({ ...job, limits: { work: Infinity, memory }, timeout: this.#timeout });
     const picture = await within(ORDINARY.memory);
     if (!("cost" in picture)) return picture;
-    return this.#closed ? STOPPED : ((await within(picture.cost.memory)) as Converted | Failed);
+    const { memory } = picture.cost;
+    return this.#memory.use(memory, async () => {
+      if (this.#closed) return STOPPED;
+      const converted = (await within(memory)) as Converted | Failed;
+      if (memory > MOST_KEPT) this.#decoder.kill();
+      return converted;
+    });
   }
 }
 
