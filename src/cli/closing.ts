@@ -44,20 +44,24 @@ export function nextCommand(output: string, { handler, headers, redis, run }: Ne
 }
 
 export async function closingLines(
-  { output, layout, upload, counts, bytes, seconds, success }: Summary,
+  { output, layout, upload, counts, bytes, seconds, success, unreadSitemaps }: Summary,
   { command, notes }: NextCommand,
 ): Promise<string[]> {
   const folder = showFolder(output);
   const head = `Done: ${showCounts(counts)}. Stored ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
   const repack = `politeget repack ${folder} -o ${showFolder(`${output}-mixed`)} --shuffle`;
   const mixing = layout === "tar" && counts.ok > 1 ? [`The last archives hold few hosts. To mix them: ${repack}`] : [];
+  const unread = unreadSitemaps
+    ? [`${plural(unreadSitemaps, "sitemap")} could not be read. To try again: ${command}`]
+    : [];
   if (counts.failed + counts.invalid === 0)
-    return [head, `To list the results: politeget manifest ${folder}`, ...mixing];
+    return [head, ...unread, `To list the results: politeget manifest ${folder}`, ...mixing];
   const found = await status(output);
   const { failures } = found;
   const bad = (["failed", "invalid"] as const).filter((name) => counts[name] > 0);
   return [
     head,
+    ...unread,
     ...errorLines(found, SHOWN_ERRORS),
     ...(success ? [`${plural(counts.failed + counts.invalid, "failure")} are within --allow-failures`] : []),
     `To see why: politeget manifest ${folder} --status ${bad}`,

@@ -41,6 +41,8 @@ export type FromFrontier =
   | { kind: "taken"; requests: number }
   | { kind: "forecast"; forecast: Forecast }
   | { kind: "note" | "warning"; text: string }
+  /** A sitemap of an index could not be read. */
+  | { kind: "unreadSitemap" }
   /** Every row has its result. */
   | { kind: "finished" }
   | { kind: "closed" }

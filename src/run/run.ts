@@ -5,7 +5,6 @@ import { FrontierClient } from "../frontier/client.js";
 import { flatNews, restoreSupply } from "../frontier/forms.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "../frontier/messages.js";
 import type { RowRequest } from "../lists/index.js";
-import { misunderstandings } from "../lists/sources.js";
 import { fromPlain, UsageError } from "../model/errors.js";
 import { hasFile, type Outcome } from "../model/outcome.js";
 import type { Result } from "../model/result.js";
@@ -20,7 +19,7 @@ import { type Settings, settle } from "../settings/settings.js";
 import { AddedRows } from "./added-rows.js";
 import { earlyWarning } from "./advice.js";
 import { Observers, type RunEvents } from "./events.js";
-import { prepare } from "./prepare.js";
+import { type Prepared, prepare } from "./prepare.js";
 import { type Progress, ProgressMeter } from "./progress.js";
 import { ResultStream } from "./result-stream.js";
 import { Steering } from "./steering.js";
@@ -58,6 +57,7 @@ export class Run implements AsyncIterable<Result> {
   #open: boolean;
   /** The heaviest hosts may need a moment to be loaded once the lists are read. Later on, any host is the last. */
   #chancesToAdvise = 5;
+  #unreadSitemaps = 0;
   #ending: { error?: unknown } | undefined;
   #onEnding = (): void => {};
 
@@ -141,10 +141,10 @@ export class Run implements AsyncIterable<Result> {
       seconds: (now() - startedAt) / 1000,
       mainThreadSeconds: performance.eventLoopUtilization(usage).active / 1000,
     };
-    return summarise(settings as Settings, totals, effort);
+    return summarise(settings as Settings, totals, effort, this.#unreadSitemaps);
   }
 
-  async #start(start: FrontierStart): Promise<void> {
+  async #start(start: Prepared): Promise<void> {
     const { settings } = start;
     const halt = (error: Error): void => this.#stop({ error });
     const warn = (text: string): void => this.#observers.tell("warning", text);
@@ -165,7 +165,7 @@ export class Run implements AsyncIterable<Result> {
       warn,
       halt,
     };
-    for (const text of misunderstandings(start.sources, settings)) warn(text);
+    for (const text of start.warnings) warn(text);
     this.#producer = producer;
     this.#meter.settings = settings;
 
@@ -241,6 +241,9 @@ export class Run implements AsyncIterable<Result> {
       case "note":
       case "warning":
         return this.#observers.tell(message.kind, message.text);
+      case "unreadSitemap":
+        this.#unreadSitemaps++;
+        return;
       case "finished":
         return this.#stop({});
       case "failed":

@@ -10,7 +10,7 @@ export interface Summary {
   upload: string | null;
   /** Of all rows in the folder. */
   counts: Counts;
-  /** Every row is `ok` or `skipped`, or the rest are within `allowFailures`. */
+  /** Every row is `ok` or `skipped`, or the rest are within `allowFailures`; and no sitemap is unread. */
   success: boolean;
   /** Rows that got their result in this run, and the bytes of the files that it fetched. */
   results: number;
@@ -18,12 +18,15 @@ export interface Summary {
   seconds: number;
   /** How long the main thread was busy. It serves every channel, so this bounds the speed on any number of cores. */
   mainThreadSeconds: number;
+  /** Sitemaps of an index that this run could not read. */
+  unreadSitemaps?: number;
 }
 
 export function summarise(
   settings: Settings,
   totals: Totals,
   effort: Omit<Summary, "output" | "layout" | "upload" | "counts" | "success">,
+  unreadSitemaps: number,
 ): Summary {
   const { bytes: _, ...counts } = totals;
   const rows = Object.values(counts).reduce((sum, count) => sum + count);
@@ -34,7 +37,8 @@ export function summarise(
     layout: settings.layout,
     upload: settings.upload ?? null,
     counts,
-    success: counts.failed + counts.invalid <= allowed,
+    success: counts.failed + counts.invalid <= allowed && unreadSitemaps === 0,
     ...effort,
+    unreadSitemaps,
   };
 }

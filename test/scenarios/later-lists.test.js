@@ -21,6 +21,16 @@ test("a folder keeps its caption column for the lists that have it, and doubles 
   assert.deepEqual(captions, [false, true, false, true]);
 });
 
+test("a run that lacks an option of the last run's is warned, unless it goes on without a list", async (t) => {
+  const s = await scene(t);
+  const site = await s.web.site("a.test");
+  const options = ["--robots", "--max-size", "1M", "--existing", "keep", "--retries", 1, "--name", "x/{name}"];
+  await s.get([site.url("/1")], options);
+  assert.doesNotMatch((await s.get(null, ["-H", "X-Key: secret"])).stderr, /last run/);
+  const { stderr } = await s.get([site.url("/2")], ["-v", "--max-size", "2M"]);
+  assert.match(stderr, /warning: .*last run had --robots, --name, -H for X-Key, and this run does not.*getting /s);
+});
+
 test("name and checksum columns that do not match the URL columns in number are refused", async (t) => {
   const s = await scene(t);
   const columns = (option, names) => names.flatMap((name) => [option, name]);
@@ -67,7 +77,8 @@ for (const kind of ["URL", "file"]) {
 
     serve({ "/good": pages("/a") });
     const first = await get(input);
-    assert.equal(first.paths, "/a");
+    assert.deepEqual([first.code, first.paths], [1, "/a"]);
+    assert.match(first.stderr, /2 sitemaps could not be read/);
     assert.match(first.stderr, /warning: .*\/gone .*404/);
     assert.match(first.stderr, /warning: .*\/page is a web page/);
     serve({ "/good": pages("/a", "/b") });

@@ -94,6 +94,7 @@ export class Pass {
   #passOver({ message }: UsageError): void {
     const { parent, reading } = this;
     parent.unreadSitemaps = (parent.unreadSitemaps ?? 0) + 1;
+    reading.hooks.post({ kind: "unreadSitemap" });
     if (parent.unreadSitemaps > MOST_WARNINGS) return;
     const rest = parent.unreadSitemaps === MOST_WARNINGS ? ". Further sitemaps that fail are only counted" : "";
     reading.hooks.post({ kind: "warning", text: `${message}. The next run tries this sitemap again${rest}` });
