@@ -137,6 +137,12 @@ export class Admission {
     return { supply, refused: this.#refused.splice(0) };
   }
 
+  /** Asks for all fetches back that have not started. The next `supply` hands them out again. */
+  recallAll(): Supply {
+    const hosts = [...this.#active.all.values()].filter(({ out }) => out > 0);
+    return { drops: [], refills: [], recalls: hosts.map(({ record }) => record.id) };
+  }
+
   forecast(now: number): Pick<Forecast, "slowest" | "activeRows"> {
     return loadsOf(this.#active, this.#rules, now);
   }

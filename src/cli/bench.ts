@@ -1,9 +1,10 @@
 import { ASSUMPTIONS } from "../commands/plan/options.js";
-import { type Benchmark, type BenchProgress, type Measurement, bench as sweep } from "../index.js";
+import type { Benchmark, BenchProgress, Measurement } from "../index.js";
 import { OPTIONS } from "../options.js";
 import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { count, flag, text } from "../settings/kinds.js";
 import type { Command, OptionTable } from "./command.js";
+import { onThread } from "./on-thread.js";
 import { plan } from "./plan.js";
 import { bar, Screen } from "./screen.js";
 import { print } from "./terminal.js";
@@ -63,7 +64,7 @@ export const bench: Command = {
       endsAt = performance.now() + progress.secondsLeft * 1000;
       screen.say(`${aligned(cells(progress.trial))}  ${timeLeft()}`);
     };
-    const found = await sweep({ ...options, lists, signal, onTrial, onProgress })
+    const found = await onThread(signal, "bench", { ...options, lists, onTrial, onProgress })
       .catch((error: unknown) => {
         if (signal.aborted && soFar) return soFar;
         throw error;

@@ -1,9 +1,10 @@
 /** What a run says at its end: how it went, and what to do next. */
 import { relative } from "node:path";
-import { type Counts, type Summary, status } from "../index.js";
+import type { Counts, Summary } from "../index.js";
 import { masked } from "../model/urls.js";
 import { plural, quoted, showBytes, showCount, showSeconds } from "../runtime/units.js";
 import { showHeaders } from "../settings/settings.js";
+import { onThread } from "./on-thread.js";
 import { errorLines } from "./status.js";
 
 const SHOWN_ERRORS = 5;
@@ -46,6 +47,7 @@ export function nextCommand(output: string, { handler, headers, redis, run }: Ne
 export async function closingLines(
   { output, layout, upload, counts, bytes, seconds, success, unreadSitemaps }: Summary,
   { command, notes }: NextCommand,
+  signal: AbortSignal,
 ): Promise<string[]> {
   const folder = showFolder(output);
   const head = `Done: ${showCounts(counts)}. Stored ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
@@ -56,7 +58,7 @@ export async function closingLines(
     : [];
   if (counts.failed + counts.invalid === 0)
     return [head, ...unread, `To list the results: politeget manifest ${folder}`, ...mixing];
-  const found = await status(output);
+  const found = await onThread(signal, "status", output, {});
   const { failures } = found;
   const bad = (["failed", "invalid"] as const).filter((name) => counts[name] > 0);
   return [

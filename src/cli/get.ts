@@ -39,7 +39,7 @@ export const get: Command = {
     try {
       if (json) await printResults(run, screen, signal);
       const summary = await run.finished.finally(() => screen.close());
-      if (!quiet) say(...(await closingLines(summary, again)));
+      if (!quiet) say(...(await closingLines(summary, again, signal)));
       else if (summary.unreadSitemaps) say(`politeget: ${plural(summary.unreadSitemaps, "sitemap")} could not be read`);
       else if (!summary.success)
         say(`politeget: ${plural(summary.counts.failed + summary.counts.invalid, "row")} failed`);

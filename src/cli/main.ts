@@ -1,25 +1,15 @@
 #!/usr/bin/env node
 /** The command line: it parses, calls the library, and turns the outcome into an exit code. */
-import { constants } from "node:os";
 import { HaltError, UsageError } from "../index.js";
 import { keepHeapsSmall } from "../runtime/memory.js";
 import { VERSION } from "../runtime/version.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands.js";
 import { COMPLETING, complete } from "./completion.js";
+import { StopSignals } from "./signals.js";
 import { outliveTerminal, print, say } from "./terminal.js";
 
-const stopping = new AbortController();
-let stoppedWith = 0;
-
-for (const signal of ["SIGINT", "SIGTERM"] as const) {
-  // A second signal has its usual effect, which loses nothing either.
-  process.once(signal, () => {
-    stoppedWith ||= 128 + constants.signals[signal];
-    stopping.abort();
-  });
-}
-
+const stopping = new StopSignals();
 outliveTerminal();
 
 async function main(): Promise<number> {
@@ -37,7 +27,7 @@ async function main(): Promise<number> {
 }
 
 function explain(error: unknown): number {
-  if (stoppedWith && error === stopping.signal.reason) return stoppedWith;
+  if (stopping.signal.aborted && error === stopping.signal.reason) return stopping.exitCode;
   if (error instanceof UsageError || error instanceof HaltError) {
     say(`politeget: ${error.message}`);
     return error instanceof UsageError ? 2 : 3;
@@ -48,6 +38,5 @@ function explain(error: unknown): number {
 }
 
 const code = await main().catch(explain);
-process.exitCode ||= stoppedWith || code;
-// Output that nobody takes must not keep a stopped run alive.
-if (stoppedWith) setTimeout(() => process.exit(), 200).unref();
+process.exitCode ||= stopping.exitCode || code;
+stopping.commandEnded();

@@ -1,4 +1,5 @@
 import { encodeManifest, type ManifestFormat, type Status, UsageError } from "../index.js";
+import { abortable } from "../runtime/abort.js";
 import { choice, text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
 import { emit, outputClosed } from "./terminal.js";
@@ -23,10 +24,14 @@ export const manifest: Command = {
     const status = (options.status as string | undefined)?.split(",") as Status[] | undefined;
     if (format === "parquet" && process.stdout.isTTY)
       throw new UsageError("Parquet is binary: send it to a file, with > manifest.parquet");
-    for await (const piece of encodeManifest(output as string, { format, status })) {
-      if (outputClosed) break;
-      await emit(piece, signal);
-    }
+    const printAll = async (): Promise<void> => {
+      for await (const piece of encodeManifest(output as string, { format, status })) {
+        if (outputClosed) break;
+        await emit(piece, signal);
+      }
+    };
+    // With --status, many rows may be read between two pieces.
+    await abortable(printAll(), signal);
     return 0;
   },
 };

@@ -1,9 +1,10 @@
 import { ASSUMPTIONS, CONNECTION_SPEED } from "../commands/plan/options.js";
-import { type Plan, plan as predict } from "../index.js";
+import type { Plan } from "../index.js";
 import { GROUPS } from "../options.js";
 import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
 import type { Command } from "./command.js";
+import { onThread } from "./on-thread.js";
 import { print, say } from "./terminal.js";
 
 const CAUSES: Record<NonNullable<Plan["limited_by"]>, string> = {
@@ -27,7 +28,7 @@ export const plan: Command = {
     ["politeget plan urls.txt --delay 500ms --file-size 200k --bandwidth 50M", "Predict a run on a 50 MB/s line"],
   ],
   async run(lists, options, signal) {
-    const found = await predict({ ...options, lists, signal });
+    const found = await onThread(signal, "plan", { ...options, lists });
     if (!options.quiet) say(...found.notes);
     await print(...(options.json ? [JSON.stringify(found)] : inWords(found)));
     return 0;

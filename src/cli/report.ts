@@ -1,8 +1,9 @@
 import { writeFile } from "node:fs/promises";
-import { report as makeReport, UsageError } from "../index.js";
+import { UsageError } from "../index.js";
 import { messageOf } from "../model/errors.js";
 import { text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
+import { onThread } from "./on-thread.js";
 import { emit } from "./terminal.js";
 
 export const report: Command = {
@@ -15,7 +16,7 @@ export const report: Command = {
     },
   },
   async run([output], { out, host }, signal) {
-    const page = await makeReport(output as string, { host: host as string | undefined });
+    const page = await onThread(signal, "report", output as string, { host: host as string | undefined });
     if (out === undefined) await emit(page, signal);
     else {
       await writeFile(out as string, page).catch((error: unknown) => {

@@ -1,9 +1,10 @@
-import { type FolderStatus, status as readStatus, UsageError } from "../index.js";
+import { type FolderStatus, UsageError } from "../index.js";
 import { STATUSES } from "../model/result.js";
 import { plural, showBytes, showCount, showTable } from "../runtime/units.js";
 import { flag, text } from "../settings/kinds.js";
 import { readOptions } from "../settings/settings.js";
 import type { Command } from "./command.js";
+import { onThread } from "./on-thread.js";
 import { print } from "./terminal.js";
 
 /** The most common causes, and a line that counts the others. */
@@ -34,10 +35,10 @@ export const status: Command = {
       json: { kind: flag, help: "Print one JSON object" },
     },
   },
-  async run([folder], { host, config, json }) {
+  async run([folder], { host, config, json }, signal) {
     if (!folder && !config) throw new UsageError("usage: politeget status DIR [options], or --config FILE for DIR");
     const output = folder || readOptions({ config: config as string }).output;
-    const found = await readStatus(output, { host: host as string | undefined });
+    const found = await onThread(signal, "status", output, { host: host as string | undefined });
     if (json) return print(JSON.stringify(found)).then(() => 0);
     const { upload } = found;
     const counts = STATUSES.map((name) => [name, showCount(found[name]), name === "ok" ? showBytes(found.bytes) : ""]);

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { verify as check, status } from "../index.js";
 import { OPTIONS } from "../options.js";
 import { plural, showBytes, showCount } from "../runtime/units.js";
 import { flag } from "../settings/kinds.js";
 import { readOptions } from "../settings/settings.js";
 import { type NextCommand, nextCommand } from "./closing.js";
 import type { Command } from "./command.js";
+import { onThread } from "./on-thread.js";
 import { bar, Screen } from "./screen.js";
 import { uploadLine } from "./status.js";
 import { print } from "./terminal.js";
@@ -36,9 +36,8 @@ export const verify: Command = {
     let [line, share] = ["", 0];
     const [faulty, repacked] = [new Set<string>(), [] as string[]];
     const screen = new Screen(!!quiet, { lines: (width) => [`${bar(share, width)} ${line}`], line: () => line });
-    const found = await check(output, {
+    const found = await onThread(signal, "verify", output, {
       threads: threads as number | undefined,
-      signal,
       onProgress({ files, bytes, totalFiles, totalBytes }) {
         line = `${showCount(files)} of ${plural(totalFiles, "file")}, ${showBytes(bytes)} of ${showBytes(totalBytes)}`;
         share = (bytes + files) / (totalBytes + totalFiles);
@@ -61,7 +60,7 @@ export const verify: Command = {
         `Wrote ${plural(repacked.length, "archive")} again with the samples that are whole: ${names.join(", ")}`,
       );
     }
-    const { upload } = await status(output);
+    const { upload } = await onThread(signal, "status", output, {});
     if (upload?.items) screen.say(uploadLine(upload));
     if (faults > 0 || upload?.items) {
       const { command, notes } = await commandFor(resolve(output));

@@ -7,7 +7,7 @@ import type { Database } from "../frontier/db/database.js";
 import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
 import { Archives } from "../frontier/tables/archives.js";
-import { haltForDisk, messageOf, UsageError } from "../model/errors.js";
+import { HaltError, haltForDisk, messageOf, UsageError } from "../model/errors.js";
 import { OPTIONS } from "../options.js";
 import { inParallel } from "../runtime/parallel.js";
 import { TaskPool } from "../runtime/task-pool.js";
@@ -69,7 +69,7 @@ async function check(
   output: string,
   db: Database,
   pool: TaskPool<typeof HashTasks>,
-  { threads, onProgress, onFault, onRepack }: VerifyOptions & { threads: number },
+  { threads, signal, onProgress, onFault, onRepack }: VerifyOptions & { threads: number },
 ): Promise<Verification> {
   const verifier = new Verifier(db);
   dropUnprovable(output, (fetches) => verifier.withChecksum(fetches));
@@ -77,7 +77,7 @@ async function check(
   const places = new Map(archives.all().map((archive) => [archive.number, { archive, ...whereIs(output, archive) }]));
   const upload = readFact(db, "remembered")?.upload;
   const bucket = upload
-    ? await (await import("../store/upload/archives.js")).UploadedArchives.open(upload, output)
+    ? await (await import("../store/upload/archives.js")).UploadedArchives.open(upload, output, signal)
     : undefined;
   for (const place of places.values())
     if (bucket && place.finished) place.intact = await bucket.isIntact(place.archive);
@@ -97,7 +97,7 @@ async function check(
   await inParallel(inBatches(verifier.files()), 2 * threads, async (batch) => {
     const stored = batch.map((file) => ({ path: pathOf(file), position: file.position, bytes: file.bytes }));
     const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
-      throw new UsageError(`cannot read what is stored: ${messageOf(error)}`);
+      throw error instanceof HaltError ? error : new UsageError(`cannot read what is stored: ${messageOf(error)}`);
     });
     batch.forEach((file, index) => {
       const found = hashes[index] ?? null;
@@ -122,7 +122,7 @@ async function check(
   for (const { archive, finished } of broken) {
     if (finished && archives.lastResult(archive) > 0) await bucket?.bringBack(archive);
     else if (finished) await bucket?.remove(archive, readFact(db, "id"));
-    await mendArchive(output, archive, archives);
+    await mendArchive(output, archive, archives, signal);
     db.commit();
     progress.repacked++;
     onRepack?.(archive.name);

@@ -103,6 +103,7 @@ export class Frontier {
     });
     this.#uploader = makeUploader(db, settings, buckets, {
       changed: () => this.change(() => {}),
+      recall: () => post({ kind: "supply", supply: flatSupply(this.#admission.recallAll()) }),
       fail: (error) => this.#fail(error, false),
     });
     this.#placer = this.#makePlacer();
@@ -221,9 +222,9 @@ export class Frontier {
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
     const isEarly = !read && at < this.#supplyFrom;
+    if (at >= this.#commitAt) this.#commit();
     const isBehind = this.#placer.waiting >= MOST_UNPLACED || !!this.#uploader?.isFull;
     const isSupplying = !this.#held && !isEarly && !lacksFirstHost && !isBehind;
-    if (at >= this.#commitAt) this.#commit();
     if (isSupplying) this.#supply(at);
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {

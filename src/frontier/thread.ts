@@ -4,14 +4,17 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { haltForDisk, toPlain } from "../model/errors.js";
 import { bucketPool } from "../store/upload/bucket-pool.js";
 import { checkDisk } from "./db/disk.js";
-import { openToChange } from "./db/folder.js";
+import { openToChange, recall } from "./db/folder.js";
 import { Frontier } from "./frontier.js";
 import { ListReader } from "./import/reader.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
+import { StopGate } from "./stop-gate.js";
 import { readingOptions } from "./tables/lists.js";
+import { freeFullDisk } from "./uploading.js";
 
 const port = parentPort as MessagePort;
-const start = workerData as FrontierStart;
+const { start, gate: gateState } = workerData as { start: FrontierStart; gate: Int32Array };
+const gate = new StopGate(gateState);
 const { settings } = start;
 const post = (message: FromFrontier): void => port.postMessage(message);
 
@@ -19,12 +22,19 @@ const reader = new ListReader(settings, start.sources);
 const pool = bucketPool(settings.threads);
 
 async function run(): Promise<void> {
-  // A list that cannot be used is named before the folder is touched.
-  await reader.check(start.sources, readingOptions(settings));
-  const obeysConditions = settings.upload ? await pool.run("probe", settings.upload) : false;
-  const folder = openToChange(settings.output);
+  const { upload, output } = settings;
+  const isOwnBucket = !!upload && recall(output)?.upload === upload;
+  let obeysConditions = false;
+  // A list or a bucket that cannot be used is named before the folder is touched.
+  const check = async (): Promise<void> => {
+    await reader.check(start.sources, readingOptions(settings));
+    if (upload) obeysConditions = await pool.run("probe", upload, isOwnBucket ? "own" : "new");
+  };
+  if (!(await gate.interruptibly(check))) return;
+  if (isOwnBucket && !(await freeFullDisk(output, { pool, obeysConditions }, gate))) return;
+  const folder = openToChange(output);
   try {
-    const refusal = checkDisk(settings.output);
+    const refusal = checkDisk(output);
     if (refusal) post({ kind: "warning", text: refusal });
     const frontier = new Frontier(folder.db, start, reader, { pool, obeysConditions }, post);
     await new Promise<void>((resolve) => {

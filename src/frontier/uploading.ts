@@ -1,12 +1,18 @@
 /** Sets `--upload` up for a run. */
 import { randomUUID } from "node:crypto";
+import { inParallel } from "../runtime/parallel.js";
 import type { Settings } from "../settings/settings.js";
-import type { PlacerHooks } from "../store/store.js";
+import { clearTemporary } from "../store/recovery.js";
 import type { BucketPool } from "../store/upload/bucket-pool.js";
-import { Uploader } from "../store/upload/uploader.js";
+import { Uploader, type UploaderHooks } from "../store/upload/uploader.js";
 import type { Database } from "./db/database.js";
-import { readFact, writeFact } from "./db/folder.js";
+import { isNearlyFull } from "./db/disk.js";
+import { readFact, requireRun, takeLock, writeFact } from "./db/folder.js";
+import type { StopGate } from "./stop-gate.js";
 import { uploadQueue } from "./tables/uploads.js";
+
+/** What is moved to free a full disk: enough for the state even where each file has one block. */
+const TO_FREE = { items: 4096, atOnce: 4 };
 
 /** The way to buckets, and what the probe has found of the one to upload to. */
 export interface Buckets {
@@ -18,12 +24,40 @@ export function makeUploader(
   db: Database,
   { upload: url, output, layout }: Settings,
   { pool, obeysConditions }: Buckets,
-  hooks: Pick<PlacerHooks, "changed" | "fail">,
+  hooks: UploaderHooks,
 ): Uploader | undefined {
   if (!url) return undefined;
   const known = readFact(db, "id");
   const owner = known ?? randomUUID();
   writeFact(db, "id", owner);
   if (!known) writeFact(db, "nothingUploaded", true);
-  return new Uploader(pool, { output, url, owner, obeysConditions }, uploadQueue(db, layout), hooks);
+  const holds = layout === "tar" ? "archives" : "files";
+  return new Uploader(pool, { output, url, owner, obeysConditions }, uploadQueue(db, layout), hooks, holds);
+}
+
+/**
+ * A run cannot begin without writing its state. So on a full disk, what waits is moved first, with nothing recorded: the
+ * uploader then finds it in the bucket, as after a kill. Returns false after a stop.
+ */
+export async function freeFullDisk(
+  output: string,
+  { pool, obeysConditions }: Buckets,
+  gate: StopGate,
+): Promise<boolean> {
+  const lock = takeLock(output);
+  try {
+    if (!isNearlyFull(output)) return true;
+    clearTemporary(output);
+    const db = requireRun(output);
+    const [owner, { upload: url, layout = "tree" } = {}] = [readFact(db, "id"), readFact(db, "remembered")];
+    const items = uploadQueue(db, layout).take(TO_FREE.items);
+    db.close();
+    if (!url || !owner) return true;
+    const to = { output, url, owner, obeysConditions };
+    return await gate.interruptibly(() =>
+      inParallel(items.values(), TO_FREE.atOnce, ({ paths, bytes }) => pool.run("move", to, paths, bytes)),
+    );
+  } finally {
+    lock.close();
+  }
 }

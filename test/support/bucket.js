@@ -72,7 +72,7 @@ export async function startStore() {
     signal: (name) => child.kill(name),
     unfinished: async () => (await client.listMultipartUploads({ Bucket })).Uploads ?? [],
 
-    /** `relay.fault(request)` may give a status to answer with, or "drop". `relay.env` points the program at it. */
+    /** `relay.fault(request)` may give a status to answer with, "drop" or "silent". `relay.env` points the program at it. */
     async relay(t) {
       const relay = { fault: () => undefined, requests: [] };
       const server = http.createServer((request, response) => {
@@ -80,6 +80,7 @@ export async function startStore() {
         const fault = relay.fault(request);
         relay.requests.push(`${method} ${path}`);
         if (fault === "drop") return request.socket.destroy();
+        if (fault === "silent") return;
         if (fault) return request.resume().on("end", () => response.writeHead(fault).end());
         const onward = http.request({ host: "127.0.0.1", port, method, path, headers }, (answer) =>
           answer.pipe(response.writeHead(answer.statusCode, answer.headers)),

@@ -10,6 +10,7 @@ import { Archives } from "../../src/frontier/tables/archives.js";
 import { HaltError, UsageError } from "../../src/model/errors.js";
 import { STATE } from "../../src/model/places.js";
 import type { Result } from "../../src/model/result.js";
+import { signalOf } from "../../src/runtime/abort.js";
 import { quoted } from "../../src/runtime/units.js";
 import { HEAD_BYTES } from "../../src/store/body.js";
 import type { Schema } from "../../src/store/column-types.js";
@@ -50,6 +51,7 @@ const STOPPED = new HaltError("stopped");
 
 /** A thread serves one folder. */
 let db: Database | undefined;
+let signal: AbortSignal | undefined;
 let archives: Map<number, Archive> | undefined;
 
 export function scan({ source, first, count, withHashes }: ScanTask): Scanned {
@@ -71,13 +73,14 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
   const [unfinished, temporary] = [join(output, STATE, name), join(output, STATE, `${name}.sidecar`)];
   const began = Date.now();
   const members = new Map<number, string | null>();
-  const folder = { output: source, upload: readFact(db, "remembered")?.upload };
+  signal ??= signalOf(stop, STOPPED);
+  const folder = { output: source, upload: readFact(db, "remembered")?.upload, signal };
   const descriptor = openSync(unfinished, "w+");
   let length = 0;
   try {
     await readStored(folder, filesOf(db, source, rows), async ({ result, caption }, chunks) => {
       if (isStopped()) throw STOPPED;
-      if (!chunks || !(await copyBody(result, chunks, descriptor, length + BLOCK)))
+      if (!chunks || !(await copyBody(result, chunks, descriptor, length + BLOCK, isStopped)))
         throw new UsageError(
           `the file of row ${result.row} is damaged or missing: run politeget verify ${quoted(source)} first`,
         );
@@ -119,10 +122,17 @@ function* filesOf(db: Database, source: string, rows: number[]): Generator<Store
 }
 
 /** Gives whether these were the result's bytes. */
-async function copyBody({ sha256 }: Result, chunks: Chunks, descriptor: number, position: number): Promise<boolean> {
+async function copyBody(
+  { sha256 }: Result,
+  chunks: Chunks,
+  descriptor: number,
+  position: number,
+  isStopped: () => boolean,
+): Promise<boolean> {
   const hash = createHash("sha256");
   let at = position;
   for await (const chunk of chunks) {
+    if (isStopped()) throw STOPPED;
     hash.update(chunk);
     writeAt(descriptor, chunk, at);
     at += chunk.length;

@@ -14,6 +14,8 @@ export interface Extent {
 export interface Folder {
   output: string;
   upload: string | undefined;
+  /** Ends the requests to the bucket. */
+  signal?: AbortSignal;
 }
 
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
@@ -83,7 +85,7 @@ function isOnDisk({ path, position }: Extent): boolean {
 }
 
 async function fromBucket<Value>(
-  { output, upload }: Folder,
+  { output, upload, signal }: Folder,
   { path, position, bytes }: Extent,
   use: (chunks: AsyncIterable<Buffer>) => Promise<Value>,
 ): Promise<Value | undefined> {
@@ -91,7 +93,7 @@ async function fromBucket<Value>(
   const { readObject } = await import("../../src/store/upload/get.js");
   const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
   const range = position === null ? undefined : { start: position, length: bytes };
-  return readObject(await sharedS3(), placeOf(upload, relative(output, path)), range, use);
+  return readObject(await sharedS3(signal), placeOf(upload, relative(output, path)), range, use);
 }
 
 /** Of an object that is longer than expected, enough to tell that. */

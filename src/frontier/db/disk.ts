@@ -1,7 +1,25 @@
 /** What the disk of an output folder refuses to do, as SMB and exFAT may. */
 import { chmodSync, linkSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDiskFault } from "../../model/errors.js";
 import { STATE } from "../../model/places.js";
+
+/** Room for the state to be opened and for its first commits. */
+const LEAST_ROOM = 4 << 20;
+
+/** It is tried, since a disk's free space does not show a quota. */
+export function isNearlyFull(output: string): boolean {
+  const probe = join(output, STATE, "probe");
+  try {
+    writeFileSync(probe, Buffer.alloc(LEAST_ROOM));
+    return false;
+  } catch (error) {
+    if (isDiskFault(error)) return true;
+    throw error;
+  } finally {
+    rmSync(probe, { force: true });
+  }
+}
 
 /** Also makes the state readable by its owner only, since lists can hold passwords. Gives the one warning, if any. */
 export function checkDisk(output: string): string | undefined {

@@ -50,7 +50,7 @@ export function writeFact<Name extends keyof Facts>(db: Database, name: Name, va
 export function openToRead(output: string): Database | undefined {
   if (!existsSync(join(output, DATABASE))) return undefined;
   return explaining(output, () => {
-    const db = canWrite(join(output, STATE)) ? new Database(join(output, DATABASE)) : openUnwritable(output);
+    const db = canWrite(join(output, STATE)) ? openWritable(output) : openUnwritable(output);
     const version = versionOf(db, output);
     if (version === 0) return void db.close();
     if (version === 1) viewAsMigrated(db);
@@ -68,12 +68,27 @@ function canWrite(folder: string): boolean {
   }
 }
 
-/** SQLite shares a log through an index file beside it. Where it cannot make that, it must do without locks. */
+function openWritable(output: string): Database {
+  const db = new Database(join(output, DATABASE));
+  try {
+    db.value("PRAGMA user_version");
+    return db;
+  } catch (error) {
+    db.close();
+    if (isDiskFault(error)) return openWithoutLocks(output);
+    throw error;
+  }
+}
+
 function openUnwritable(output: string): Database {
   const path = join(output, DATABASE);
   if (!existsSync(`${path}-wal`)) return new Database(`${pathToFileURL(path)}?immutable=1`);
-  if (existsSync(`${path}-shm`)) return new Database(path);
-  const db = new Database(`${pathToFileURL(path)}?mode=ro&vfs=unix-none`);
+  return existsSync(`${path}-shm`) ? new Database(path) : openWithoutLocks(output);
+}
+
+/** SQLite shares a log through an index file beside it. Where it cannot make that, as on a full disk, it must do without locks. */
+function openWithoutLocks(output: string): Database {
+  const db = new Database(`${pathToFileURL(join(output, DATABASE))}?mode=ro&vfs=unix-none`);
   db.exec("PRAGMA locking_mode = EXCLUSIVE");
   return db;
 }

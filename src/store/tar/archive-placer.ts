@@ -7,9 +7,19 @@
  */
 
 import { randomBytes } from "node:crypto";
-import { existsSync, lstatSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { copyFile } from "node:fs/promises";
+import {
+  createReadStream,
+  createWriteStream,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { UsageError } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
 import { STATE } from "../../model/places.js";
@@ -51,7 +61,9 @@ export class ArchivePlacer implements Placer {
   readonly #unsaved = new Set<Archive>();
   readonly #sealer: Sealer;
   readonly #timer = setInterval(() => this.#closeOldGaps(), GAP.check);
-  /** Assignments are made one after the other. */
+  /** Ends the copy of an archive, which the next run then removes. */
+  readonly #closing = new AbortController();
+  /** Archives are assigned or reopened one after the other. */
   #assigning = Promise.resolve();
 
   constructor(settings: Settings, storage: ArchiveStorage, hooks: PlacerHooks) {
@@ -130,13 +142,15 @@ export class ArchivePlacer implements Placer {
     await this.#assigning;
     for (const filling of [...this.#filling.values()]) this.#takeBack(filling, this.#settings.redis !== undefined);
     for (const archive of [...this.#idle.keys()])
-      if (archive.samples > 0) this.#sealer.seal(await this.#reopen(archive));
+      if (archive.samples > 0) this.#inTurn(async () => this.#sealer.seal(await this.#reopen(archive)));
+    await this.#assigning;
     await this.#sealer.finish();
   }
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
     this.#sealer.stop();
+    this.#closing.abort();
     await this.#assigning;
     await this.#sealer.close();
   }
@@ -179,7 +193,13 @@ export class ArchivePlacer implements Placer {
       this.#filling.set(file, { archive, writer, held: new Map(), reserved: length, gapSince: 0 });
       this.#hooks.assign(writer, { name, file, length, room: this.#settings.shardSize - samples });
     };
-    this.#assigning = this.#assigning.then(assign).catch(this.#hooks.fail);
+    this.#inTurn(assign);
+  }
+
+  #inTurn(step: () => Promise<void>): void {
+    this.#assigning = this.#assigning.then(step).catch((error: Error) => {
+      if (error.name !== "AbortError") this.#hooks.fail(error);
+    });
   }
 
   /** The lowest that is free, and that no file of the user's has. */
@@ -212,7 +232,9 @@ export class ArchivePlacer implements Placer {
     this.#idle.delete(archive);
     if (mayBeWritten) {
       const [old, file] = [unfinishedPath(output, archive), newFileFor(archive.name)];
-      await copyFile(old, unfinishedPath(output, { file }));
+      await pipeline(createReadStream(old), createWriteStream(unfinishedPath(output, { file })), {
+        signal: this.#closing.signal,
+      });
       archive.file = file;
       this.#unsaved.add(archive);
       this.#hooks.commit();

@@ -19,15 +19,21 @@ export function whereIs(output: string, archive: Archive): { path: string; finis
 }
 
 /** The results of the damaged samples must be gone already. */
-export async function mendArchive(output: string, archive: Archive, archives: ArchiveStorage): Promise<void> {
+export async function mendArchive(
+  output: string,
+  archive: Archive,
+  archives: ArchiveStorage,
+  signal?: AbortSignal,
+): Promise<void> {
   const { path, finished } = whereIs(output, archive);
   const temporary = join(output, STATE, "mended.tar");
   const descriptor = openSync(temporary, "w");
   const packed = { ...archive, finished, samples: 0, length: 0 };
   try {
     for (const { result, caption, position: start } of archives.samples(archive)) {
+      signal?.throwIfAborted();
       const framing = frameSample(result, caption);
-      const body = result.bytes ? createReadStream(path, { start, end: start + result.bytes - 1 }) : [];
+      const body = result.bytes ? createReadStream(path, { start, end: start + result.bytes - 1, signal }) : [];
       await writeSample(descriptor, packed.length, framing, body);
       archives.move(result.row, packed.length + BLOCK);
       packed.length += framing.length;

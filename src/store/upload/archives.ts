@@ -15,11 +15,11 @@ export class UploadedArchives {
   ) {}
 
   /** A bucket that is not there, or not ours to read, must not look like one that has lost everything. */
-  static async open(upload: string, output: string): Promise<UploadedArchives> {
-    const s3 = await S3.load();
+  static async open(upload: string, output: string, signal?: AbortSignal): Promise<UploadedArchives> {
+    const s3 = await S3.load(signal);
     const { Bucket, Key } = placeOf(upload);
     await s3.call(`read ${upload}`, (client) => client.listObjectsV2({ Bucket, Prefix: Key, MaxKeys: 1 }), {
-      atStart: true,
+      atStart: "own",
     });
     return new UploadedArchives(s3, upload, output);
   }
@@ -28,7 +28,7 @@ export class UploadedArchives {
   async isIntact({ name, length }: Archive): Promise<boolean> {
     const sizeOf = async (path: string): Promise<number | undefined> =>
       statSync(path, { throwIfNoEntry: false })?.size ??
-      (await describeObject(this.s3, placeOf(this.upload, basename(path)), false))?.size;
+      (await describeObject(this.s3, placeOf(this.upload, basename(path))))?.size;
     const { tar, parquet, stats } = finalPaths(this.output, name);
     const [own, ...others] = await Promise.all([tar, parquet, stats].map(sizeOf));
     return own === length + END_BYTES && others.every(Boolean);
@@ -42,7 +42,7 @@ export class UploadedArchives {
         expected: [404],
       });
       if (owner && head?.Metadata?.politeget === owner)
-        await this.s3.call(`delete ${urlOf(place)}`, (client) => client.deleteObject(place), { atStart: true });
+        await this.s3.call(`delete ${urlOf(place)}`, (client) => client.deleteObject(place), { atStart: "own" });
     }
   }
 

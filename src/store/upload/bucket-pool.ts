@@ -1,6 +1,7 @@
 /** Threads that talk to buckets, so that signing and hashing hold nothing else up. They start when they are first needed. */
 import { TaskPool } from "../../runtime/task-pool.js";
 import type { Destination } from "./put.js";
+import type { AtStart } from "./s3.js";
 
 const MOST_THREADS = 4;
 
@@ -8,7 +9,7 @@ export const TASKS_AT_ONCE = 32;
 
 export interface BucketTasks {
   /** Whether the bucket obeys conditions. It throws if it cannot be written. */
-  probe(url: string): Promise<boolean>;
+  probe(url: string, atStart: AtStart): Promise<boolean>;
   abortUnfinished(output: string): Promise<void>;
   /** One after the other. `bytes` is the length of the first. */
   move(to: Destination, paths: string[], bytes: number): Promise<void>;

@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UsageError } from "../../model/errors.js";
 import { sha256OfFile } from "../hashing.js";
-import { type Place, placeOf, type S3, urlOf } from "./s3.js";
+import { type AtStart, type Place, placeOf, type S3, urlOf } from "./s3.js";
 
 /** Below one prefix. */
 const MOST_LISTS = 1_000_000;
@@ -36,7 +36,7 @@ export function saveObject(s3: S3, place: Place, path: string): Promise<string |
 export async function describeObject(
   s3: S3,
   place: Place,
-  atStart: boolean,
+  atStart?: AtStart,
 ): Promise<{ size: number; etag: string } | undefined> {
   const head = await s3.call(`read ${urlOf(place)}`, (client) => client.headObject(place), {
     expected: [404],
@@ -48,12 +48,12 @@ export async function describeObject(
 /** The object at this URL, or else every one below it that is not empty, in the order of their names. */
 export async function objectsAt(s3: S3, url: string): Promise<string[]> {
   const { Bucket, Key } = placeOf(url);
-  if (Key && !Key.endsWith("/") && (await describeObject(s3, { Bucket, Key }, true))?.size) return [url];
+  if (Key && !Key.endsWith("/") && (await describeObject(s3, { Bucket, Key }, "new"))?.size) return [url];
   const Prefix = Key && `${Key.replace(/\/$/, "")}/`;
   const urls: string[] = [];
   for (let ContinuationToken: string | undefined, isFirst = true; isFirst || ContinuationToken; isFirst = false) {
     const page = await s3.call(`list ${url}`, (client) => client.listObjectsV2({ Bucket, Prefix, ContinuationToken }), {
-      atStart: isFirst,
+      atStart: isFirst ? "new" : undefined,
     });
     for (const { Key = "", Size } of page?.Contents ?? []) if (Size) urls.push(urlOf({ Bucket, Key }));
     if (urls.length > MOST_LISTS) throw new UsageError(`${url} has over a million objects: name a longer prefix`);

@@ -18,10 +18,13 @@ import { join } from "node:path";
 import { HaltError } from "../../model/errors.js";
 import { UPLOADS } from "../../model/places.js";
 import { quoted } from "../../runtime/units.js";
-import { type Place, placeOf, type S3, statusOf, urlOf } from "./s3.js";
+import { type AtStart, type Place, placeOf, type S3, statusOf, urlOf } from "./s3.js";
 
 /** A store takes 10,000 parts at most, and some want all but the last of one size. */
 const PARTS = { size: 16 << 20, most: 10_000, atOnce: 3 };
+
+/** Every run has the same, so that the next one deletes what a kill has left. */
+const PROBE = ".politeget-probe-7c1e4b52";
 
 export interface Destination {
   output: string;
@@ -39,18 +42,19 @@ const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
 });
 
 /** Finds out whether the bucket can be written, and whether it obeys conditions. */
-export async function probeBucket(s3: S3, url: string): Promise<boolean> {
-  const place = placeOf(url, `.politeget-probe-${randomUUID()}`);
+export async function probeBucket(s3: S3, url: string, atStart: AtStart): Promise<boolean> {
+  const place = placeOf(url, PROBE);
   const object = { ...place, ...withMd5(Buffer.from("probe")) };
   const what = `write to --upload ${url}`;
-  await s3.call(what, (client) => client.putObject(object), { atStart: true });
+  await s3.call(what, (client) => client.putObject(object), { atStart });
   let obeys = false;
   const refused = (error: unknown): void => {
-    if (![400, 412, 501].includes(statusOf(error) ?? 0)) throw error;
+    // Another run's probe can come between. The bucket then counts as one that does not obey, which is the safe side.
+    if (![400, 409, 412, 501].includes(statusOf(error) ?? 0)) throw error;
     obeys = statusOf(error) === 412;
   };
-  await s3.call(what, (client) => client.putObject({ ...object, IfNoneMatch: "*" }).catch(refused), { atStart: true });
-  await s3.call(what, (client) => client.deleteObject(place), { atStart: true, expected: [403] });
+  await s3.call(what, (client) => client.putObject({ ...object, IfNoneMatch: "*" }).catch(refused), { atStart });
+  await s3.call(what, (client) => client.deleteObject(place), { atStart, expected: [403, 404] });
   return obeys;
 }
 

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Sdk from "@aws-sdk/client-s3";
 import { codeOf, HaltError, UsageError } from "../../model/errors.js";
+import { abortable } from "../../runtime/abort.js";
 import { now } from "../../runtime/clock.js";
 import { missingPackage } from "../../runtime/optional.js";
 
@@ -20,17 +21,24 @@ export function placeOf(url: string, path?: string): Place {
   return { Bucket, Key };
 }
 
+/** For the first requests of a command. A bucket is the folder's `own` once a run has written to it, and else `new`. */
+export type AtStart = "new" | "own";
+
 export const urlOf = ({ Bucket, Key }: Place): string => `s3://${Bucket}/${Key}`;
 
 export const statusOf = (error: unknown): number | undefined =>
   (error as Sdk.S3ServiceException).$metadata?.httpStatusCode;
 
-/** A store's own message can quote the request, and so a key or a token. */
-function inWords(error: unknown): string {
+function missingSetting(error: unknown): string | undefined {
   const { name, message } = error as Error;
   if (message === "Region is missing") return "no region is set, as by AWS_REGION";
-  if (name === "CredentialsProviderError") return "no credentials were found in the AWS variables or files";
-  const status = statusOf(error);
+  return name === "CredentialsProviderError" ? "no credentials were found in the AWS variables or files" : undefined;
+}
+
+/** A store's own message can quote the request, and so a key or a token. */
+function inWords(error: unknown): string {
+  const [{ name }, status, missing] = [error as Error, statusOf(error), missingSetting(error)];
+  if (missing) return missing;
   return status
     ? `the store answered ${status} ${name.slice(0, 60)}`
     : `the store${endpointHost()} cannot be reached (${codeOf(error) || name})`;
@@ -38,49 +46,60 @@ function inWords(error: unknown): string {
 
 export class S3 {
   readonly #sdk: typeof Sdk;
+  readonly #signal: AbortSignal | undefined;
   #client: Sdk.S3;
 
-  private constructor(sdk: typeof Sdk) {
+  private constructor(sdk: typeof Sdk, signal: AbortSignal | undefined) {
     this.#sdk = sdk;
+    this.#signal = signal;
     this.#client = this.#connect();
   }
 
-  static async load(): Promise<S3> {
+  /** The signal ends every request and every wait. */
+  static async load(signal?: AbortSignal): Promise<S3> {
     // The client would warn of Node versions on standard error, once for each thread.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
     try {
-      return new S3(await import("@aws-sdk/client-s3"));
+      return new S3(await import("@aws-sdk/client-s3"), signal);
     } catch (error) {
       throw missingPackage("S3", "@aws-sdk/client-s3", error);
     }
   }
 
   /**
-   * Tries until it works. A status among `expected` gives undefined. `atStart`, a fault is soon taken for a mistake in the
-   * command; later it may pass, as when credentials are renewed.
+   * Tries until it works. A status among `expected` gives undefined. `atStart`, it gives up soon, and a fault is taken for
+   * a mistake in the command, except that a folder's own store may be away. Later any fault may pass, as when credentials
+   * are renewed.
    */
   async call<Value>(
     what: string,
     request: (client: Sdk.S3) => Promise<Value>,
-    { expected = [] as number[], atStart = false } = {},
+    { expected = [], atStart }: { expected?: number[]; atStart?: AtStart | undefined } = {},
   ): Promise<Value | undefined> {
     let until: number | undefined;
     for (let wait = RETRY.first; ; wait = Math.min(2 * wait, RETRY.longest)) {
       const client = this.#client;
       try {
-        return await request(client);
+        return await abortable(request(client), this.#signal);
       } catch (error) {
+        if (this.#signal?.aborted) {
+          client.destroy();
+          throw this.#signal.reason;
+        }
         const status = statusOf(error) ?? 0;
         if (expected.includes(status)) return undefined;
         if (error instanceof HaltError || error instanceof UsageError || isLocal(error)) throw error;
         until ??= now() + (atStart ? RETRY.atStart : RETRY.patience);
-        const isRefusal = status >= 300 && status < 500 && status !== 429;
-        if (atStart && (isRefusal || now() > until)) throw new UsageError(`cannot ${what}: ${inWords(error)}`);
+        const isRefusal = status >= 300 && status < 500 && status !== 408 && status !== 429;
+        const isMistake = isRefusal || (now() > until && (atStart === "new" || !!missingSetting(error)));
+        if (atStart && isMistake) throw new UsageError(`cannot ${what}: ${inWords(error)}`);
         if (now() > until)
           throw new HaltError(`cannot ${what}: ${inWords(error)}. Mend that, then run the same command again`);
         // A new client reads the credentials again.
         if (isRefusal && client === this.#client) this.#client = this.#connect();
-        await sleep(wait * (0.5 + Math.random()));
+        await sleep(wait * (0.5 + Math.random()), undefined, { signal: this.#signal }).catch(() =>
+          this.#signal?.throwIfAborted(),
+        );
       }
     }
   }
@@ -111,8 +130,8 @@ export class S3 {
 
 let loading: Promise<S3> | undefined;
 
-/** The one client of a task's thread. */
-export const sharedS3 = (): Promise<S3> => (loading ??= S3.load());
+/** The one client of a task's thread, whose tasks all have the same signal. */
+export const sharedS3 = (signal?: AbortSignal): Promise<S3> => (loading ??= S3.load(signal));
 
 const endpoint = (): string | undefined => process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
 

@@ -10,8 +10,11 @@ import type { PlacerHooks } from "../store.js";
 import { type BucketPool, TASKS_AT_ONCE } from "./bucket-pool.js";
 import type { Destination } from "./put.js";
 
-/** Beyond these, nothing more is fetched. Two items may always wait, so that one is sent while the next is made. */
-const MOST_WAITING = { bytes: 128 << 20, items: 4096, leastItems: 2 };
+/**
+ * Beyond these bytes or items, nothing more is fetched. Archives get fewer bytes, since they count only once they are sealed.
+ * Two items may always wait, so that one is sent while the next is made.
+ */
+const MOST_WAITING = { files: 128 << 20, archives: 64 << 20, items: 4096, leastItems: 2 };
 
 /** No more are started while this much is on its way, beyond the first two. */
 const MOST_BYTES_AT_ONCE = 128 << 20;
@@ -40,12 +43,18 @@ export interface UploadQueue {
   done(item: Item): void;
 }
 
+export interface UploaderHooks extends Pick<PlacerHooks, "changed" | "fail"> {
+  /** Too many bytes wait. The fetches that are handed out grow with the number of hosts, so they must not start either. */
+  recall(): void;
+}
+
 export class Uploader {
   left: UploadsLeft = { items: 0, bytes: 0 };
   readonly #pool: BucketPool;
   readonly #to: Destination;
   readonly #queue: UploadQueue;
-  readonly #hooks: Pick<PlacerHooks, "changed" | "fail">;
+  readonly #hooks: UploaderHooks;
+  readonly #mostBytes: number;
   readonly #taken: Item[] = [];
   readonly #moving = new Set<Item>();
   /** What an earlier run has left unfinished is gone. */
@@ -55,27 +64,43 @@ export class Uploader {
   readonly #folders = new Set<string>();
   /** What earlier runs have left goes first, since a fetch may replace one of those files. */
   #hasCaughtUp = false;
+  #isCleared = false;
   #closed = false;
 
-  constructor(pool: BucketPool, to: Destination, queue: UploadQueue, hooks: Pick<PlacerHooks, "changed" | "fail">) {
+  constructor(
+    pool: BucketPool,
+    to: Destination,
+    queue: UploadQueue,
+    hooks: UploaderHooks,
+    holds: "files" | "archives",
+  ) {
     this.#pool = pool;
     this.#to = to;
     this.#queue = queue;
     this.#hooks = hooks;
+    this.#mostBytes = MOST_WAITING[holds];
     this.#cleared = pool.run("abortUnfinished", to.output);
-    this.#cleared.catch((error: unknown) => this.#closed || hooks.fail(error));
+    this.#cleared.then(
+      () => {
+        this.#isCleared = true;
+        this.#changed.notify();
+      },
+      (error: unknown) => this.#closed || hooks.fail(error),
+    );
   }
 
   get isFull(): boolean {
-    const { items, bytes } = this.left;
+    const { items } = this.left;
     if (!this.#hasCaughtUp && items > 0) return true;
-    return items > MOST_WAITING.items || (items >= MOST_WAITING.leastItems && bytes > MOST_WAITING.bytes);
+    return items > MOST_WAITING.items || this.#hasTooManyBytes;
   }
 
   committed(): void {
     if (this.#closed) return;
     this.#taken.push(...this.#queue.take(MOST_WAITING.items - this.#taken.length));
+    const hadTooManyBytes = this.#hasTooManyBytes;
     this.left = this.#queue.left();
+    if (this.#hasTooManyBytes && !hadTooManyBytes) this.#hooks.recall();
     this.#start();
     this.#wake();
   }
@@ -90,7 +115,7 @@ export class Uploader {
   }
 
   async finish(): Promise<void> {
-    await this.#cleared.catch(() => {});
+    while (!this.#isCleared && !this.#closed) await this.#changed.wait();
     await this.idle();
     if (!this.#closed) for (const folder of this.#folders) removeIfEmpty(this.#to.output, folder);
   }
@@ -98,6 +123,10 @@ export class Uploader {
   close(): void {
     this.#closed = true;
     this.#wake();
+  }
+
+  get #hasTooManyBytes(): boolean {
+    return this.left.items >= MOST_WAITING.leastItems && this.left.bytes > this.#mostBytes;
   }
 
   #start(): void {
