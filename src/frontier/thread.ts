@@ -17,6 +17,7 @@ const { start, gate: gateState } = workerData as { start: FrontierStart; gate: I
 const gate = new StopGate(gateState);
 const { settings } = start;
 const post = (message: FromFrontier): void => port.postMessage(message);
+const fail = (error: unknown): void => post({ kind: "failed", error: toPlain(haltForDisk(settings.output, error)) });
 
 const reader = new ListReader(settings, start.sources);
 const pool = bucketPool(settings.threads);
@@ -41,6 +42,9 @@ async function run(): Promise<void> {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));
     });
     await frontier.close();
+  } catch (error) {
+    // The first failure counts, and closing the pool makes the uploader fail too.
+    fail(error);
   } finally {
     // No upload may go on once another run can have the folder.
     await pool.close();
@@ -48,8 +52,6 @@ async function run(): Promise<void> {
   }
 }
 
-await run().catch((error: unknown) => {
-  post({ kind: "failed", error: toPlain(haltForDisk(settings.output, error)) });
-});
+await run().catch(fail);
 await Promise.all([reader.close(), pool.close()]);
 post({ kind: "closed" });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { reply } from "../support/answers.js";
+import { reply, silence } from "../support/answers.js";
 import { lacksStore as skip, startStore } from "../support/bucket.js";
 import { lacksProgram } from "../support/needs.js";
 import { MAIN } from "../support/program.js";
@@ -52,6 +52,23 @@ for (const [layout, ending, objects] of [
     assert.deepEqual([(await store.keys(prefix)).length, site.requests.length], [objects, 12]);
   });
 }
+
+test("a full disk that uploading cannot free is named as the cause", { skip: skip || lacksMounts }, async (t) => {
+  const { s, upload, env } = await uploading(t);
+  const site = await s.web.site("a.test", silence);
+  const words = [site.url(), "-o", "out", "--dns-server", s.web.dns.server, ...upload];
+  mkdirSync(s.out);
+  const script = `mount -t tmpfs -o size=8m none out
+    "$0" "$@" & read go; kill -KILL $!; wait; cat /dev/zero > out/filler; "$0" "$@"`;
+  const running = s.launch([...OWN_MOUNTS, "sh", "-c", script, process.execPath, MAIN, ...words], {
+    ...env,
+    input: null,
+  });
+  await running.until(() => site.requests.length > 0);
+  running.stdin.end("\n");
+  const { code, stderr } = await running.ended;
+  assert.deepEqual([code, /the disk is full/.test(stderr)], [3, true], stderr);
+});
 
 test("while archives wait for the store, hosts do not get the requests that were handed out", { skip }, async (t) => {
   const { s, relay, upload, env } = await uploading(t);
