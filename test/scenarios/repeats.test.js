@@ -131,3 +131,13 @@ test("a 403 that says when to come back is tried again after that time", async (
   assertStored(s, (await s.get(site.urls(1))).rows);
   assert.ok(site.requests[1].at - site.requests[0].notBefore >= 1000);
 });
+
+test("without retries, the next run gets past a 403 that said when to come back, and through shorter ranges", async (t) => {
+  const s = await scene(t);
+  const short = ranges((_, from) => ({ ...FILE, shorten: 500_000, cut: from ? Infinity : 1_000_000 }), 1);
+  const a = await s.web.site("a.test", inTurn(reply(403, { "retry-after": 1 }), file(FILE.bytes)));
+  const b = await s.web.site("b.test", short);
+  const get = () => s.get([a.url("/f"), b.url("/f")], ["--retries", 0]);
+  assert.equal((await get()).code, 1);
+  assertStored(s, (await get()).rows, () => FILE.bytes);
+});

@@ -79,7 +79,9 @@ export class FileReader implements BodyReader {
   async finish(): Promise<Outcome | undefined> {
     if (this.#split && !(await this.#split.gather()))
       return failure("truncated", "pieces of the file are missing", { unfinished: true });
-    if (this.size < this.total) return failure("truncated", "the body ended early");
+    // A range may be shorter than was asked for, and then nothing has gone wrong.
+    if (this.size < this.total)
+      return failure("truncated", "the body ended early", this.#head.reply.status === 206 ? { unfinished: true } : {});
     this.#whole = true;
     // The server has named one range and sent another.
     if (this.#partial && this.size > this.total) return again("afresh");

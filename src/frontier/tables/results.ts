@@ -1,7 +1,7 @@
 /** Writes results, and keeps their totals. Rows that share a fetch always have the same one. */
 
-import { isSkip, isTemporary, type Problem } from "../../model/errors.js";
-import { hasFile } from "../../model/outcome.js";
+import { isSkip, type Problem } from "../../model/errors.js";
+import { hasFile, isTemporaryFailure } from "../../model/outcome.js";
 import { type Counts, DETAIL, detailsOf, type NewResult, type Status, type Totals } from "../../model/result.js";
 import type { SamplePlace } from "../../store/store.js";
 import { type Database, EACH, type Value } from "../db/database.js";
@@ -50,7 +50,7 @@ export class Results {
     for (const [{ id, home, outcome, details }, place] of results) {
       if (outcome.kind === "failed") {
         const { error, message, status } = outcome;
-        const temporary = Number(isTemporary(error, status));
+        const temporary = Number(isTemporaryFailure(outcome));
         if (isSkip(error)) skipped++;
         failures.push([
           id,
