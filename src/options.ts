@@ -82,6 +82,11 @@ export const GROUPS = {
   },
   Politeness: {
     delay: { kind: duration, default: "1s", help: "Pause between the starts of two requests to one host" },
+    minDelay: {
+      kind: duration,
+      shown: "--delay",
+      help: "Let a host that holds up the run earn a shorter delay, down to this, by answering well",
+    },
     hostDelay: {
       kind: repeated(kinds.hostDelay),
       default: [],

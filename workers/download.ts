@@ -2,6 +2,7 @@
 
 import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
 import { again, failure, type Outcome, type Reply } from "../src/model/outcome.js";
+import type { Timing } from "../src/model/pace.js";
 import type { Request, Share } from "../src/model/request.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
@@ -55,6 +56,8 @@ export class Download implements Receiver, ReaderOwner {
   #throttledFor = 0;
   /** The server's time, once the body is whole. */
   #served: number | undefined;
+  #timing: Timing | undefined;
+  #roundTrip: number | undefined;
 
   constructor(
     readonly request: Request,
@@ -84,6 +87,10 @@ export class Download implements Receiver, ReaderOwner {
   mayGoOn(): boolean {
     if (!this.#holdsLease) this.end(again("lost"));
     return !this.ended;
+  }
+
+  connected(roundTrip: number): void {
+    this.#roundTrip = Math.max(roundTrip - this.#tools.outbox.ownTime.lag, 0);
   }
 
   heard(): void {
@@ -123,6 +130,7 @@ export class Download implements Receiver, ReaderOwner {
     if (this.ended || this.#finishing) return;
     this.#finishing = true;
     this.#served = this.#servedSoFar;
+    this.#timing = this.#timingSoFar;
     if (this.#unpaid === 0) this.#finish();
   }
 
@@ -188,14 +196,21 @@ export class Download implements Receiver, ReaderOwner {
       // The outcome stands, and the next run clears what is left.
     }
     const served = this.#served ?? this.#servedSoFar;
+    const timing = this.#timing ?? this.#timingSoFar;
     this.#tools.outbox.ownTime.ended(now() - this.#startedAt - this.#throttledFor, served);
-    this.#tools.outbox.ended(this.request, this.#writtenAt, { ...outcome, served });
+    this.#tools.outbox.ended(this.request, this.#writtenAt, { ...outcome, served, ...(timing && { timing }) });
     if (!this.#released) this.#listener.laneFree(outcome);
     this.#listener.ended();
   }
 
   get #servedSoFar(): number {
     return Math.max(now() - this.#startedAt - this.#throttledFor - this.#tools.outbox.ownTime.lag, 0);
+  }
+
+  get #timingSoFar(): Timing | undefined {
+    if (!this.request.timed || this.#writtenAt === 0) return undefined;
+    const ownDelay = this.#throttledFor + this.#tools.outbox.ownTime.lag;
+    return { took: now() - this.#writtenAt, ownDelay, roundTrip: this.#roundTrip };
   }
 
   get #holdsLease(): boolean {

@@ -6,11 +6,14 @@
 
 import { dueAt, type HostState, paceOf } from "../model/host.js";
 import { Heap, Ranked } from "../runtime/heap.js";
-import { delayOf, type LiveRules } from "../settings/hosts.js";
+import { delayOf, floorOf, type LiveRules, ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { type HostRecord, HostStatus, type HostStorage, type StateStorage } from "./storage.js";
 
-export type AdmissionRules = Pick<Settings, "perIp" | "maxHosts" | "delay" | "ipDelay" | "hosts" | "maxWait"> & {
+export type AdmissionRules = Pick<
+  Settings,
+  "perIp" | "maxHosts" | "delay" | "minDelay" | "ipDelay" | "hosts" | "maxWait"
+> & {
   /** How many hosts may be in memory. */
   capacity: number;
 };
@@ -37,6 +40,7 @@ const ASSUMED_LATENCY = 100;
 export const MOST_AWAY = 8;
 
 export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.away < MOST_AWAY;
+export const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
 export const hasWork = (host: HostRecord): boolean => host.waiting > 0 || hasFreshWork(host);
 
 function including(delays: HostState["delays"], delay: number): HostState["delays"] {
@@ -47,7 +51,9 @@ function including(delays: HostState["delays"], delay: number): HostState["delay
 export interface ActiveHost {
   record: HostRecord;
   state: HostState;
+  /** Its delay, and the least that it can earn. */
   delay: number;
+  floor: number;
   /** The fetches that the producer has, about how many bytes they hold, and how many it may have. */
   out: number;
   bytes: number;
@@ -121,8 +127,18 @@ export class ActiveHosts {
     this.crowded = this.#mayBeReady && (this.crowded || wanted === free);
     const states = this.#states.load(ready.map(({ id }) => id));
     for (const [index, record] of ready.entries()) {
-      const [state, delay] = [states[index] as HostState, delayOf(record.name, this.#rules)];
-      const host = { record, state, delay, out: 0, bytes: 0, window: 0, back: 0, known: false, leaving: false };
+      const state = states[index] as HostState;
+      const host = {
+        record,
+        state,
+        ...this.#delaysOf(record),
+        out: 0,
+        bytes: 0,
+        window: 0,
+        back: 0,
+        known: false,
+        leaving: false,
+      };
       if (this.#turnAway(host, now)) continue;
       record.status = HostStatus.active;
       this.all.set(record.id, host);
@@ -134,7 +150,7 @@ export class ActiveHosts {
   /** The user has changed the settings for hosts. Sleepers wake, since their delay may be shorter now. */
   setRules(rules: LiveRules): void {
     Object.assign(this.#rules, rules);
-    for (const host of this.all.values()) host.delay = delayOf(host.record.name, rules);
+    for (const host of this.all.values()) Object.assign(host, this.#delaysOf(host.record));
     for (const record of this.#hosts.sleeping(Number.MAX_SAFE_INTEGER).hosts) this.#makeReady(record);
   }
 
@@ -143,6 +159,8 @@ export class ActiveHosts {
     const address = state.pin?.addresses[0] ?? null;
     const wasAsked = state.requests > host.state.requests;
     state.delays = wasAsked ? including(host.state.delays, host.delay) : host.state.delays;
+    const pace = paceOf(state, host.delay);
+    state.pace = pace === host.delay ? undefined : pace;
     // A requested pause must outlast a kill.
     const isUrgent = state.pausedUntil > host.state.pausedUntil || state.slowdown > 0;
     if (isUrgent) this.#states.put(host.record.id, state);
@@ -198,6 +216,11 @@ export class ActiveHosts {
   get #perAddress(): number {
     const roomy = Math.ceil(this.#rules.capacity * PER_ADDRESS.share);
     return this.crowded ? Math.min(PER_ADDRESS.crowded * Math.max(this.#rules.perIp, 4), roomy) : roomy;
+  }
+
+  #delaysOf({ name }: HostRecord): Pick<ActiveHost, "delay" | "floor"> {
+    const rule = ruleFor(name, this.#rules.hosts);
+    return { delay: rule.delay ?? this.#rules.delay, floor: floorOf(rule, this.#rules) };
   }
 
   /** The time of one row, over that of a host with the usual delay: stored ranks keep their order when that changes. */

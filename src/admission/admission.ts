@@ -20,7 +20,9 @@ import {
   hasFreshWork,
   hasWork,
   LONG_COOLDOWN,
+  rowsOf,
 } from "./active-hosts.js";
+import { bestTime, FinishLine } from "./finish-line.js";
 import { type Forecast, loadsOf } from "./forecast.js";
 import type { News, Refill, Supply } from "./messages.js";
 import type { HostRecord, Storage, Wait } from "./storage.js";
@@ -46,6 +48,9 @@ export class Admission {
   readonly #gate: Gate | undefined;
   readonly #active: ActiveHosts;
   readonly #leastWindow: number;
+  readonly #finishLine = new FinishLine();
+  /** Since the last forecast. */
+  #counted = { results: 0, since: 0 };
   #refused: NewResult[] = [];
   #out = 0;
   #bytes = 0;
@@ -86,6 +91,7 @@ export class Admission {
     }
     for (const home of arrivals) this.#count(home, "away", -1);
     for (const { host } of results) this.#cameBack(host).back++;
+    this.#counted.results += results.length;
     for (const { host: id, fetch, due } of returns) {
       const host = this.#cameBack(id);
       // Its rows are redirected, and few of them may wait elsewhere.
@@ -143,17 +149,25 @@ export class Admission {
     return { drops: [], refills: [], recalls: hosts.map(({ record }) => record.id) };
   }
 
-  forecast(now: number): Pick<Forecast, "slowest" | "activeRows"> {
-    return loadsOf(this.#active, this.#rules, now);
+  /** `fetches` is how many the run has left. */
+  forecast(now: number, fetches: number): Pick<Forecast, "slowest" | "activeRows"> {
+    const { slowest, activeRows } = loadsOf(this.#active, this.#rules, now);
+    const { results, since } = this.#counted;
+    // The hosts that wait for a place go at the speed of the whole run.
+    let timeLeft = this.#active.crowded && results > 0 ? ((fetches - activeRows) * (now - since)) / results : 0;
+    for (const { kind, time } of slowest) if (kind === "address") timeLeft = Math.max(timeLeft, time);
+    for (const host of this.#active.all.values()) timeLeft = Math.max(timeLeft, bestTime(host, rowsOf(host)));
+    this.#finishLine.reset(timeLeft, now);
+    this.#counted = { results: 0, since: now };
+    return { slowest, activeRows };
   }
 
   /** Saves the active hosts for the next run. One with fetches out may have been asked until `now`. */
-  close(now: number): void {
+  close(now: number): void 
     for (const host of [...this.#active.all.values()]) {
       if (host.out > 0) host.state.writtenAt = now;
       this.#active.dismiss(host, Infinity);
     }
-  }
 
   #count(id: number, field: "away" | "waiting", by: number): void {
     const record = this.#storage.hosts.get(id);
@@ -208,6 +222,7 @@ export class Admission {
     this.#bytes += bytes;
     const left = record.waiting + (record.last > record.cursor ? Math.max(record.pending - host.out, 1) : 0);
     const refill: Refill = { host: record.id, fetches, left, crawlDelay: host.state.crawlDelay };
+    if (host.floor < host.delay) refill.needed = this.#finishLine.neededBy(host, rowsOf(host), now);
     if (!host.known) refill.first = { name: record.name, state: host.state };
     host.known = true;
     refills.push(refill);

@@ -1,6 +1,6 @@
 /** What will take longest, from the active hosts. Those with the most time left are always among them. */
-import { paceOf } from "../model/host.js";
-import type { ActiveHost, ActiveHosts, AdmissionRules } from "./active-hosts.js";
+import { askedGap, paceOf } from "../model/host.js";
+import { type ActiveHosts, type AdmissionRules, rowsOf } from "./active-hosts.js";
 
 /** A host or an address, and the time that its rows need, in milliseconds. */
 export interface Load {
@@ -10,7 +10,7 @@ export interface Load {
   time: number;
   /** The gap from one row to the next, and what sets it. */
   pace: number;
-  cause: "delay" | "server" | "unreachable" | "cap" | "ip-delay";
+  cause: "delay" | "earned" | "server" | "unreachable" | "cap" | "ip-delay";
 }
 
 export interface Forecast {
@@ -34,8 +34,6 @@ const SHOWN = 16;
 /** A pause this short may be our own, for want of descriptors. */
 const LEAST_PAUSE = 250;
 
-const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
-
 export function loadsOf(
   active: ActiveHosts,
   { perIp, ipDelay }: AdmissionRules,
@@ -48,8 +46,8 @@ export function loadsOf(
     const pause = Math.max(state.pausedUntil - now, 0);
     const rows = rowsOf(host);
     const isUnreachable = pause > 0 && Object.keys(state.failures ?? {}).length > 0;
-    const asks = pace > delay || pause > Math.max(rows * pace, LEAST_PAUSE);
-    const cause = isUnreachable ? "unreachable" : asks ? "server" : "delay";
+    const asks = askedGap(state) > (state.earned?.delay ?? delay) || pause > Math.max(rows * pace, LEAST_PAUSE);
+    const cause = isUnreachable ? "unreachable" : asks ? "server" : pace < delay ? "earned" : "delay";
     return [{ kind: "host", name: record.name, rows, pace, cause, time: pause + Math.max(rows - 1, 0) * pace }];
   });
   const addresses = [...active.byAddress].map(([name, neighbours]): Load => {

@@ -12,6 +12,8 @@ export interface Refill {
   left: number;
   /** What its robots.txt asks for. */
   crawlDelay: number;
+  /** With `--min-delay`: the delay that would let it end with the rest of the run. */
+  needed?: number;
   /** With the first refill of a host's stay. */
   first?: { name: string; state: HostState };
 }

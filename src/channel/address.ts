@@ -6,6 +6,8 @@ import type { Repeats } from "../model/repeats.js";
 import type { Request, Share } from "../model/request.js";
 import { originOf } from "../model/urls.js";
 import { Heap, Ranked } from "../runtime/heap.js";
+import type { DelayRange } from "./pace/earned-delay.js";
+import type { ServerRoom } from "./pace/server-room.js";
 import { QuotaCount } from "./quota.js";
 
 /** One worker's lane to an address. The worker makes the requests on it one after the other. */
@@ -33,6 +35,8 @@ export class Address extends Ranked {
   writtenAt = 0;
   /** Its last request timed out. */
   suspect = false;
+  /** Once a host on it may earn a shorter delay. */
+  room: ServerRoom | undefined;
   /** Rows left on all its hosts. */
   rows = 0;
 
@@ -57,6 +61,8 @@ export class Host extends Ranked {
   /** Urgent ones first. */
   requests: Request[] = [];
   delay = 0;
+  /** Where it may earn a shorter one. */
+  range: DelayRange | undefined;
   cap = Infinity;
   /** The user has set it to be skipped, so nothing more starts. */
   skip = false;

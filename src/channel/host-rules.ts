@@ -5,14 +5,13 @@ import { type HostState, restingUntil } from "../model/host.js";
 import { type Failed, hasFile, isTemporaryFailure, type Outcome } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { originOf } from "../model/urls.js";
+import { accepted, refused } from "./pace/rate-limit.js";
 
 /** Of the time between two errors only `gap` counts, beyond a pause that the host asked for: it may have been idle. */
 const TROUBLE = { longest: 15 * 60_000, gap: 2 * 60_000 };
 
 /** Then the strict parser, which keeps connections, gets another chance. */
 const LENIENT_REQUESTS = 32;
-
-const SLOWDOWN = { first: 250, most: 30_000, recovery: 0.9, least: 2 };
 
 /** From the third failure the host gets a growing pause, so that a server's restart does not cost all its rows. */
 const FAILURES = { pause: 3, giveUp: 7, longestPause: 60_000 };
@@ -27,7 +26,9 @@ export interface EndedRequest {
   outcome: Outcome;
   /** The request began after the host's last setback. Requests that fail together count as one. */
   fresh: boolean;
+  /** The gap that the host would have without refusals, and the one that its requests have had. */
   delay: number;
+  gap: number;
   retryWait: number;
   now: number;
 }
@@ -49,21 +50,23 @@ export function applyOutcome(state: HostState, ended: EndedRequest): boolean {
   state.troubledFor = state.troubledAt = 0;
   if (outcome.retryAfter) pause(state, now + outcome.retryAfter);
   if ((hasFile(outcome) || outcome.kind === "unchanged") && !mayExpire(request)) state.served = request.url;
-  if (state.slowdown > 0 && ended.fresh) {
-    state.slowdown = state.slowdown < SLOWDOWN.least ? 0 : state.slowdown * SLOWDOWN.recovery;
-  }
+  if (ended.fresh) accepted(state, ended.gap);
   return false;
 }
 
 /** A crash of ours is not the host's doing, and a file that grows with each attempt is progress. */
-function isTrouble(failed: Failed): boolean {
+export function isTrouble(failed: Failed): boolean {
   return isTemporaryFailure(failed) && failed.error !== "worker_crashed" && failed.partial !== "extended";
 }
 
 /** A redirect's target with a query may be signed, so a 403 for it is no sign of a block. */
 const mayExpire = ({ url, options }: Request): boolean => options.source !== undefined && url.includes("?");
 
-function noteError(state: HostState, failed: Failed, { request, fresh, delay, retryWait, now }: EndedRequest): boolean {
+function noteError(
+  state: HostState,
+  failed: Failed,
+  { request, fresh, delay, gap, retryWait, now }: EndedRequest,
+): boolean {
   const { troubledAt, pausedUntil } = state;
   if (troubledAt) state.troubledFor += Math.min(now, Math.max(troubledAt, pausedUntil) + TROUBLE.gap) - troubledAt;
   state.troubledAt = now;
@@ -87,8 +90,7 @@ function noteError(state: HostState, failed: Failed, { request, fresh, delay, re
     return true;
   }
   if (!asksToSlowDown(failed)) return false;
-  const doubled = Math.max(SLOWDOWN.first, 2 * state.slowdown, 2 * delay);
-  state.slowdown = Math.min(doubled, Math.max(SLOWDOWN.most, 2 * delay));
+  refused(state, gap, delay);
   return true;
 }
 

@@ -3,6 +3,7 @@ import type { Problem } from "../model/errors.js";
 import type { HostState } from "../model/host.js";
 import type { Outcome } from "../model/outcome.js";
 import type { Request, RequestOptions } from "../model/request.js";
+import type { DelayRange } from "./pace/earned-delay.js";
 
 /** The options of a request that the settings for its host decide. */
 export type Revision = [id: number, options: Pick<RequestOptions, "headers" | "insecure">];
@@ -14,6 +15,8 @@ export interface HostWork {
   address: string;
   state: HostState;
   delay: number;
+  /** Where the run would end sooner if the host earned a shorter delay. */
+  range?: DelayRange | undefined;
   /** The most requests at once that the host allows its address. */
   cap: number;
   /** The host is to get no more requests: those that wait are handed back. */

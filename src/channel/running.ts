@@ -8,6 +8,7 @@ import { originOf } from "../model/urls.js";
 import type { Host, Lane } from "./address.js";
 import { applyOutcome } from "./host-rules.js";
 import type { LaneCounts } from "./lanes.js";
+import { Pacer } from "./pace/pacer.js";
 
 export interface Rules {
   /** c, of N. */
@@ -20,6 +21,7 @@ export interface Rules {
   maxWait: number;
   /** Whose turn it is among equal workers. Channels that share threads share it, so that few files spread evenly. */
   rotation?: { turn: number };
+  pacer?: Pacer;
 }
 
 export interface Started {
@@ -43,6 +45,7 @@ const QUICK = 50;
 const SMOOTHING = 0.2;
 
 export class Running {
+  readonly pacer: Pacer;
   readonly #rules: Rules;
   readonly #lanes: LaneCounts;
   readonly #started = new Map<number, Started>();
@@ -50,6 +53,7 @@ export class Running {
   latency = 100;
 
   constructor(rules: Rules, lanes: LaneCounts) {
+    this.pacer = rules.pacer ?? new Pacer();
     this.#rules = rules;
     this.#lanes = lanes;
   }
@@ -74,6 +78,8 @@ export class Running {
     request.worker = channel * workers + worker;
     request.address = address.name;
     request.paced = host.pace > 0 || ipDelay > 0;
+    request.timed = host.range !== undefined;
+    this.pacer.started(host);
     request.lenient = state.lenient > 0;
     request.last = host.rows === 0;
     if (request.lenient) state.lenient--;
@@ -140,10 +146,13 @@ export class Running {
       if (quota?.left === 0) state.pausedUntil = Math.max(state.pausedUntil, quota.resetAt);
     }
     const fresh = started.generation === host.generation;
-    const delay = Math.max(host.delay, state.crawlDelay);
-    if (applyOutcome(state, { request, outcome, fresh, delay, retryWait, now })) host.generation++;
-    if (outcome.kind === "again") return;
     const took = now - (writtenAt || started.at);
+    const delay = Math.max(state.earned?.delay ?? host.delay, state.crawlDelay);
+    const gap = Math.max(host.pace, took / address.cap);
+    if (applyOutcome(state, { request, outcome, fresh, delay, gap, retryWait, now })) host.generation++;
+    if (outcome.kind === "again") return;
+
+    if (request.kind === "file") this.pacer.ended(host, writtenAt, outcome, fresh);
     state.busy += outcome.served ?? took;
     address.suspect = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;

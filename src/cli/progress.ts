@@ -6,9 +6,10 @@ import { bar } from "./screen.js";
 
 const SHOWN_TRANSFERS = 4;
 
-const LIMITS: Record<Limit["kind"], (name: string | null) => string> = {
-  delay: (name) => `the delay of ${name} (--host-delay)`,
-  server: (name) => `${name}, which asks for a slower pace`,
+const LIMITS: Record<Limit["kind"], (name: string | null, gap: string) => string> = {
+  delay: (name) => `the delay of ${name} (--min-delay, --host-delay)`,
+  earned: (name, gap) => `the pace that ${name} has earned${gap}`,
+  server: (name, gap) => `${name}, which asks for a slower pace${gap}`,
   unreachable: (name) => `${name}, which cannot be reached`,
   cap: (name) => `the cap of ${name} (--per-ip)`,
   "ip-delay": (name) => `the delay of ${name} (--ip-delay)`,
@@ -29,13 +30,15 @@ function parts({
   bytesPerSecond,
   secondsLeft,
   limit,
+  slowest,
 }: Progress): Record<"counts" | "rates" | "time" | "limit", string> {
   const { ok, failed, invalid, skipped, pending } = counts;
   const time =
     secondsLeft === null
       ? "time left unknown"
       : `${reading ? "at least " : ""}${showSeconds(Math.ceil(secondsLeft))} left`;
-  const cause = LIMITS[limit.kind](limit.name);
+  const gap = slowest.find(({ kind, name }) => kind === "host" && name === limit.name)?.gap;
+  const cause = LIMITS[limit.kind](limit.name, gap ? ` (${showSeconds(gap)} apart)` : "");
   return {
     counts: `${showCount(ok)} ok, ${showCount(failed + invalid)} failed, ${skipped ? `${showCount(skipped)} skipped, ` : ""}${showCount(pending)}${reading ? "+" : ""} left`,
     rates: `${rowsPerSecond < 100 ? rowsPerSecond.toFixed(1) : showCount(rowsPerSecond)} URLs/s, ${showBytes(bytesPerSecond)}/s`,

@@ -1,6 +1,6 @@
 import { type FolderStatus, UsageError } from "../index.js";
 import { STATUSES } from "../model/result.js";
-import { plural, showBytes, showCount, showTable } from "../runtime/units.js";
+import { plural, showBytes, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { flag, text } from "../settings/kinds.js";
 import { readOptions } from "../settings/settings.js";
 import type { Command } from "./command.js";
@@ -30,7 +30,7 @@ export const status: Command = {
   summary: "Count the rows by status; works during a run",
   options: {
     Options: {
-      host: { kind: text("HOST"), shown: "all", help: "Count one host's rows, and its requests" },
+      host: { kind: text("HOST"), shown: "all", help: "Count one host's rows, its requests, and its pace" },
       config: { kind: text("FILE"), help: "A config file that names the folder, in place of DIR" },
       json: { kind: flag, help: "Print one JSON object" },
     },
@@ -45,6 +45,7 @@ export const status: Command = {
     const hosts = found.hosts.map(({ host, rows, pending }) => [`  ${host}`, showCount(rows), showCount(pending)]);
     await print(
       ...showTable(found.requests === undefined ? counts : [...counts, ["requests", showCount(found.requests)]]),
+      ...(found.pace === undefined ? [] : [`Its pace: ${showSeconds(found.pace)} between requests`]),
       ...(upload ? [uploadLine(upload)] : []),
       ...found.unread.map((path) => `${path} is not read to its end yet`),
       ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found)] : []),

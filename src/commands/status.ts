@@ -9,6 +9,8 @@ export interface FolderStatus extends Totals {
   causes?: number;
   /** With the option `host`: the requests that it has had, over all runs. */
   requests?: number;
+  /** With the option `host`: the seconds between its requests, if it last had another gap than its delay. */
+  pace?: number;
   /** Whether some rows failed with a temporary error, which the next run tries again, and some with a lasting one. */
   failures: { temporary: boolean; lasting: boolean };
   /** Lists that have not been read to their end. Their other rows are not in the counts. */
@@ -41,11 +43,13 @@ export async function status(output: string, options: StatusOptions = {}): Promi
     const { upload: url, layout = "tree" } = readFact(db, "remembered") ?? {};
     const host = options.host === undefined ? undefined : overview.requireHost(db, options.host);
     const totals = host ? overview.hostTotals(db, host.id) : readTotals(db);
+    const history = host && hostHistory(db, host.id);
     const errors = overview.countErrors(db, SHOWN.hostsOfError, host?.id);
     const rows = STATUSES.reduce((sum, name) => sum + totals[name], 0);
     return {
       ...totals,
-      ...(host && { requests: hostHistory(db, host.id)?.requests ?? 0 }),
+      ...(host && { requests: history?.requests ?? 0 }),
+      ...(typeof history?.pace === "number" && { pace: history.pace / 1000 }),
       errors: errors.slice(0, SHOWN.errors),
       causes: errors.length,
       hosts: host ? [{ host: host.name, rows, pending: totals.pending }] : overview.topHosts(db, SHOWN.hosts),

@@ -231,7 +231,7 @@ export class Frontier {
       this.#forecastAt = at;
       const uploads = this.#uploader && { ...this.#uploader.left, holds: this.#uploader.isFull || queue.size === 0 };
       const forecast = {
-        ...this.#admission.forecast(at),
+        ...this.#admission.forecast(at, queue.size),
         complete,
         fetches: queue.size,
         hosts: hosts.count,

@@ -1,5 +1,6 @@
 /** All that is known of a host beyond its rows. It is plain data, and outlasts the host's stay in memory. */
 import type { Problem } from "./errors.js";
+import type { Earned, RateLimit, ServerFacts } from "./pace.js";
 
 /** What DNS said of a host. The first address is the pinned one. */
 export interface Pin {
@@ -22,8 +23,12 @@ export interface HostState {
   writtenAt: number;
   pausedUntil: number;
   quota?: KnownQuota | undefined;
-  /** The gap that bare 429s and 503s have taught. */
+  /** The longer gap just after a bare 429 or 503, and what several of those have taught. */
   slowdown: number;
+  limit?: RateLimit | undefined;
+  /** With `--min-delay`. The facts belong to its address, and go wherever the host goes. */
+  earned?: Earned | undefined;
+  server?: ServerFacts | undefined;
   /** For how long it has given only temporary errors, and when the last one. */
   troubledFor: number;
   troubledAt: number;
@@ -49,6 +54,8 @@ export interface HostState {
   peak: number;
   /** The delays that the user had set for it when it was asked. */
   delays?: [least: number, most: number] | undefined;
+  /** The gap that it last had, where that was not its delay. */
+  pace?: number | undefined;
 }
 
 export const newHostState = (): HostState => ({
@@ -76,12 +83,16 @@ const LONGEST_STORED_PAUSE = 86_400_000;
 
 /** The gap to keep between the host's requests. `delay` is the one that the user has set for it. */
 export function paceOf(state: HostState, delay: number): number {
-  return Math.max(delay, state.crawlDelay, state.slowdown);
+  return Math.max(Math.min(state.earned?.delay ?? delay, delay), askedGap(state));
 }
+
+/** The gap that the host itself has asked for. */
+export const askedGap = (state: HostState): number => Math.max(state.crawlDelay, state.slowdown, state.limit?.gap ?? 0);
 
 /** When the host may have its next request. */
 export function dueAt(state: HostState, delay: number): number {
-  return Math.max(state.writtenAt && state.writtenAt + paceOf(state, delay), state.pausedUntil);
+  const gap = Math.max(state.earned?.nextGap ?? paceOf(state, delay), askedGap(state));
+  return Math.max(state.writtenAt && state.writtenAt + gap, state.pausedUntil);
 }
 
 export function restingUntil(moment: number): Problem {
@@ -103,8 +114,21 @@ export function shifted(state: HostState, by: number): HostState {
 
 /** What a later run keeps: the waits and the figures. A URL that was served may have expired, so that goes too. */
 export function carriedOver(state: HostState, now: number): HostState {
-  const { writtenAt, silent, requests, busy, leastGap, peak, delays } = state;
-  const slowdown = now - writtenAt < SLOWDOWN_LIFE ? state.slowdown : 0;
+  const { writtenAt, silent, requests, busy, leastGap, peak, delays, pace } = state;
+  const { slowdown, limit } = now - writtenAt < SLOWDOWN_LIFE ? state : newHostState();
   const pausedUntil = Math.min(state.pausedUntil, (writtenAt || now) + LONGEST_STORED_PAUSE);
-  return { ...newHostState(), writtenAt, pausedUntil, slowdown, silent, requests, busy, leastGap, peak, delays };
+  return {
+    ...newHostState(),
+    writtenAt,
+    pausedUntil,
+    slowdown,
+    limit,
+    silent,
+    requests,
+    busy,
+    leastGap,
+    peak,
+    delays,
+    pace,
+  };
 }

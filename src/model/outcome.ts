@@ -1,5 +1,6 @@
 /** An outcome: how one request ended. All of it is plain data. */
 import { type ErrorCode, isTemporary, type Problem } from "./errors.js";
+import type { Timing } from "./pace.js";
 import type { RepeatReason } from "./repeats.js";
 
 /** How many more requests the server takes, and in how many milliseconds it takes more. */
@@ -88,7 +89,7 @@ export type FinalOutcome =
 export type Outcome = FinalOutcome | Redirect | Again;
 
 /** `served` is the time that the server took, without any wait for our own threads. */
-export type TimedOutcome = Outcome & { served?: number | undefined };
+export type TimedOutcome = Outcome & { served?: number | undefined; timing?: Timing | undefined };
 
 export const again = (reason: Again["reason"]): Again => ({ kind: "again", reason });
 

@@ -61,6 +61,8 @@ export interface Request {
   address: string;
   /** A cooldown starts when it is written, so the channel must hear of that at once. */
   paced: boolean;
+  /** Its host may earn a shorter delay, so the channel wants its `timing`. */
+  timed: boolean;
   /** The host's answers need the lenient parser. */
   lenient: boolean;
   /** The host has no more work, so its connection is not worth keeping for long. */
@@ -87,6 +89,7 @@ export function newRequest(
     worker: -1,
     address: "",
     paced: false,
+    timed: false,
     lenient: false,
     last: false,
     critical: false,

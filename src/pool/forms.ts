@@ -12,8 +12,8 @@ export const REQUEST: FlatForm<
   [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean, boolean]
 > = {
   width: 10,
-  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, lenient, last, critical }) =>
-    kind === "file" && !lenient
+  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, timed, lenient, last, critical }) =>
+    kind === "file" && !lenient && !timed
       ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, last, critical]
       : undefined,
   restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, last, critical) => ({
@@ -26,6 +26,7 @@ export const REQUEST: FlatForm<
     worker,
     address,
     paced,
+    timed: false,
     lenient: false,
     last,
     critical,
@@ -61,7 +62,7 @@ export const STORED: FlatForm<Outcome, StoredValues> = {
 export const ENDED: FlatForm<Ended, [number, number, number | undefined, ...StoredValues]> = {
   width: 9,
   flatten([request, writtenAt, outcome]) {
-    const stored = STORED.flatten(outcome);
+    const stored = outcome.timing ? undefined : STORED.flatten(outcome);
     return stored && [request, writtenAt, outcome.served, ...stored];
   },
   restore: (request, writtenAt, served, ...stored) => [

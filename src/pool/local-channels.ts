@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { Channel } from "../channel/channel.js";
 import type { Decisions } from "../channel/decisions.js";
 import type { ChannelCommand } from "../channel/link.js";
+import { Pacer } from "../channel/pace/pacer.js";
 import { SpareRate } from "../channel/spare-rate.js";
 import { UsageError } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
@@ -46,6 +47,7 @@ export class LocalChannels implements Channels {
   readonly #wakeAt = new Map<number, number>();
   readonly #alarm = new Alarm(() => this.#wake());
   readonly #rotation = { turn: 0 };
+  readonly #pacer = new Pacer();
   readonly #spareRate = new SpareRate();
   readonly #paused = new Set<number>();
   readonly #changed = new Set<number>();
@@ -111,6 +113,7 @@ export class LocalChannels implements Channels {
         retryWait,
         maxWait,
         rotation: this.#rotation,
+        pacer: this.#pacer,
       });
       this.#channels.set(index, channel);
     }

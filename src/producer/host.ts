@@ -22,6 +22,8 @@ export class RoutedHost {
   route: Route | undefined;
   /** Its rows that are still in the frontier. */
   left = 0;
+  /** The delay that would let it end with the rest of the run. */
+  needed = Infinity;
   /** Fetches that wait for an address, or for the host to leave its old channel. */
   held: TriedFetch[] = [];
   /** Those in its channel, by the id of their request. */

@@ -89,6 +89,7 @@ export class Producer {
     for (const refill of refills) {
       const host = this.#hosts.get(refill.host) ?? this.#addHost(refill);
       host.left = refill.left;
+      host.needed = refill.needed ?? Infinity;
       host.state.crawlDelay = refill.crawlDelay;
       host.recalled = false;
       host.fetches += refill.fetches.length;

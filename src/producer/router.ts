@@ -1,5 +1,7 @@
 /** What the producer says to channels. A host is in one channel at a time. */
 import type { ChannelCommand, HostWork } from "../channel/link.js";
+import { rangeOf } from "../channel/pace/earned-delay.js";
+import { floorOf } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { asAddress, scopeOf } from "./addresses.js";
 import type { Route, RoutedHost } from "./host.js";
@@ -20,12 +22,13 @@ export class Router {
 
   /** The host's present settings go with the requests. */
   give(
-    { name, state, left, rule, route }: RoutedHost,
+    { name, state, left, needed, rule, route }: RoutedHost,
     work: Pick<HostWork, "requests" | "repeated" | "revisions">,
   ): void {
     const { address, channel } = route as Route;
     const { delay = this.settings.delay, perIp: cap = this.settings.perIp } = rule;
-    this.send(channel, { kind: "work", host: name, address, state, delay, cap, skip: rule.skip, left, ...work });
+    const range = rangeOf(delay, needed, floorOf(rule, this.settings), state);
+    this.send(channel, { kind: "work", host: name, address, state, delay, range, cap, skip: rule.skip, left, ...work });
   }
 
   recall({ route, inChannel, name }: RoutedHost): void {

@@ -118,6 +118,8 @@ function byLoad(load: Load, { forecasts, ownShare, perIp }: Measurements, crowde
 
   // The last rows are all under way, and a higher cap would not hasten them.
   if (cause === "cap" && rows <= perIp) return unnamed("none", time / 1000);
+  // The pace of a host that is earning it has changed since the rows that were observed.
+  if (cause === "earned") return named(cause, time);
   if (cause === "unreachable" || observed === undefined) return named(cause, time);
 
   // A pace that 429s and 503s have taught leaps and fades, so only its effect over time counts.

@@ -12,7 +12,7 @@ import type { Settings } from "../settings/settings.js";
 const WATCH = { every: 250, still: 400 };
 
 /** Beside `[hosts]`, the options of the file that a run takes up as it goes. */
-const LIVE: OptionName[] = ["delay", "hostDelay"];
+const LIVE: OptionName[] = ["delay", "minDelay", "hostDelay"];
 
 const SHOWN_CHANGES = 8;
 
@@ -30,10 +30,10 @@ export class Steering {
   #own: HostRules;
   rules: LiveRules;
 
-  constructor({ delay, hosts, perIp }: Settings, own: HostOptions, listener: SteeringListener) {
+  constructor({ delay, minDelay, hosts, perIp }: Settings, own: HostOptions, listener: SteeringListener) {
     this.#perIp = perIp;
     this.#listener = listener;
-    this.#base = { delay, hosts };
+    this.#base = { delay, minDelay, hosts };
     this.#own = this.#read(own);
     this.rules = this.#merged();
   }
@@ -45,8 +45,8 @@ export class Steering {
     let seen = atStart;
     const read = (): void => {
       try {
-        const { delay, hosts } = reread();
-        this.#base = { delay, hosts };
+        const { delay, minDelay, hosts } = reread();
+        this.#base = { delay, minDelay, hosts };
         this.#apply(path);
         const { options } = readConfig(path);
         const names = differing(seen, options).filter((name) => differing(atStart, options).includes(name));
@@ -86,7 +86,7 @@ export class Steering {
   #merged(): LiveRules {
     const hosts = new Map(this.#base.hosts);
     for (const [pattern, rule] of this.#own) hosts.set(pattern, { ...hosts.get(pattern), ...rule });
-    return { delay: this.#base.delay, hosts };
+    return { ...this.#base, hosts };
   }
 
   #apply(source: string): void {
@@ -108,6 +108,7 @@ function differing(old: Options, options: Options): string[] {
 
 function changesOf(old: LiveRules, rules: LiveRules): string[] {
   const changes = old.delay === rules.delay ? [] : [show("delay", rules.delay)];
+  if (old.minDelay !== rules.minDelay) changes.push(`min-${show("delay", rules.minDelay ?? rules.delay)}`);
   for (const pattern of new Set([...old.hosts.keys(), ...rules.hosts.keys()])) {
     const [before, after] = [old.hosts.get(pattern) ?? {}, rules.hosts.get(pattern) ?? {}];
     for (const key of Object.keys({ ...before, ...after }) as (keyof HostRule)[])

@@ -14,6 +14,7 @@ export type HostRules = Map<string, HostRule>;
 /** What may change while a run goes on. */
 export interface LiveRules {
   delay: number;
+  minDelay?: number | undefined;
   hosts: HostRules;
 }
 
@@ -37,6 +38,11 @@ export function ruleFor(host: string, rules: HostRules): HostRule {
 
 export function delayOf(host: string, settings: LiveRules): number {
   return ruleFor(host, settings.hosts).delay ?? settings.delay;
+}
+
+/** The least delay that a host with this rule can earn. One that the user has set for it is kept. */
+export function floorOf(rule: HostRule, { delay, minDelay = delay }: LiveRules): number {
+  return rule.delay ?? minDelay;
 }
 
 /** Given with `-H`, these headers go only to the first host of the lists. */

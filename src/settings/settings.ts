@@ -13,6 +13,7 @@ import {
   type Options,
   type ParsedOptions,
 } from "../options.js";
+import { showSeconds } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
 import { settleImages } from "./images.js";
@@ -145,6 +146,9 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
   if (parsed.name && parsed.nameColumn?.length)
     throw new UsageError("--name and --name-column both name the files: give only one of them");
   requirePairs(parsed);
+
+  if ((parsed.minDelay ?? 0) > parsed.delay)
+    throw new UsageError(`--min-delay must be at most --delay, which is ${showSeconds(parsed.delay / 1000)}`);
 
   const hosts: HostRules = new Map(config.hosts);
   for (const [pattern, rule] of hosts) {

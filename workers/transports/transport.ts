@@ -27,6 +27,8 @@ export interface Receiver {
   readonly ended: boolean;
   /** To be asked just before the request is written. */
   mayGoOn(): boolean;
+  /** The TCP connection has taken at least this long. */
+  connected(roundTrip: number): void;
   /** The server has spoken, though not with the answer. */
   heard(): void;
   written(): void;

@@ -30,7 +30,9 @@ const showGap = (gap: number | null): string => (gap === null || gap < 0 ? "–"
 const showDelays = (delays: HostHistory["delays"]): string =>
   delays ? [...new Set(delays)].map((delay) => showSeconds(delay / 1000)).join(" to ") : "–";
 
-const LEGEND = "Gaps are between the moments that requests were written. A delay that was changed shows as a range.";
+const LEGEND =
+  "Gaps are between the moments that requests were written. A delay that was changed shows as a range. " +
+  "A host has its own pace if it has earned a shorter gap than its delay (--min-delay), or has asked for a longer one.";
 
 export interface ReportOptions {
   /** A page for this host's owner, which names no other host and not the folder. */
@@ -121,18 +123,19 @@ ${hostTable(hostHistories(db, "busiest", SHOWN.busiest))}`;
 }
 
 function hostTable(hosts: HostHistory[]): Markup {
-  const rows = hosts.map(({ host, address, rows, requests, meanTime, leastGap, peak, delays }) => [
+  const rows = hosts.map(({ host, address, rows, requests, meanTime, leastGap, peak, delays, pace }) => [
     host,
     address ?? "",
     showCount(rows),
     showCount(requests),
     showSeconds(meanTime / 1000),
     showDelays(delays),
+    showGap(pace),
     showGap(leastGap),
     peak,
   ]);
   return table(
-    ["Host", "Address", "Rows", "Requests", "Mean time", "Delay set", "Least gap", "Most at once"],
+    ["Host", "Address", "Rows", "Requests", "Mean time", "Delay set", "Own pace", "Least gap", "Most at once"],
     rows,
     [0, 1],
   );

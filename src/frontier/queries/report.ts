@@ -22,6 +22,8 @@ export interface HostHistory {
   leastGap: number;
   peak: number;
   delays: HostState["delays"];
+  /** The gap that it last had, where it had earned a shorter one or asked for a longer one. */
+  pace: number | null;
 }
 
 /** The timeline with the seconds of running before each row. A row without results marks the start of a run. */
@@ -46,7 +48,7 @@ export function rowsByWorker(db: Database): [worker: string, rows: number][] {
 
 const MEASURED = `(SELECT host, json ->> '$.state.requests' AS requests, json ->> '$.state.busy' AS busy,
   json ->> '$.state.leastGap' AS gap, json ->> '$.state.peak' AS peak,
-  json ->> '$.state.delays' AS delays FROM host_states) WHERE requests > 0`;
+  json ->> '$.state.delays' AS delays, json ->> '$.state.pace' AS pace FROM host_states) WHERE requests > 0`;
 
 const ORDERS = { busiest: "requests DESC", slowest: "busy / requests DESC" };
 
@@ -60,10 +62,11 @@ export function hostHistory(db: Database, host: number): HostHistory | undefined
 }
 
 function histories(db: Database, choice: string, value: number, order: keyof typeof ORDERS): HostHistory[] {
-  const sql = `SELECT name, address, rows, requests, busy, gap, peak, delays
+  const sql = `SELECT name, address, rows, requests, busy, gap, peak, delays, pace
     FROM (SELECT * FROM ${MEASURED} ${choice}) CROSS JOIN hosts ON id = host ORDER BY ${ORDERS[order]}`;
-  const found = db.all<[string, string | null, number, number, number, number, number, string | null]>(sql, value);
-  return found.map(([host, address, rows, requests, busy, leastGap, peak, delays]) => ({
+  type Text = string | null;
+  const found = db.all<[string, Text, number, number, number, number, number, Text, number | null]>(sql, value);
+  return found.map(([host, address, rows, requests, busy, leastGap, peak, delays, pace]) => ({
     host,
     address,
     rows,
@@ -71,6 +74,7 @@ function histories(db: Database, choice: string, value: number, order: keyof typ
     meanTime: busy / requests,
     leastGap,
     peak,
+    pace,
     delays: delays ? (JSON.parse(delays) as HostState["delays"]) : undefined,
   }));
 }

@@ -79,6 +79,7 @@ export class HttpTransport implements Transport {
     this.#parser = parser;
     const opened = await openSocket(request, this.#origin, {
       own,
+      connected: (roundTrip) => receiver.connected(roundTrip),
       onread: this.#parser.onread,
       userAgent: this.#userAgent,
     });

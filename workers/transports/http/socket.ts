@@ -22,6 +22,7 @@ const secured = (peer: URL, trust: Trust): tls.ConnectionOptions => ({
 export interface SocketOwner {
   /** It is told of each socket as that is made, to be able to close it. */
   own(socket: Socket): void;
+  connected(roundTrip: number): void;
   /** Not for a proxied request: Node ignores it for TLS inside another socket. */
   onread: OnReadOpts | undefined;
   userAgent: string;
@@ -48,7 +49,10 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
     };
     const isSecure = first.protocol === "https:";
     const opening = isSecure ? tls.connect({ ...where, ...secured(first, firstTrust) }) : connect(where);
+    // Only the time in which this thread had nothing to do is surely the network's.
+    const { idleTime } = performance.nodeTiming;
     opening.setNoDelay(true).once("connect", () => {
+      owner.connected(performance.nodeTiming.idleTime - idleTime);
       handshaking = !proxy;
       if (!proxy) noteReached(address);
     });

@@ -1,0 +1,194 @@
+/**
+ * How much room the server at one address has, judged by how long its answers take. Three things are learned: its time for
+ * an answer, whether it answers several at once without slowing, and whether it has become slower than it was.
+ */
+import type { ServerFacts, Timing } from "../../model/pace.js";
+
+/** The gap for a server that does one thing at a time, in its answers' times: a quarter of its time, with a margin. */
+const ONE_AT_A_TIME = 4.5;
+
+/** The weight of one answer in the running means. What is usual changes slowly. */
+const WEIGHT = { mean: 1 / 8, recent: 1 / 4, usual: 1 / 64 };
+
+/** Differences among times far below this are the network's and the clock's. */
+const NOISE = 10;
+
+/** An answer tells nothing of the server if our own delay is more than `least` and this share of its mean time. */
+const OWN_DELAY = { least: 3, share: 0.25 };
+
+/**
+ * A cumulative sum test. Each answer adds by how many standard deviations it was slower than usual, up to `most`, less the
+ * `allowance`. So one slow answer means nothing, and five very slow ones or twenty rather slow ones reach `alarm`.
+ */
+const SLOWING = { after: 4, leastDeviation: 0.25, most: 3.5, allowance: 1.5, alarm: 10 };
+
+/** A server is well again within this logarithm of its usual time. After `longest`, its new time counts as usual. */
+const UNWELL = { within: 0.4, longest: 120_000 };
+
+/**
+ * A sequential probability ratio test. The second request of a pair is the slower one at most half of the time where the
+ * server has room, and at least four times in five where it has to wait. `proven` is wrong for one server in 250.
+ */
+const PARALLEL = {
+  noSlower: Math.log(0.5 / 0.2),
+  slower: Math.log(0.5 / 0.8),
+  proven: 5.5,
+  doubted: 2.5,
+  unlikely: -5,
+  most: 8,
+};
+
+/** A time up to this is no slower than another. */
+const ALIKE = { times: 1.05, plus: 1 };
+
+/**
+ * A server that our pace made slower gets this many times the gap, which then halves in `halfLife`. If it stays slow for
+ * longer than `recovery` after the pace has fallen, the cause was another.
+ */
+const OVERLOAD = { times: 3, halfLife: 120_000, recovery: 5000 };
+
+/** A longer gap is a pause, and says nothing of the pace. */
+const LONGEST_GAP = 2000;
+
+interface Answer {
+  sentAt: number;
+  /** The server's time, without the network's. */
+  time: number;
+}
+
+const endOf = ({ sentAt, time }: Answer): number => sentAt + time;
+const scaled = (time: number): number => Math.log(time + NOISE);
+
+const newFacts = (): ServerFacts => ({
+  answers: 0,
+  meanTime: 0,
+  meanGap: 0,
+  usual: { mean: 0, variance: 0 },
+  recent: 0,
+  slowing: 0,
+  unwellFor: 0,
+  parallel: [0, 0],
+  leastGap: 0,
+});
+
+export class ServerRoom {
+  readonly facts: ServerFacts;
+  /** The last three, in the order in which they came. */
+  #answers: Answer[] = [];
+
+  constructor(facts = newFacts()) {
+    this.facts = facts;
+  }
+
+  /** It has given enough answers to tell what is usual. */
+  get isKnown(): boolean {
+    return this.facts.answers >= SLOWING.after;
+  }
+
+  get isWell(): boolean {
+    return this.facts.unwellFor <= 0;
+  }
+
+  /** It may be getting slower, or is so. */
+  get seemsSlower(): boolean {
+    return !this.isWell || this.facts.slowing > SLOWING.most;
+  }
+
+  get isParallel(): boolean {
+    return Math.min(...this.facts.parallel) >= PARALLEL.proven;
+  }
+
+  get seemsSerial(): boolean {
+    return Math.min(...this.facts.parallel) <= PARALLEL.unlikely;
+  }
+
+  /** The least gap between two requests, to all of its hosts together. */
+  get leastGap(): number {
+    const { meanTime, leastGap } = this.facts;
+    return Math.min(this.isParallel && this.isWell ? leastGap : Infinity, ONE_AT_A_TIME * meanTime);
+  }
+
+  isSlowerThanUsual({ took }: Timing): boolean {
+    const { usual, roundTrip = 0 } = this.facts;
+    return this.isKnown && scaled(Math.max(took - roundTrip, 0)) > usual.mean + UNWELL.within;
+  }
+
+  /** Its last answers were slow because of our own network. */
+  excuse(): void {
+    const { facts } = this;
+    facts.meanTime = Math.min(facts.meanTime, Math.exp(facts.usual.mean + facts.usual.variance / 2) - NOISE);
+    facts.slowing = 0;
+  }
+
+  /** Returns whether this answer has shown that the server is slower than it was. */
+  hear(sentAt: number, { took, ownDelay, roundTrip }: Timing): boolean {
+    const { facts } = this;
+    if (roundTrip !== undefined) facts.roundTrip = Math.min(facts.roundTrip ?? Infinity, roundTrip);
+    const isBlurred = ownDelay > Math.max(OWN_DELAY.least, facts.meanTime * OWN_DELAY.share);
+    const time = Math.max(took - (facts.roundTrip ?? 0) - (isBlurred ? ownDelay : 0), 0);
+    facts.meanTime += (time - facts.meanTime) * (facts.meanTime > 0 ? WEIGHT.mean : 1);
+    this.#pass(Math.abs(sentAt - (this.#answers.at(-1)?.sentAt ?? sentAt)));
+    this.#answers = [...(isBlurred ? [] : this.#answers.slice(-2)), { sentAt, time }];
+    if (isBlurred) return false;
+    if (!this.isParallel) this.#judgePair();
+    return this.#judgeHealth(scaled(time));
+  }
+
+  #pass(gap: number): void {
+    const { facts } = this;
+    const elapsed = Math.min(gap, LONGEST_GAP);
+    facts.meanGap += (elapsed - facts.meanGap) * WEIGHT.mean;
+    facts.leastGap /= 2 ** (elapsed / OVERLOAD.halfLife);
+    if (this.isWell) return;
+    facts.unwellFor -= elapsed;
+    if (facts.unwellFor < UNWELL.longest - OVERLOAD.recovery) facts.leastGap = 0;
+    if (this.isWell) facts.answers = 0;
+  }
+
+  /** The last three answers count if one came by itself, and then two were at the server together for long enough. */
+  #judgePair(): void {
+    const [single, ...pair] = this.#answers;
+    const [first, second] = pair.sort((a, b) => a.sentAt - b.sentAt);
+    if (!single || !first || !second || endOf(single) > first.sentAt) return;
+    if (endOf(first) - second.sentAt < Math.max(this.facts.meanTime, NOISE) / 2) return;
+    const { parallel } = this.facts;
+    for (const [index, { time }] of [single, first].entries()) {
+      const evidence = second.time > time * ALIKE.times + ALIKE.plus ? PARALLEL.slower : PARALLEL.noSlower;
+      parallel[index] = Math.min(Math.max((parallel[index] as number) + evidence, -PARALLEL.most), PARALLEL.most);
+    }
+  }
+
+  #judgeHealth(value: number): boolean {
+    const { facts } = this;
+    const { usual } = facts;
+    facts.recent += (value - facts.recent) * WEIGHT.recent;
+    if (!this.isWell) {
+      if (facts.recent < usual.mean + UNWELL.within) facts.unwellFor = 0;
+      return false;
+    }
+    const deviations = (value - usual.mean) / Math.max(Math.sqrt(usual.variance), SLOWING.leastDeviation);
+    if (this.isKnown)
+      facts.slowing = Math.max(facts.slowing + Math.min(deviations, SLOWING.most) - SLOWING.allowance, 0);
+    if (facts.slowing >= SLOWING.alarm) return this.#becameSlower();
+    // What our own load does to it must not become the usual, and neither must the start of a slowdown.
+    if (!this.isKnown || (!this.isParallel && facts.slowing < SLOWING.most)) this.#learnUsual(value);
+    return false;
+  }
+
+  #learnUsual(value: number): void {
+    const { usual } = this.facts;
+    const weight = Math.max(1 / ++this.facts.answers, WEIGHT.usual);
+    const difference = value - usual.mean;
+    usual.mean += weight * difference;
+    usual.variance = (1 - weight) * (usual.variance + weight * difference ** 2);
+  }
+
+  #becameSlower(): true {
+    const { facts } = this;
+    if (this.isParallel) facts.leastGap = OVERLOAD.times * facts.meanGap;
+    facts.parallel = [Math.min(facts.parallel[0], PARALLEL.doubted), Math.min(facts.parallel[1], PARALLEL.doubted)];
+    facts.slowing = 0;
+    facts.unwellFor = UNWELL.longest;
+    return true;
+  }
+}
