@@ -11,7 +11,7 @@ export const BUILT_IN = ["n", "row", "host", "name", "stem", "ext"] as const;
 const BLANK = { row: "<row>", ext: "<ext>" };
 
 /** The extension of a program on the server, which says nothing about the file that it sends. */
-const SCRIPT_EXTENSION = /^(php\d?|phtml|aspx?|as[hm]x|axd|jspx?|cfm|f?cgi|pl|do|action|dll)$/i;
+const SCRIPT_EXTENSION = /^(php\d?|phtml|aspx?|as[hm]x|axd|jspx?|cfm|f?cgi|pl|do|action)$/i;
 
 /** A blank for the extension that keeps a script's own, in case the first bytes tell none. */
 const SCRIPT_BLANK = /<ext:(\w+)>/g;

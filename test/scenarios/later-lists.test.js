@@ -43,13 +43,15 @@ test("name and checksum columns that do not match the URL columns in number are 
 test("in {ext} the first bytes win over a script's extension, which stays if they tell nothing", async (t) => {
   const s = await scene(t);
   const picture = reply(200, {}, await plain(8, 8).png().toBuffer());
-  const site = await s.web.site("a.test", (...args) => (args[0].url.includes("?") ? picture : echo)(...args));
-  const paths = ["/image.php?id=3", "/Get.ASHX?id=4", "/page.php", "/photo.jpg?v=1"];
+  const library = reply(200, {}, "MZ".padEnd(64, "\0"));
+  const answerTo = ({ url }) => (url.includes("?") ? picture : url.endsWith(".dll") ? library : echo);
+  const site = await s.web.site("a.test", (...args) => answerTo(args[0])(...args));
+  const paths = ["/image.php?id=3", "/Get.ASHX?id=4", "/page.php", "/photo.jpg?v=1", "/zlib.dll"];
   for (const lines of [[], ["# edited"]]) {
     const { rows } = await s.get([...lines, ...paths.map((path) => site.url(path))], ["--name", "{stem}.{ext}"]);
     assert.deepEqual(
       rows.map(({ path }) => path),
-      ["image.png", "Get.png", "page.php", "photo.jpg"],
+      ["image.png", "Get.png", "page.php", "photo.jpg", "zlib.dll"],
     );
   }
   assert.equal(site.requests.length, paths.length);
