@@ -44,4 +44,6 @@ test("an FTP server's demand for TLS is understood in many wordings, and a path 
   const path = "ssl/must-read (1).txt";
   for (const message of [`550 ${path}: No such file`, `550 Cannot open "/${path}"`, "530 You must log in first"])
     assert.ok(!demands(message, path), message);
+  assert.ok(demands("530 TLS required", "r"));
+  assert.ok(!demands("550 No such file", "a".repeat(60_000)));
 });

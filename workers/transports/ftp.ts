@@ -247,8 +247,10 @@ export class FtpTransport implements Transport {
 
 export function demandsTls(error: unknown, path: string): boolean {
   if (!(error instanceof FTPError)) return false;
-  // A reply may repeat the path, which can hold any word.
-  const words = error.message.replace(new RegExp(`(?<!\\w)${path.replace(/\W/g, "\\$&")}(?!\\w)`), "");
+  // A reply may repeat the path, which can hold any word. A short path can also be a part of a word.
+  const words = error.message.replaceAll(path, (_, at: number, reply: string) =>
+    /\w/.test(reply.charAt(at - 1) + reply.charAt(at + path.length)) ? path : "",
+  );
   return error.code === 534 || (NAMES_TLS.test(words) && DEMANDS.test(words));
 }
 
