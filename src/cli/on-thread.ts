@@ -31,7 +31,7 @@ export async function onThread<Called extends Name>(
   if (thread.stdin) process.stdin.pipe(thread.stdin);
   const listener = addAbortListener(signal, () => thread.postMessage("stop"));
   try {
-    for await (const [message] of on(thread, "message") as AsyncIterable<[FromCall]>) {
+    for await (const [message] of on(thread, "message", { close: ["exit"] }) as AsyncIterable<[FromCall]>) {
       if ("callback" in message) {
         (given[message.callback] as (...values: unknown[]) => void)(...message.values);
         continue;
