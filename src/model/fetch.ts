@@ -1,4 +1,5 @@
 /** A fetch: one file on its way to a result, over any number of requests. */
+import type { Repeats } from "./repeats.js";
 import type { RowOptions } from "./row.js";
 
 /** What is at the fetch's path and may be replaced. The frontier decides this as it queues the fetch, and nobody else. */
@@ -35,6 +36,8 @@ export interface Fetch {
 
   /** There may be a part of the file on disk. */
   resume?: true;
+  /** An earlier part, or its pieces, did not fit. From then on the file is not split, and no file of the user's is continued. */
+  afresh?: true;
   /** Its handler may have killed a thread, so it runs with no other beside it. */
   alone?: true;
   /** Which of its mirrors is being tried, from 1, and whether one has failed for now rather than for good. */
@@ -44,10 +47,14 @@ export interface Fetch {
   hop?: string | undefined;
   hops?: number;
   fromPublic?: boolean;
+  /** When the last redirect came, on the main thread's clock. */
+  redirectedAt?: number;
   /** Attempts in all, those that count against `--retries`, and the milliseconds that they took. */
   attempts?: number;
   retries?: number;
   elapsed?: number;
+  /** The requests that were made again at no cost. */
+  repeats?: Repeats;
   /** Where the certificate is that the server of its next URL leaves out. */
   issuerUrl?: string | undefined;
   /** Its home counts it among the rows that wait elsewhere. */

@@ -9,7 +9,6 @@ import type { Settings } from "../settings/settings.js";
 import { Cookies } from "./auth/cookies.js";
 import { type Login, readNetrc } from "./auth/netrc.js";
 import type { RoutedHost } from "./host.js";
-import type { TriedFetch } from "./retry-policy.js";
 
 /** These never follow a redirect to another origin. */
 const staysAtOrigin = (name: string): boolean =>
@@ -31,7 +30,7 @@ export class RequestBuilder {
     this.#logins = readNetrc(settings.netrcFile);
   }
 
-  make(fetch: TriedFetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
+  make(fetch: Fetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
     const url = nextUrlOf(fetch);
     if (fetch.kind === "certificate")
       return newRequest(++this.#requests, fetch, url, withoutUndefined({ ...way, urgent: true }));

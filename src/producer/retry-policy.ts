@@ -13,21 +13,14 @@ import {
   type Redirect,
   type TimedOutcome,
 } from "../model/outcome.js";
-import { afterProgress, mayRepeat, type Repeats } from "../model/repeats.js";
+import { afterProgress, mayRepeat } from "../model/repeats.js";
 import { normalUrl, originOf } from "../model/urls.js";
 import type { Settings } from "../settings/settings.js";
 import { backoff } from "./backoff.js";
 
 type Limits = Pick<Settings, "retries" | "retryWait" | "maxRedirects" | "maxWait">;
 
-/** A fetch with what only this policy keeps of its requests so far. */
-export interface TriedFetch extends Fetch {
-  repeats?: Repeats;
-  /** What was on disk has been of no use, or its pieces have. From then on it comes over one connection. */
-  afresh?: true;
-  /** When its last redirect came. */
-  redirectedAt?: number;
-}
+export type TriedFetch = Fetch;
 
 /** What is known of the request that had the outcome. */
 export interface Circumstances {
@@ -66,7 +59,7 @@ const TOO_OFTEN: Partial<Record<Again["reason"], Problem>> = {
 };
 
 /** Updates the fetch for a request that is made again at no cost. Past the bound for that, it gives a failure. */
-export function repeat(fetch: TriedFetch, { reason }: Again): Failed | undefined {
+export function repeat(fetch: Fetch, { reason }: Again): Failed | undefined {
   if (reason === "handling") fetch.alone = true;
   if (reason === "afresh") fetch.afresh = true;
   if (reason !== "unsent") fetch.resume = true;
@@ -75,14 +68,14 @@ export function repeat(fetch: TriedFetch, { reason }: Again): Failed | undefined
 }
 
 /** A server that leaves a certificate out gets one more request at no cost, once that is fetched. This gives its URL. */
-export function missingIssuer(fetch: TriedFetch, outcome: Outcome): string | undefined {
+export function missingIssuer(fetch: Fetch, outcome: Outcome): string | undefined {
   const url = outcome.kind === "failed" && !fetch.issuerUrl && fetch.kind !== "certificate" && outcome.issuerUrl;
   return url && mayRepeat(fetch, "issuer") ? url : undefined;
 }
 
 /** Updates the fetch. */
 export function decide(
-  fetch: TriedFetch,
+  fetch: Fetch,
   outcome: FinalOutcome | Redirect,
   limits: Limits,
   request: Circumstances,
@@ -107,7 +100,7 @@ export function decide(
 }
 
 /** A target that was asked for anew goes first at its host. If it has then waited for the delay alone, the refusal is meant. */
-function mayHaveExpired(fetch: TriedFetch, failed: Failed & TimedOutcome, { now, pace }: Circumstances): boolean {
+function mayHaveExpired(fetch: Fetch, failed: Failed & TimedOutcome, { now, pace }: Circumstances): boolean {
   const isRefusal = failed.error === "http_status" && REFUSALS.has(failed.status ?? 0) && !failed.temporary;
   if (!isRefusal || !fetch.hop || fetch.kind === "robots") return false;
   const waited = now - (failed.served ?? 0) - (fetch.redirectedAt ?? now);
@@ -133,7 +126,7 @@ function follow(fetch: Fetch, location: string, { maxRedirects }: Limits): strin
   return hasNoLogin ? start.slice(0, start.indexOf("/", 8)) + target.slice(origin.length) : target;
 }
 
-function afterFailure(fetch: TriedFetch, failed: Failed, { retries, retryWait, maxWait }: Limits): NextStep {
+function afterFailure(fetch: Fetch, failed: Failed, { retries, retryWait, maxWait }: Limits): NextStep {
   const restsLong = (failed.retryAfter ?? 0) > maxWait;
   const last = restsLong ? { ...failed, ...restingUntil(Date.now() + (failed.retryAfter as number)) } : failed;
   const worthRetrying = isTemporaryFailure(last) && !SETTLED_FOR_THE_HOST.has(last.error);
@@ -156,7 +149,7 @@ function afterFailure(fetch: TriedFetch, failed: Failed, { retries, retryWait, m
 }
 
 /** Whether the rest of the file is asked for at no cost. */
-function goesOnFreely(fetch: TriedFetch, { partial, unfinished }: Failed, retries: number): boolean {
+function goesOnFreely(fetch: Fetch, { partial, unfinished }: Failed, retries: number): boolean {
   if (!unfinished && retries === 0) return false;
   if (partial === "extended") {
     fetch.repeats = afterProgress(fetch.repeats);
