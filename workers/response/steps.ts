@@ -41,8 +41,8 @@ interface Step {
   name: string;
   isNeeded?(file: ReceivedFile, tools: FileTools): unknown;
   run(file: ReceivedFile, tools: FileTools): Promise<Outcome | undefined> | undefined;
-  /** It waits for its turn among other files, so it counts its own time from there. */
-  hasOwnDeadline?: true;
+  /** It waits among other files, so it gets no deadline here. Resizing and the handler time their own work. */
+  waitsForTurn?: true;
 }
 
 const STEPS: Step[] = [
@@ -54,10 +54,10 @@ const STEPS: Step[] = [
     isNeeded: ({ kept, owner }) => kept || owner.request.options.resume,
     run: forgetPartial,
   },
-  { name: "resizing", isNeeded: (_, { resizer }) => resizer, run: resize, hasOwnDeadline: true },
-  { name: "the handler", isNeeded: (_, { handler }) => handler, run: handle, hasOwnDeadline: true },
+  { name: "resizing", isNeeded: (_, { resizer }) => resizer, run: resize, waitsForTurn: true },
+  { name: "the handler", isNeeded: (_, { handler }) => handler, run: handle, waitsForTurn: true },
   { name: "naming", run: name },
-  { name: "storing", run: store, hasOwnDeadline: true },
+  { name: "storing", run: store, waitsForTurn: true },
 ];
 
 /** Gives nothing if the request has ended some other way. */
@@ -65,7 +65,7 @@ export async function runSteps(file: ReceivedFile, tools: FileTools): Promise<Ou
   for (const step of STEPS) {
     if (step.isNeeded && !step.isNeeded(file, tools)) continue;
     if (!file.owner.mayGoOn()) break;
-    file.owner.beginStep(step.hasOwnDeadline ? undefined : step.name);
+    file.owner.beginStep(step.waitsForTurn ? undefined : step.name);
     const running = step.run(file, tools);
     const outcome = running && (await running);
     if (outcome) return outcome;
