@@ -163,11 +163,12 @@ export class Admission {
   }
 
   /** Saves the active hosts for the next run. One with fetches out may have been asked until `now`. */
-  close(now: number): void 
+  close(now: number): void {
     for (const host of [...this.#active.all.values()]) {
       if (host.out > 0) host.state.writtenAt = now;
       this.#active.dismiss(host, Infinity);
     }
+  }
 
   #count(id: number, field: "away" | "waiting", by: number): void {
     const record = this.#storage.hosts.get(id);
