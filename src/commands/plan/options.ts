@@ -1,6 +1,6 @@
 /** What a plan or a benchmark assumes of the web. */
 import type { Options } from "../../options.js";
-import { aboveZero, duration, size } from "../../settings/kinds.js";
+import { aboveZero, count, duration, size } from "../../settings/kinds.js";
 import { parseValue } from "../../settings/settings.js";
 
 export const ASSUMPTIONS = {
@@ -16,12 +16,15 @@ export const CONNECTION_SPEED = {
   help: "Bytes a second that a server gives one connection",
 };
 
+export const CORES = { kind: count(1, 1024), shown: "this machine's", help: "Cores of the machine that will download" };
+
 export interface PlanOptions extends Options {
   lists?: string[] | undefined;
   latency?: string | number | undefined;
   fileSize?: string | number | undefined;
   bandwidth?: string | number | undefined;
   connectionSpeed?: string | number | undefined;
+  cores?: number | undefined;
   signal?: AbortSignal | undefined;
 }
 
