@@ -1,11 +1,11 @@
 /** The producer's record of a host. */
 
+import type { Fetch } from "../model/fetch.js";
 import { type HostState, paceOf } from "../model/host.js";
 import type { HostRule } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import type { Scope } from "./addresses.js";
 import type { PinnedAddress } from "./dns/pinned-address.js";
-import type { TriedFetch } from "./retry-policy.js";
 
 /** Where a host's requests go. Behind a proxy that resolves, its name stands in for its address. */
 export interface Route {
@@ -25,9 +25,9 @@ export class RoutedHost {
   /** The delay that would let it end with the rest of the run. */
   needed = Infinity;
   /** Fetches that wait for an address, or for the host to leave its old channel. */
-  held: TriedFetch[] = [];
+  held: Fetch[] = [];
   /** Those in its channel, by the id of their request. */
-  readonly inChannel = new Map<number, TriedFetch>();
+  readonly inChannel = new Map<number, Fetch>();
   /** How many of its fetches the producer has, and how many it had after the last refill. */
   fetches = 0;
   afterRefill = 0;

@@ -29,7 +29,7 @@ import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
 import { detailsWithoutFile } from "./results.js";
-import { decide, missingIssuer, repeat, type TriedFetch } from "./retry-policy.js";
+import { decide, missingIssuer, repeat } from "./retry-policy.js";
 import { Router } from "./router.js";
 
 export interface ProducerListener {
@@ -209,7 +209,7 @@ export class Producer {
     return scope && refusal(address, scope, { publicOnly: this.#settings.publicOnly, fromPublic: !!fetch.fromPublic });
   }
 
-  #ended(host: RoutedHost, fetch: TriedFetch, worker: number, outcome: Outcome): void {
+  #ended(host: RoutedHost, fetch: Fetch, worker: number, outcome: Outcome): void {
     const route = host.route as Route;
     if (outcome.kind === "again") {
       if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
@@ -233,7 +233,7 @@ export class Producer {
   }
 
   /** An address that does not connect costs no attempt while the host has one that is untried. */
-  #tryNextAddress(host: RoutedHost, fetch: TriedFetch, worker: number, outcome: FinalOutcome | Redirect): void {
+  #tryNextAddress(host: RoutedHost, fetch: Fetch, worker: number, outcome: FinalOutcome | Redirect): void {
     const route = host.route as Route;
     host.pinned.leave(route.address).then(
       (untried) => {

@@ -20,8 +20,6 @@ import { backoff } from "./backoff.js";
 
 type Limits = Pick<Settings, "retries" | "retryWait" | "maxRedirects" | "maxWait">;
 
-export type TriedFetch = Fetch;
-
 /** What is known of the request that had the outcome. */
 export interface Circumstances {
   /** False where the host was given up before this request. */
