@@ -1,13 +1,15 @@
 /** `npm run bench [-- NAME... --scale 0.1]`. `peers` stands for every `peers:` name. All traffic stays on loopback. */
+import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { busyStart } from "./busy-start.js";
 import { cluster } from "./cluster.js";
 import { cores, redirects } from "./cores.js";
 import { layouts } from "./layouts.js";
+import { pace } from "./pace.js";
 import { peers } from "./peers.js";
 import { polite } from "./polite.js";
-import { cleanUp, versionOf } from "./programs.js";
+import { cleanUp } from "./programs.js";
 import { reading } from "./reading.js";
 import { resize } from "./resize.js";
 import { mainThread, manyHosts, manyRows } from "./scale.js";
@@ -21,6 +23,8 @@ import { upload } from "./upload.js";
 const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...needs: string[]]> = {
   startup: [startup],
   polite: [polite],
+  "pace:near": [(scale) => pace(0, scale), "unshare", "wirefilter"],
+  "pace:far": [(scale) => pace(50, scale), "unshare", "wirefilter"],
   "busy-start:plain": [(scale) => busyStart(false, scale)],
   "busy-start:handler": [(scale) => busyStart(true, scale)],
   "peers:http": [(scale) => peers("http", scale), "nginx"],
@@ -45,8 +49,6 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "memory:hosts": [manyHosts, "nginx"],
   "memory:rows": [manyRows, "nginx"],
 };
-
-const VERSION_FLAGS: Record<string, string> = { nginx: "-v", weed: "version" };
 
 function refuse(message: string): never {
   console.error(message);
@@ -75,7 +77,7 @@ for (const name of names) {
   const [run, ...needs] = BENCHMARKS[name] as (typeof BENCHMARKS)[string];
   console.log(`\n== ${name}`);
   try {
-    const missing = needs.find((program) => !versionOf(program, VERSION_FLAGS[program]));
+    const missing = needs.find((program) => spawnSync("which", [program]).status !== 0);
     console.log(missing ? `skipped: ${missing} is missing` : (await run(scale)).join("\n"));
   } catch (error) {
     console.error(error);

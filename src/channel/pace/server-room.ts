@@ -26,17 +26,21 @@ const SLOWING = { after: 4, leastDeviation: 0.25, most: 3.5, allowance: 1.5, ala
 const UNWELL = { within: 0.4, longest: 120_000 };
 
 /**
- * A sequential probability ratio test. The second request of a pair is the slower one at most half of the time where the
- * server has room, and at least four times in five where it has to wait. `proven` is wrong for one server in 250.
+ * A sequential probability ratio test. Where the server has room, the second request of a pair is no slower than a typical
+ * single one at least half of the time. Where it has to wait, that is rare. A queue of other visitors can hide the wait, so
+ * the second must also keep up with the first.
  */
 const PARALLEL = {
-  noSlower: Math.log(0.5 / 0.2),
-  slower: Math.log(0.5 / 0.8),
-  proven: 5.5,
-  doubted: 2.5,
-  unlikely: -5,
+  noSlower: Math.log(0.55 / 0.12),
+  slower: Math.log(0.45 / 0.88),
+  proven: 6,
+  doubted: 2,
+  unlikely: -6,
   most: 8,
 };
+
+/** The typical time is the median of so many answers that had no other before them at the server. */
+const SINGLES = 7;
 
 /** A time up to this is no slower than another. */
 const ALIKE = { times: 1.05, plus: 1 };
@@ -54,6 +58,8 @@ interface Answer {
   sentAt: number;
   /** The server's time, without the network's. */
   time: number;
+  isBlurred: boolean;
+  wasPaired?: true;
 }
 
 const endOf = ({ sentAt, time }: Answer): number => sentAt + time;
@@ -73,8 +79,8 @@ const newFacts = (): ServerFacts => ({
 
 export class ServerRoom {
   readonly facts: ServerFacts;
-  /** The last three, in the order in which they came. */
-  #answers: Answer[] = [];
+  #last: Answer | undefined;
+  #singles: number[] = [];
 
   constructor(facts = newFacts()) {
     this.facts = facts;
@@ -127,10 +133,11 @@ export class ServerRoom {
     const isBlurred = ownDelay > Math.max(OWN_DELAY.least, facts.meanTime * OWN_DELAY.share);
     const time = Math.max(took - (facts.roundTrip ?? 0) - (isBlurred ? ownDelay : 0), 0);
     facts.meanTime += (time - facts.meanTime) * (facts.meanTime > 0 ? WEIGHT.mean : 1);
-    this.#pass(Math.abs(sentAt - (this.#answers.at(-1)?.sentAt ?? sentAt)));
-    this.#answers = [...(isBlurred ? [] : this.#answers.slice(-2)), { sentAt, time }];
+    const [last, answer] = [this.#last, { sentAt, time, isBlurred }];
+    this.#last = answer;
+    this.#pass(Math.abs(sentAt - (last ?? answer).sentAt));
     if (isBlurred) return false;
-    if (!this.isParallel) this.#judgePair();
+    if (last && !last.isBlurred && !this.isParallel) this.#judgePair(last, answer);
     return this.#judgeHealth(scaled(time));
   }
 
@@ -145,14 +152,21 @@ export class ServerRoom {
     if (this.isWell) facts.answers = 0;
   }
 
-  /** The last three answers count if one came by itself, and then two were at the server together for long enough. */
-  #judgePair(): void {
-    const [single, ...pair] = this.#answers;
-    const [first, second] = pair.sort((a, b) => a.sentAt - b.sentAt);
-    if (!single || !first || !second || endOf(single) > first.sentAt) return;
-    if (endOf(first) - second.sentAt < Math.max(this.facts.meanTime, NOISE) / 2) return;
+  /** Two answers are a pair if they were at the server together for long enough. */
+  #judgePair(last: Answer, answer: Answer): void {
+    const [first, second] = last.sentAt < answer.sentAt ? [last, answer] : [answer, last];
+    const singles = this.#singles;
+    if (endOf(first) - second.sentAt < Math.max(this.facts.meanTime, NOISE) / 2) {
+      // The first of a pair that ended before the second began is no sample, since only quick ones do that.
+      const wasSingle = !last.wasPaired && answer.sentAt - last.sentAt > 2 * this.facts.meanTime;
+      if (wasSingle) this.#singles = [...singles.slice(1 - SINGLES), last.time];
+      return;
+    }
+    answer.wasPaired = true;
+    if (last.wasPaired || singles.length === 0) return;
+    const typical = singles.toSorted((a, b) => a - b)[singles.length >> 1] as number;
     const { parallel } = this.facts;
-    for (const [index, { time }] of [single, first].entries()) {
+    for (const [index, time] of [typical, first.time].entries()) {
       const evidence = second.time > time * ALIKE.times + ALIKE.plus ? PARALLEL.slower : PARALLEL.noSlower;
       parallel[index] = Math.min(Math.max((parallel[index] as number) + evidence, -PARALLEL.most), PARALLEL.most);
     }
@@ -187,6 +201,7 @@ export class ServerRoom {
     const { facts } = this;
     if (this.isParallel) facts.leastGap = OVERLOAD.times * facts.meanGap;
     facts.parallel = [Math.min(facts.parallel[0], PARALLEL.doubted), Math.min(facts.parallel[1], PARALLEL.doubted)];
+    this.#singles = [];
     facts.slowing = 0;
     facts.unwellFor = UNWELL.longest;
     return true;
