@@ -1,7 +1,7 @@
 import { ASSUMPTIONS } from "../commands/plan/options.js";
 import type { Benchmark, BenchProgress, Measurement } from "../index.js";
 import { OPTIONS } from "../options.js";
-import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
+import { plural, showBytes, showCount, showSeconds, showTable } from "../runtime/units.js";
 import { count, flag, text } from "../settings/kinds.js";
 import type { Command, OptionTable } from "./command.js";
 import { onThread } from "./on-thread.js";
@@ -43,7 +43,10 @@ export const bench: Command = {
         Object.fromEntries(Object.entries(table).filter(([name]) => !(name in SWEEP))),
       ]),
     ),
-    Assumptions: { ...ASSUMPTIONS, fileSize: { ...ASSUMPTIONS.fileSize, shown: "32k" } },
+    Assumptions: {
+      ...ASSUMPTIONS,
+      fileSize: { ...ASSUMPTIONS.fileSize, shown: "32k; with --resize, a JPEG of 800 x 600" },
+    },
   },
   examples: [["politeget bench urls.txt --channels 2,4,8 --lanes 8,64", "Six settings, on a web shaped like the list"]],
   async run(lists, options, signal) {
@@ -123,8 +126,9 @@ export function inWords(found: Benchmark): string[] {
     return own.length > 0 ? ["", title, head as string, ...own] : [];
   });
   const places = `${plural(web.hosts, "host")} (${web.slow} slow, ${web.dead} dead) at ${plural(web.addresses, "address", "addresses")}`;
+  const files = `${web.pictures ? "pictures" : "files"} of ${showBytes(web.file_bytes ?? 0)}`;
   return [
-    `Simulated web: ${plural(web.urls, "URL")} on ${places}, delay ${showSeconds(web.delay_seconds)}`,
+    `Simulated web: ${plural(web.urls, "URL")} on ${places}, delay ${showSeconds(web.delay_seconds)}, ${files}`,
     ...groups,
     "",
     "x limit: time over the polite limit. balance: the fullest channel over the mean. broken: promises, as the servers counted.",

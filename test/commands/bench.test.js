@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import fc from "fast-check";
+import { commandFor } from "../../dist/src/commands/bench/command.js";
 import { recommend, trialsToRun } from "../../dist/src/commands/bench/decisions.js";
 import { MAIN } from "../support/program.js";
 import { scene } from "../support/scene.js";
@@ -71,4 +73,35 @@ test("bench shows a row with the time left when its trial ends, and Ctrl-C print
   assert.ok(results.length > 0 && untried > 0);
   assert.deepEqual(recommended, baseline);
   assert.equal(results[0].busiest_thread_seconds > 0, process.platform === "linux");
+});
+
+test("a trial resizes pictures, runs the handler and waits for both, and the command keeps those options", async (t) => {
+  const s = await scene(t);
+  const seen = s.write("seen.txt", "");
+  const handler = s.write("handler.mjs", [
+    'import { appendFileSync } from "node:fs";',
+    `import sharp from ${JSON.stringify(import.meta.resolve("sharp"))};`,
+    "export default async ({ file }) => {",
+    "  const { format, width, height } = await sharp(file).metadata();",
+    `  appendFileSync(${JSON.stringify(seen)}, [format, width, height] + "\\n");`,
+    "  await new Promise((resolve) => setTimeout(resolve, 500));",
+    "};",
+  ]);
+  const own = `--min-delay 10ms --layout tar --resize keep_ratio --image-size 60 --image-format png --handler ${handler}`;
+  const sweep = "--channels 1 --per-ip 1 --threads 1 --lanes 1";
+  const list = s.write("l.txt", ["http://a.test/1"]);
+  const { code, stdout, stderr } = await s.run(["bench", list, "--json", ...`${sweep} ${own}`.split(" ")]);
+  assert.equal(code, 0, stderr);
+  const { command, recommended } = JSON.parse(stdout);
+  assert.equal(readFileSync(seen, "utf8"), "png,80,60\n");
+  assert.ok(recommended.seconds >= 0.5);
+  assert.equal(command, `politeget ${list} -o DIR ${sweep} ${own}`);
+});
+
+test("the recommended command keeps flags and repeated options, and shows no header", () => {
+  const given = { robots: true, hostDelay: ["a.test=1", "b.test=2"], header: ["Cookie: secret"], json: true };
+  assert.match(
+    commandFor({ channels: 1, per_ip: 2, threads: 3, lanes: 4 }, [], given),
+    /--lanes 4 --robots --host-delay '?a.test=1'? --host-delay '?b.test=2'?$/,
+  );
 });

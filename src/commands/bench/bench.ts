@@ -4,13 +4,14 @@ import { availableParallelism } from "node:os";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { Options } from "../../options.js";
 import { channelOf } from "../../producer/route.js";
-import { quoted } from "../../runtime/units.js";
 import { count } from "../../settings/kinds.js";
 import { settle } from "../../settings/settings.js";
 import { parseAssumptions } from "../plan/options.js";
 import { threadsFed } from "./capacity.js";
+import { commandFor } from "./command.js";
 import { type Candidate, median, recommend, spread, trialsToRun } from "./decisions.js";
 import { type Model, modelOf } from "./model.js";
+import { fileFor, pipelineOf } from "./pipeline.js";
 import type { Benchmark, BenchOptions, Measurement } from "./results.js";
 import { urlsOf } from "./sites.js";
 import { keyOf, parseSweep, type Setting, settingsToTry } from "./sweep.js";
@@ -23,8 +24,6 @@ interface Entry extends Candidate {
   /** Seconds that its last trial took, with the start of its process. */
   took?: number;
 }
-
-const FILE_SIZE = 32 * 1024;
 
 /** In seconds. A sweep that the user did not spell out starts no trial after `sweep`, and gives one up after `overdue`. */
 const TIME = { sweep: 50, overdue: 65, capacity: 6, capacityOverdue: 20 };
@@ -78,13 +77,14 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
     ipDelay: `${settings.ipDelay * scale}ms`,
     maxHosts: settings.maxHosts,
     limitRate: assumed.bandwidth ? Math.min(assumed.bandwidth, settings.limitRate ?? Infinity) : settings.limitRate,
-    layout: settings.layout,
+    ...pipelineOf(settings),
     // Long enough for the slow servers, and short enough that the dead ones do not set the length of a trial.
     timeout: `${Math.max(assumed.latency * 10, 1000)}ms`,
     retries: 0,
   };
 
-  const web = await startWeb({ sites, fileSize: assumed.fileSize ?? FILE_SIZE });
+  const served = await fileFor(settings, assumed.fileSize);
+  const web = await startWeb({ sites, ...served });
   const shape = {
     urls: sites.reduce((sum, { rows }) => sum + rows, 0),
     hosts: sites.length,
@@ -92,6 +92,8 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
     slow: sites.filter((site) => (site.latency ?? 0) > assumed.latency).length,
     dead: sites.filter((site) => site.latency === null).length,
     delay_seconds: delay / 1000,
+    file_bytes: served.fileSize,
+    pictures: !!settings.images,
   };
   const found = (fed: number | null): Benchmark => {
     const recommended = summed(recommend(candidates));
@@ -136,7 +138,9 @@ export async function bench(options: BenchOptions = {}): Promise<Benchmark> {
   } finally {
     await web.close();
   }
-  return found(await within(TIME.capacityOverdue, (stop) => threadsFed(settings.layout, stop), signal));
+  // Pictures are resized on threads other than the workers', so the workers' time tells nothing.
+  if (settings.images) return found(null);
+  return found(await within(TIME.capacityOverdue, (stop) => threadsFed(pipelineOf(settings), stop), signal));
 }
 
 /** The median trial, with what all of them broke. */
@@ -190,7 +194,10 @@ async function measure(
     { ...common, ...shape, dnsServer: web.dnsServer },
     signal,
   );
-  const { span, answers, broken } = await web.look(delays, shape.perIp);
+  const { span: serving, startedAt, answers, broken } = await web.look(delays, shape.perIp);
+  if (common.handler && trial.counts.ok === 0)
+    throw new UsageError(`--handler ${common.handler} failed on every simulated file: run bench without it`);
+  const span = Math.max(serving, trial.storedAt - startedAt);
   const rows = Array<number>(shape.channels).fill(0);
   for (const [index, site] of sites.entries()) {
     const channel = channelOf(web.addresses[index] as string, shape.channels);
@@ -205,7 +212,7 @@ async function measure(
     lanes: shape.lanes,
     seconds: round(seconds, 3),
     urls_per_second: round(answers / seconds, 1),
-    mb_per_second: round(trial.bytes / 2 ** 20 / seconds, 2),
+    mb_per_second: round((answers * web.fileSize) / 2 ** 20 / seconds, 2),
     over_limit: round(span / web.limit(delays, shape.perIp, ipDelay), 3),
     balance: round((Math.max(...rows) * shape.channels) / rows.reduce((sum, some) => sum + some), 2),
     peak_mb: Math.round(trial.peakBytes / 2 ** 20),
@@ -214,32 +221,4 @@ async function measure(
     trials: 1,
     spread_seconds: 0,
   };
-}
-
-/** The user's own politeness goes into it unchanged. */
-function commandFor({ channels, per_ip, threads, lanes }: Measurement, lists: string[], given: Options): string {
-  const kept = {
-    "--delay": given.delay,
-    "--host-delay": given.hostDelay,
-    "--ip-delay": given.ipDelay,
-    "--max-hosts": given.maxHosts,
-    "--config": given.config,
-  };
-  const politeness = Object.entries(kept).flatMap(([flag, values]) =>
-    [values ?? []].flat().flatMap((value) => [flag, String(value)]),
-  );
-  const words = [
-    ...(lists.length > 0 ? lists : ["LIST"]),
-    "-o",
-    given.output ?? "DIR",
-    "--channels",
-    channels,
-    "--per-ip",
-    per_ip,
-    "--threads",
-    threads,
-    "--lanes",
-    lanes,
-  ];
-  return ["politeget", ...words, ...politeness].map((word) => quoted(String(word))).join(" ");
 }

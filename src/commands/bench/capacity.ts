@@ -10,12 +10,12 @@ const WORK = { hosts: 50, rows: 160, fileSize: 32 * 1024 };
  * In a run with one worker thread and no delay, that thread is the busiest, and the next is the one that all workers
  * would share. Null where the system does not tell a thread's time.
  */
-export async function threadsFed(layout: Options["layout"], signal: AbortSignal): Promise<number | null> {
+export async function threadsFed(pipeline: Options, signal: AbortSignal): Promise<number | null> {
   const sites = sitesOf(Array<number>(WORK.hosts).fill(WORK.rows), { latency: 0, slow: 1, dead: 0 });
   const web = await startWeb({ sites, fileSize: WORK.fileSize });
   try {
     const urls = urlsOf(sites, web.port, "shuffled");
-    const options = { delay: 0, threads: 1, layout, dnsServer: web.dnsServer };
+    const options = { ...pipeline, delay: 0, threads: 1, dnsServer: web.dnsServer };
     // What a thread spends on starting does not grow with the list.
     const { threadSeconds: start } = await runTrial(urls.slice(0, 1), options, signal);
     const { threadSeconds: whole } = await runTrial(urls, options, signal);

@@ -7,7 +7,7 @@ import { countRows, resolveHosts } from "../plan/count-hosts.js";
 import { type Site, sitesOf, skewedSizes } from "./sites.js";
 
 /** What the polite limit of a trial should be about, in milliseconds. A longer delay is shortened to fit. */
-const TRIAL = { time: 3000, longestDelay: 1500, hosts: 400, rows: 3000 };
+const TRIAL = { time: 3000, longestDelay: 1500, hosts: 400, rows: 3000, pictures: 600 };
 
 const WEB = { slow: 5, dead: 0.02 };
 
@@ -45,7 +45,7 @@ export async function modelOf(
   const rows = hosts.reduce((sum, { fetches }) => sum + fetches, 0);
   const share = Math.min(
     1,
-    TRIAL.rows / rows,
+    (settings.images ? TRIAL.pictures : TRIAL.rows) / rows,
     ...hosts.map(({ fetches }, index) => mostRows(delays[index] as number) / fetches),
   );
   const sites = sitesOf(

@@ -29,7 +29,7 @@ export interface Measurement {
   per_ip: number;
   threads: number;
   lanes: number;
-  /** From the first request to the last answer, as the servers saw it. */
+  /** From the first request until the last file is stored. */
   seconds: number;
   urls_per_second: number;
   mb_per_second: number;
@@ -48,7 +48,17 @@ export interface Measurement {
 }
 
 export interface Benchmark {
-  web: { urls: number; hosts: number; addresses: number; slow: number; dead: number; delay_seconds: number };
+  web: {
+    urls: number;
+    hosts: number;
+    addresses: number;
+    slow: number;
+    dead: number;
+    delay_seconds: number;
+    file_bytes?: number;
+    /** The files are JPEGs, for `resize`. */
+    pictures?: boolean;
+  };
   results: Measurement[];
   /** Null if every setting broke a promise. */
   recommended: Measurement | null;

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { toPlain } from "../../model/errors.js";
 import { type DownloadOptions, Run } from "../../run/run.js";
+import { now } from "../../runtime/clock.js";
 import { keepHeapsSmall } from "../../runtime/memory.js";
 import type { OwnFigures } from "./trial.js";
 
@@ -16,10 +17,14 @@ let peakBytes = 0;
 const sample = (): number => (peakBytes = Math.max(peakBytes, process.memoryUsage.rss()));
 setInterval(sample, 50).unref();
 
-const answer = await new Run({ ...options, signal: stop.signal }).finished.then(
+let storedAt = 0;
+const run = new Run({ ...options, signal: stop.signal }).on("done", ({ outcome }) => {
+  if (outcome === "200") storedAt = now();
+});
+const answer = await run.finished.then(
   (summary): OwnFigures => {
     const { userCPUTime, systemCPUTime } = process.resourceUsage();
-    return { ...summary, peakBytes: sample(), cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
+    return { ...summary, storedAt, peakBytes: sample(), cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
   },
   (error: unknown) => ({ error: toPlain(error) }),
 );

@@ -11,6 +11,8 @@ import { watchThreads } from "./thread-times.js";
 export interface Trial extends Summary {
   peakBytes: number;
   cpuSeconds: number;
+  /** When the last file that came had been through every step, such as a resize. By the run's clock. */
+  storedAt: number;
   /** The CPU time of each thread, the most first. Empty where the system does not tell. */
   threadSeconds: number[];
 }

@@ -11,8 +11,8 @@ import type { Observed, WebAddresses, WebPlan } from "./web.js";
 process.on("disconnect", () => process.exit());
 // A terminal's Ctrl-C reaches us too, and the parent is the one to act on it.
 process.on("SIGINT", () => {});
-const [{ sites, fileSize, oneAddress, tls, pause }] = (await once(process, "message")) as [WebPlan];
-const body = Buffer.alloc(fileSize, "polite");
+const [{ sites, fileSize, file, oneAddress, tls, pause }] = (await once(process, "message")) as [WebPlan];
+const body = file ? Buffer.from(file, "base64") : Buffer.alloc(fileSize, "polite");
 const byName = new Map(sites.map((site) => [site.name, site]));
 
 let arrivals = new Map<Site, Arrival[]>();
@@ -76,6 +76,7 @@ process.on("message", ({ delays, cap }: { delays: number[]; cap: number }) => {
   process.send?.({
     answers: span.answers,
     span: Math.max(span.last - span.first, 0),
+    startedAt: performance.timeOrigin + span.first,
     leastGap: leastGap < Infinity ? leastGap : null,
     peak: Math.max(...peaks, 0),
     broken: tooSoon + peaks.filter((peak) => peak > cap).length,

@@ -6,6 +6,8 @@ import type { Site } from "./sites.js";
 export interface WebPlan {
   sites: Site[];
   fileSize: number;
+  /** What every URL gives, in base64, in place of `fileSize` bytes of text. */
+  file?: string | undefined;
   /** Put every site on 127.0.0.1, as happens anyway where that is the only loopback address. */
   oneAddress?: boolean;
   /** Speak HTTPS, with these in PEM. */
@@ -26,6 +28,8 @@ export interface Observed {
   answers: number;
   /** From the first request to the last answer. */
   span: number;
+  /** When the first request came, by the run's clock. */
+  startedAt: number;
   leastGap: number | null;
   /** The most requests at once to one address. */
   peak: number;
@@ -34,6 +38,7 @@ export interface Observed {
 }
 
 export interface Web extends WebAddresses {
+  fileSize: number;
   /** What the servers have seen since the last look, judged by each site's delay and the cap. */
   look(delays: number[], cap: number): Promise<Observed>;
   /** The polite limit of the sites that answer, in milliseconds. */
@@ -46,6 +51,7 @@ export async function startWeb(plan: WebPlan): Promise<Web> {
   const where = await ask<WebAddresses>(child, plan);
   return {
     ...where,
+    fileSize: plan.fileSize,
     look: (delays, cap) => ask<Observed>(child, { delays, cap }),
     limit(delays, cap, ipDelay = 0) {
       const demands = plan.sites.flatMap(({ name, rows, latency }, index) =>
