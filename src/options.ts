@@ -138,6 +138,12 @@ export const GROUPS = {
       shown: "30m, plus the file's length at 10 KiB/s",
       help: "Longest time for one file",
     },
+    stopAfter: {
+      kind: aboveZero(duration),
+      shown: "no limit",
+      once: true,
+      help: "End the run after this long, with its archives closed and uploaded (exit 3); the same command goes on",
+    },
     maxWait: { kind: duration, default: "10m", help: "Longest pause that a host may ask for and be waited out" },
     acceptType: {
       kind: kinds.mediaTypes,

@@ -48,7 +48,7 @@ export const get: Command = {
       await run.finished.catch(() => {});
       screen.close();
       const { counts } = run.progress();
-      if ((signal.aborted || error instanceof HaltError) && counts.pending > 0)
+      if ((signal.aborted || error instanceof HaltError) && Object.values(counts).some((count) => count > 0))
         screen.say(...stoppingLines(counts, again));
       throw error;
     }

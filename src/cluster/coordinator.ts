@@ -19,6 +19,9 @@ import { RemoteChannel } from "./remote-channel.js";
 /** Joiners that wait for a run all answer within this time, so that channels are shared out once. */
 const ROLL_CALL = 600;
 
+/** A run that finishes waits this long for its joiners' last results. Their workers take up to a second to stop. */
+const LAST_RESULTS = { most: 1500, check: 10 };
+
 export class Coordinator implements Channels {
   readonly lanes: number;
   readonly #settings: Settings;
@@ -28,6 +31,8 @@ export class Coordinator implements Channels {
   readonly #channels: RemoteChannel[];
   /** When each was last heard, in the order that they came. */
   readonly #joiners = new Map<string, number>();
+  /** Those that have sent their last results. */
+  readonly #stopped = new Set<string>();
   #redis: RedisLink | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #flushing: NodeJS.Immediate | undefined;
@@ -92,6 +97,8 @@ export class Coordinator implements Channels {
       await redis.removeKeys(prefix);
     };
     await briefly(leave());
+    const isAwaited = (): boolean => finished && [...this.#joiners.keys()].some((joiner) => !this.#stopped.has(joiner));
+    for (const end = now() + LAST_RESULTS.most; isAwaited() && now() < end; ) await sleep(LAST_RESULTS.check);
     this.#session = undefined;
     redis.close();
   }
@@ -155,13 +162,14 @@ export class Coordinator implements Channels {
     this.#listener.writer({ kind: "gone", writer: joiner });
   }
 
-  #hear({ session, joiner, channels, threadStats, needs, halt }: JoinerReport): void {
+  #hear({ session, joiner, channels, threadStats, needs, halt, stopped }: JoinerReport): void {
     if (session !== this.#session?.id) return;
     if (this.#session.sharesAt === Infinity) this.#session.sharesAt = now() + ROLL_CALL;
     this.#heardAt = now();
     this.#joiners.set(joiner, this.#heardAt);
     for (const [channel, lease, reports] of channels) this.#channels[channel]?.hear(joiner, lease, reports);
     for (const [thread, stats] of threadStats) this.#listener.stats(`${joiner} ${thread}`, stats);
+    if (stopped) this.#stopped.add(joiner);
     if (needs) this.#listener.writer(needs);
     if (halt) this.#listener.halt(fromPlain(halt));
     this.#flushing ??= setImmediate(() => this.#flush());

@@ -46,6 +46,8 @@ export interface JoinerReport {
   /** It needs an archive to fill. */
   needs?: Extract<WriterEvent, { kind: "needs" }> | undefined;
   halt?: PlainError | undefined;
+  /** Its workers have stopped, so it has no more results than these. */
+  stopped?: true;
 }
 
 /** From `get` to one joiner. */

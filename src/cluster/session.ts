@@ -108,7 +108,7 @@ export class Session {
 
   async close(inGoodOrder: boolean): Promise<void> {
     await this.#channels.close();
-    this.#tell();
+    this.#tell({ stopped: true });
     await this.#leases.close(inGoodOrder);
     clearTimeout(this.#telling);
     this.#redis.unsubscribe(this.#names.joiner(this.id));
@@ -166,7 +166,7 @@ export class Session {
     );
   }
 
-  #tell(more: Pick<JoinerReport, "needs" | "halt"> = {}): void {
+  #tell(more: Pick<JoinerReport, "needs" | "halt" | "stopped"> = {}): void {
     clearTimeout(this.#telling);
     this.#telling = undefined;
     const channels = [...this.#held].map(([channel, held]): JoinerReport["channels"][number] => [

@@ -32,6 +32,7 @@ import { readTotals } from "./tables/results.js";
 import { RobotsTable } from "./tables/robots.js";
 import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
+import { markResumable, workLeft } from "./turn.js";
 import { type Buckets, makeUploader } from "./uploading.js";
 
 const FORECAST_EVERY = 1000;
@@ -61,10 +62,12 @@ export class Frontier {
   readonly #robots: RobotsPolicy | undefined;
   /** The fetches of which an earlier run has left a part. */
   readonly #partials: Set<number>;
-  readonly #alarm = new Alarm(() => this.change(() => {}));
+  readonly #alarm = new Alarm(() => this.#wake());
   readonly #supplyFrom = now() + HEAD_START;
   /** Something has failed half-way, so nothing more may be committed. */
   #broken = false;
+  /** There are no more turns. A run that finishes early is `over` before this, and needs turns for its uploads. */
+  #closed = false;
   #held = false;
   #firstHost: string | undefined;
   #committedAt = 0;
@@ -102,7 +105,7 @@ export class Frontier {
       request: (fetch) => this.change(() => this.#admission.defer(fetch, "hop")),
     });
     this.#uploader = makeUploader(db, settings, buckets, {
-      changed: () => this.change(() => {}),
+      changed: () => this.#wake(),
       recall: () => post({ kind: "supply", supply: flatSupply(this.#admission.recallAll()) }),
       fail: (error) => this.#fail(error, false),
     });
@@ -121,15 +124,17 @@ export class Frontier {
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
     if (message.kind === "requests") return this.#importer.request(message.requests);
-    if (message.kind === "end") this.#importer.endRequests();
+    if (message.kind === "end" && !this.over) this.#importer.endRequests();
+    if (message.kind === "finish") this.#endIntake();
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);
       else if (message.kind === "rules") this.#admission.setRules(message.rules);
       else if (message.kind === "hold") this.#held = message.hold;
-      else this.#importer.open = false;
-      if (!this.over) this.#turn();
+      else if (message.kind === "finish") this.#commit();
+      else if (!this.over) this.#importer.open = false;
     });
+    this.#wake();
   }
 
   change(work: () => void): void {
@@ -149,9 +154,8 @@ export class Frontier {
 
   /** Saves all that can be saved. */
   async close(): Promise<void> {
-    this.#held = true;
-    this.#importer.flush();
-    this.over = true;
+    this.#endIntake();
+    this.#closed = true;
     this.#alarm.clear();
     this.#uploader?.close();
     await this.#importer.existing.close();
@@ -165,6 +169,16 @@ export class Frontier {
     clearTemporary(this.#settings.output);
   }
 
+  #endIntake(): void {
+    this.#held = true;
+    this.#importer.flush();
+    this.over = true;
+  }
+
+  #wake(): void {
+    if (!this.#closed) this.#attempt(() => this.#turn());
+  }
+
   #makePlacer(): Placer {
     const hooks: PlacerHooks = {
       record: (result, place) => this.#recorder.add(result, place),
@@ -174,7 +188,7 @@ export class Frontier {
         if (this.#broken) throw new Error("the frontier has failed");
         this.#commit();
       },
-      changed: () => this.change(() => {}),
+      changed: () => this.#wake(),
       uploads: this.#uploader,
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
@@ -191,7 +205,7 @@ export class Frontier {
   }
 
   #fail(error: unknown, broken = true): void {
-    this.over = true;
+    this.over = this.#closed = true;
     this.#broken ||= broken;
     this.post({ kind: "failed", error: toPlain(haltForDisk(this.#settings.output, error)) });
   }
@@ -217,34 +231,26 @@ export class Frontier {
   #turn(): void {
     const { read, open } = this.#importer;
     const { queue, hosts } = this.#tables;
-    const at = now();
-    const onDisk = this.#importer.existing.left;
+    const [at, onDisk] = [now(), this.#importer.existing.left];
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
-    const isEarly = !read && at < this.#supplyFrom;
+    const isHeadStart = !read && at < this.#supplyFrom;
     if (at >= this.#commitAt) this.#commit();
     const isBehind = this.#placer.waiting >= MOST_UNPLACED || !!this.#uploader?.isFull;
-    const isSupplying = !this.#held && !isEarly && !lacksFirstHost && !isBehind;
+    const isSupplying = !this.over && !this.#held && !isHeadStart && !lacksFirstHost && !isBehind;
     if (isSupplying) this.#supply(at);
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {
       this.#forecastAt = at;
-      const uploads = this.#uploader && { ...this.#uploader.left, holds: this.#uploader.isFull || queue.size === 0 };
-      const forecast = {
-        ...this.#admission.forecast(at, queue.size),
-        complete,
-        fetches: queue.size,
-        hosts: hosts.count,
-        onDisk,
-        uploads,
-      };
-      this.post({ kind: "forecast", forecast });
+      const work = { ...workLeft(this.#tables, this.#uploader), complete, onDisk };
+      this.post({ kind: "forecast", forecast: { ...this.#admission.forecast(at, queue.size), ...work } });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (onDisk.files > 0 || this.#uploader?.left.items) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
-    if (isEarly) this.#alarm.set(this.#supplyFrom);
+    if (isHeadStart) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
-    if (complete && (this.#listsOnly || queue.size + onDisk.files === 0)) this.#finishing ??= this.#finish();
+    const isDone = complete && (this.#listsOnly || queue.size + onDisk.files === 0);
+    if (isDone || (this.over && this.#placer.waiting === 0)) this.#finishing ??= this.#finish(!isDone);
   }
 
   get #commitAt(): number {
@@ -256,13 +262,8 @@ export class Frontier {
   #supply(at: number): void {
     const { supply, refused } = this.#admission.supply(at);
     for (const result of refused) this.#take(result);
-    if (this.#partials.size > 0) {
-      for (const fetch of supply.refills.flatMap(({ fetches }) => fetches)) {
-        if (fetch.kind === "file" && this.#partials.delete(fetch.id)) fetch.resume = true;
-      }
-    }
-    if (Object.values(supply).some(({ length }) => length > 0))
-      this.post({ kind: "supply", supply: flatSupply(supply) });
+    markResumable(supply, this.#partials);
+    if (Object.values(supply).some(({ length }) => length)) this.post({ kind: "supply", supply: flatSupply(supply) });
   }
 
   #commit(): void {
@@ -283,14 +284,14 @@ export class Frontier {
     this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
   }
 
-  async #finish(): Promise<void> {
-    const { staleFiles } = this.#recorder;
-    if (staleFiles > 0)
-      this.post({ kind: "warning", text: `${staleFiles} could not be refreshed: the old files stay` });
+  async #finish(isEarly: boolean): Promise<void> {
+    const stale = this.#recorder.staleFiles;
+    if (stale > 0) this.post({ kind: "warning", text: `${stale} could not be refreshed: the old files stay` });
     try {
-      await this.#placer.finish();
+      await this.#placer.seal?.();
+      if (!isEarly) await this.#placer.finish?.();
       await this.#uploader?.finish();
-      if (!this.#broken && !this.#uploader?.left.items) this.post({ kind: "finished" });
+      if (!this.#broken && !this.#uploader?.left.items) this.post({ kind: "finished", isEarly });
     } catch (error) {
       this.#fail(error);
     }

@@ -30,6 +30,8 @@ export type ToFrontier =
   | { kind: "end" }
   /** Nothing is handed out while the reader of results is far behind. */
   | { kind: "hold"; hold: boolean }
+  /** No more results will come: the run is to finish with those that it has. */
+  | { kind: "finish" }
   | { kind: "stop" };
 
 export type FromFrontier =
@@ -43,7 +45,7 @@ export type FromFrontier =
   | { kind: "note" | "warning"; text: string }
   /** A sitemap of an index could not be read. */
   | { kind: "unreadSitemap" }
-  /** Every row has its result. */
-  | { kind: "finished" }
+  /** What is stored is sealed and uploaded. Unless `isEarly`, the lists are read and every row has its result. */
+  | { kind: "finished"; isEarly: boolean }
   | { kind: "closed" }
   | { kind: "failed"; error: PlainError };

@@ -13,6 +13,7 @@ import type { ChannelListener, Channels } from "../pool/channels.js";
 import { LocalChannels } from "../pool/local-channels.js";
 import { Producer } from "../producer/producer.js";
 import { now } from "../runtime/clock.js";
+import { Condition } from "../runtime/condition.js";
 import { readHosts } from "../settings/config.js";
 import type { HostOptions } from "../settings/hosts.js";
 import { type Settings, settle } from "../settings/settings.js";
@@ -24,6 +25,7 @@ import { type Progress, ProgressMeter } from "./progress.js";
 import { ResultStream } from "./result-stream.js";
 import { Steering } from "./steering.js";
 import { type Summary, summarise } from "./summary.js";
+import { callAt, timeIsUp } from "./time-limit.js";
 
 export interface DownloadOptions extends Options {
   /**
@@ -59,7 +61,9 @@ export class Run implements AsyncIterable<Result> {
   #chancesToAdvise = 5;
   #unreadSitemaps = 0;
   #ending: { error?: unknown } | undefined;
-  #onEnding = (): void => {};
+  readonly #stopped = new Condition();
+  /** The frontier has sealed and uploaded all that it has. */
+  #finish: { isEarly: boolean } | undefined;
 
   /** `listsOnly` is for `plan`. */
   constructor({ lists: named, signal, hosts, ...options }: DownloadOptions, listsOnly = false) {
@@ -113,9 +117,6 @@ export class Run implements AsyncIterable<Result> {
   }
 
   async #run(options: Options, lists: string[] | undefined, listsOnly: boolean): Promise<Summary> {
-    const ended = new Promise<void>((resolve) => {
-      this.#onEnding = resolve;
-    });
     const usage = performance.eventLoopUtilization();
     try {
       const start = await prepare(options, lists, listsOnly);
@@ -124,7 +125,7 @@ export class Run implements AsyncIterable<Result> {
     } catch (error) {
       this.#stop({ error });
     }
-    if (!this.#ending) await ended;
+    await this.#until(() => !!this.#ending);
     this.#added.flush();
     for (const cleanUp of this.#cleanUps.reverse()) {
       await Promise.resolve()
@@ -133,8 +134,9 @@ export class Run implements AsyncIterable<Result> {
     }
     this.#results.end();
     this.#added.release();
-    if (this.#ending && "error" in this.#ending) throw this.#ending.error;
+    if (this.#hasFailed) throw this.#ending?.error;
     const { totals, settings, bytes, results, startedAt } = this.#meter;
+    if (this.#finish?.isEarly) throw timeIsUp(settings as Settings);
     const effort = {
       bytes,
       results,
@@ -179,6 +181,7 @@ export class Run implements AsyncIterable<Result> {
     this.#frontier = frontier;
     this.#cleanUps.push(
       () => frontier.close(),
+      () => this.#finishEarly(),
       () => producer.close(),
     );
     for (const message of this.#early.splice(0)) frontier.send(message);
@@ -186,7 +189,24 @@ export class Run implements AsyncIterable<Result> {
     const channels: Channels = new ChannelsClass(settings, listener);
     this.#channels = channels;
     this.#meter.lanes = channels.lanes;
-    this.#cleanUps.push(() => channels.close(!("error" in (this.#ending ?? {}))));
+    this.#cleanUps.push(() => channels.close(!this.#hasFailed));
+    if (settings.stopAfter && !start.listsOnly)
+      this.#cleanUps.push(callAt(this.#meter.startedAt + settings.stopAfter, () => this.#stop({})));
+  }
+
+  /** After `--stop-after`, when the last results are with the frontier. A signal or a failure ends the wait. */
+  async #finishEarly(): Promise<void> {
+    const isSettled = (): boolean => !!this.#finish || this.#hasFailed;
+    if (!isSettled()) this.#send({ kind: "finish" });
+    await this.#until(isSettled);
+  }
+
+  async #until(holds: () => boolean): Promise<void> {
+    while (!holds()) await this.#stopped.wait();
+  }
+
+  get #hasFailed(): boolean {
+    return !!this.#ending && "error" in this.#ending;
   }
 
   #steer({ settings, remember, goingOn }: FrontierStart, options: Options): void {
@@ -212,8 +232,8 @@ export class Run implements AsyncIterable<Result> {
 
   /** The first cause counts, except that an error counts before a clean end. */
   #stop(ending: { error?: unknown }): void {
-    if (!this.#ending || !("error" in this.#ending)) this.#ending = ending;
-    this.#onEnding();
+    if (!this.#hasFailed) this.#ending = ending;
+    this.#stopped.notify();
   }
 
   #hear(message: FromFrontier, producer: Producer, settings: Settings): void {
@@ -245,6 +265,7 @@ export class Run implements AsyncIterable<Result> {
         this.#unreadSitemaps++;
         return;
       case "finished":
+        this.#finish = message;
         return this.#stop({});
       case "failed":
         return this.#stop({ error: fromPlain(message.error) });

@@ -56,8 +56,10 @@ export interface Placer {
   /** Just before, and just after, each commit. */
   save?(): void;
   committed?(): void;
-  /** Every row has its result. */
-  finish(): Promise<void>;
+  /** No more results will come in this run: it gives what it has filled its final form. */
+  seal?(): Promise<void>;
+  /** After that, if every row has its result. */
+  finish?(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -10,6 +10,7 @@ import { join } from "../../dist/src/commands/join.js";
 import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
 import { noise, reply, slowly } from "../support/answers.js";
+import { statsSums } from "../support/archives.js";
 import { lacksStore, startStore } from "../support/bucket.js";
 import { certificateFor } from "../support/certificates.js";
 import { leastGap } from "../support/meter.js";
@@ -93,6 +94,20 @@ test("Redis in cluster mode serves a run", { skip }, async (t) => {
   spawnSync("redis-cli", ["-p", new URL(c.url).port, "-a", "s3cret", "cluster", "addslotsrange", 0, 16383]);
   await server.until(() => server.stdout.includes("Cluster state changed: ok"));
   await c.assertEndsWell(await c.join(), c.get());
+});
+
+test("--stop-after seals the archives of all joiners, and they exit", { skip }, async (t) => {
+  const c = await cluster(t, 100);
+  await c.startRedis();
+  const joiners = [await c.join(), await c.join()];
+  const run = c.get("--layout", "tar", "--shard-size", 50, "--stop-after", "5s");
+  const ended = await Promise.all([run, ...joiners].map((program) => program.ended));
+  const { ok, pending } = await c.s.status();
+  assert.deepEqual([...ended.map(({ code }) => code), c.keys()], [3, 0, 0, ""]);
+  assert.ok(ok > 0 && pending > 0);
+  assert.deepEqual(statsSums(c.s.out), [ok, ok, 0, 0]);
+  const numbers = c.s.files().flatMap((name) => (name.endsWith(".tar") ? Number.parseInt(name, 10) : []));
+  assert.deepEqual(numbers, [...numbers.keys()]);
 });
 
 test("rediss:// names its host in the handshake", async (t) => {

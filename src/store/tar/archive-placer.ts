@@ -138,7 +138,7 @@ export class ArchivePlacer implements Placer {
     this.#unsaved.clear();
   }
 
-  async finish(): Promise<void> {
+  async seal(): Promise<void> {
     await this.#assigning;
     for (const filling of [...this.#filling.values()]) this.#takeBack(filling, this.#settings.redis !== undefined);
     for (const archive of [...this.#idle.keys()])
