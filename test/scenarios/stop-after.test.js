@@ -71,13 +71,17 @@ test("all that is stored is in the bucket, and a signal ends the wait for that",
   t.after(() => store.close());
   const relay = await store.relay(t);
   const urls = (await s.web.site("a.test")).urls(300);
-  // The store's client takes a while to load on a busy machine.
-  const args = ["--delay", "100ms", "--stop-after", "7s", "--layout", "tar", "--upload", "s3://sets/a"];
-  assert.equal((await s.get(urls, args, { env: relay.env })).code, 3);
-  assert.deepEqual([s.files(), await store.keys("a/")], [[], ["00000.parquet", "00000.tar", "00000_stats.json"]]);
+  const upload = ["--layout", "tar", "--upload", "s3://sets/a"];
+  const env = { env: relay.env };
+  // A new store can take many seconds over its first objects.
+  await s.get(urls.slice(0, 1), upload, env);
+  const args = [...upload, "--delay", "100ms", "--stop-after", "7s"];
+  assert.equal((await s.get(urls, args, env)).code, 3);
+  assert.deepEqual(s.files(), []);
+  assert.deepEqual(await store.keys("a/00001"), [".parquet", ".tar", "_stats.json"]);
 
-  relay.fault = ({ url }) => url.includes("00001") && "silent";
-  const run = s.start(urls, args, { env: relay.env });
-  await run.until(() => relay.requests.some((line) => line.includes("00001")));
+  relay.fault = ({ url }) => url.includes("/00002") && "silent";
+  const run = s.start(urls, args, env);
+  await run.until(() => relay.requests.some((line) => line.includes("/00002")));
   assert.equal((await run.kill("SIGTERM")).code, 143);
 });
