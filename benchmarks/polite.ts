@@ -49,12 +49,16 @@ export async function polite(): Promise<string[]> {
   const demands = live.map(({ name, server, rows }) => ({
     name,
     address: String(server),
+    rows,
     requests: rows,
+    firstDelay: DELAY,
     delay: DELAY,
+    onCores: 0,
     cap: 1,
     latency: LATENCY,
   }));
-  const oneAtATime = await simulate(demands, settle({ channels: 1, perIp: 1, lanes: 1 }).settings, 0);
+  const { settings } = settle({ channels: 1, perIp: 1, lanes: 1 });
+  const { all: oneAtATime } = await simulate(demands, settings, { transfer: 0, least: last.limit });
   return [
     `${showCount(urls)} URLs on ${showCount(SIZES.length)} hosts, delay ${DELAY} ms, latency ${LATENCY} ms, polite limit ${last.limit / 1000} s`,
     ...showTable(rows),

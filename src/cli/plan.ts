@@ -1,4 +1,4 @@
-import { ASSUMPTIONS, CONNECTION_SPEED } from "../commands/plan/options.js";
+import { ASSUMPTIONS, CONNECTION_SPEED, CORES } from "../commands/plan/options.js";
 import type { Plan } from "../index.js";
 import { GROUPS } from "../options.js";
 import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
@@ -14,18 +14,20 @@ const CAUSES: Record<NonNullable<Plan["limited_by"]>, string> = {
   lanes: "the number of lanes",
   bandwidth: "bandwidth",
   "max-hosts": "--max-hosts",
+  cpu: "the CPU",
 };
 
 export const plan: Command = {
   operands: "[LIST...]",
   summary: "Predict a run's time and what sets it. It resolves hosts, and fetches only the lists of -i",
   options: {
-    Assumptions: { ...ASSUMPTIONS, connectionSpeed: CONNECTION_SPEED },
+    Assumptions: { ...ASSUMPTIONS, connectionSpeed: CONNECTION_SPEED, cores: CORES },
     ...GROUPS,
     Watching: { ...GROUPS.Watching, json: { kind: flag, help: "Print the plan as one JSON object" } },
   },
   examples: [
     ["politeget plan urls.txt --delay 500ms --file-size 200k --bandwidth 50M", "Predict a run on a 50 MB/s line"],
+    ["politeget plan urls.txt --min-delay 10ms --resize border --cores 16", "Predict an image job on a larger machine"],
   ],
   async run(lists, options, signal) {
     const found = await onThread(signal, "plan", { ...options, lists });
@@ -37,7 +39,7 @@ export const plan: Command = {
 
 function inWords(found: Plan): string[] {
   const { rows, invalid, hosts, unresolved, addresses, seconds, limit_seconds } = found;
-  const { bottleneck, limited_by, advice, slowest, channels } = found;
+  const { bottleneck, limited_by, advice, slowest, channels, at_best, assumptions = [] } = found;
   const inBrackets = (count: number, what: string): string => (count > 0 ? ` (${showCount(count)} ${what})` : "");
   const head = `${plural(rows, "row")}${inBrackets(invalid, "invalid")} on ${plural(hosts, "host")}${inBrackets(unresolved, "unresolved")} at ${plural(addresses, "address", "addresses")}`;
   if (!limited_by) return [head, "There is nothing to fetch."];
@@ -50,11 +52,27 @@ function inWords(found: Plan): string[] {
   ]);
   return [
     head,
-    `The run takes about ${showSeconds(seconds)}. The polite limit is ${showSeconds(limit_seconds)}.`,
+    `The run takes about ${showSeconds(seconds)}${at_best?.given ? " at best" : ""}. The polite limit is ${showSeconds(limit_seconds)}.`,
     `What sets the time: ${cause}${cause.endsWith(" of") ? ` ${bottleneck}` : ""}.${advice ? ` ${advice}` : ""}`,
+    "",
+    ...tails(found),
     "",
     ...showTable([["Slowest", "rows", "time", "by"], ...limits], [0, 3]),
     "",
     `Rows by channel: ${channels.map(showCount).join("  ")}`,
+    "",
+    "Assumed:",
+    ...assumptions.map((sentence) => `  ${sentence}`),
   ];
+}
+
+function tails({ tail, at_best }: Plan): string[] {
+  const line = (name: string, { p90, p99, all }: NonNullable<Plan["tail"]>): string[] => [
+    `  ${name}`,
+    ...[p90, p99, all].map(showSeconds),
+  ];
+  const lines = [["Rows done", "90%", "99%", "all"]];
+  if (tail && !at_best?.given) lines.push(line("this run", tail));
+  if (at_best) lines.push(line(`with --min-delay ${showSeconds(at_best.min_delay)}, at best`, at_best.tail));
+  return showTable(lines);
 }

@@ -1,15 +1,17 @@
 /** Predicts a run without fetching any of its rows. */
+import { availableParallelism } from "node:os";
 import { UsageError } from "../../model/errors.js";
 import { channelOf } from "../../producer/route.js";
-import { liftingOption } from "../../run/advice.js";
-import { showSeconds } from "../../runtime/units.js";
-import { ruleFor } from "../../settings/hosts.js";
-import { parseValue, type Settings, settle } from "../../settings/settings.js";
+import { shorterMinDelay } from "../../run/advice.js";
+import { parseValue, readOptions, settle } from "../../settings/settings.js";
+import { type Cause, explain } from "./advice.js";
+import { assumptionsInWords } from "./assumptions.js";
 import { countRows, resolveHosts } from "./count-hosts.js";
-import { type Bound, bounds, type Demand } from "./limit.js";
-import { CONNECTION_SPEED, type PlanOptions, parseAssumptions } from "./options.js";
-import { addSending } from "./sending.js";
-import { simulate } from "./simulation.js";
+import { costsOf, USUAL_FILE_SIZE } from "./cpu.js";
+import type { Bound } from "./limit.js";
+import { CONNECTION_SPEED, CORES, type PlanOptions, parseAssumptions } from "./options.js";
+import { type Prediction, type Predictor, predict, type Setup } from "./prediction.js";
+import type { Tail } from "./simulation.js";
 
 export interface Plan {
   /** Invalid ones too. */
@@ -19,13 +21,14 @@ export interface Plan {
   hosts: number;
   unresolved: number;
   addresses: number;
+  /** With `minDelay`, at best. */
   seconds: number;
-  /** No downloader that keeps the delay and the cap can finish sooner. */
+  /** No downloader that keeps the cap and the delay, or `minDelay` if given, can finish sooner. */
   limit_seconds: number;
   /** The host or address that sets that limit. */
   bottleneck: string | null;
   /** What sets `seconds`, and the option that would lift it. */
-  limited_by: Bound["cause"] | "lanes" | "bandwidth" | "max-hosts" | null;
+  limited_by: Cause | null;
   advice: string | null;
   /** The hosts and addresses that need the most time. */
   slowest: { name: string; cause: Bound["cause"]; rows: number; seconds: number }[];
@@ -33,16 +36,30 @@ export interface Plan {
   channels: number[];
   /** What was detected of the lists, and any warnings. */
   notes: string[];
+  /** The seconds until 90%, 99% and all of the rows to fetch are done. */
+  tail?: Tail;
+  /** The same at best with a `--min-delay` of so many seconds: the given one, else one to try. Null for a very short delay. */
+  at_best?: { min_delay: number; given: boolean; tail: Tail } | null;
+  /** The CPU time of all cores together. */
+  cpu_seconds?: number;
+  /** What the prediction rests on, in sentences. */
+  assumptions?: string[];
 }
 
-const SLOWEST = 6;
+const inSeconds = (time: number): number => Math.round(time) / 1000;
 
-/** A run within this much of the polite limit is held back by politeness alone. */
-const NEAR = 1.1;
+const tailOf = ({ tail: { p90, p99, all } }: Prediction): Tail => ({
+  p90: inSeconds(p90),
+  p99: inSeconds(p99),
+  all: inSeconds(all),
+});
 
 export async function plan(given: PlanOptions): Promise<Plan> {
-  const { lists = [], latency, fileSize, bandwidth, connectionSpeed, signal, ...options } = given;
-  const { settings } = settle(options);
+  const { lists = [], latency, fileSize, bandwidth, connectionSpeed, cores: givenCores, signal, ...options } = given;
+  const cores = parseValue("cores", CORES.kind, givenCores ?? availableParallelism());
+  // The defaults of these two follow the cores, which may be another machine's.
+  const { perIp, channels = Math.max(4, Math.ceil(cores / perIp)), threads = cores } = readOptions(options);
+  const settings = { ...settle(options).settings, channels, threads: Math.min(threads, channels * perIp) };
   const assumed = parseAssumptions({ latency, fileSize, bandwidth });
   if (lists.length + settings.input.length === 0) throw new UsageError("name a list to plan for");
   if (assumed.bandwidth && assumed.fileSize === undefined)
@@ -51,78 +68,49 @@ export async function plan(given: PlanOptions): Promise<Plan> {
     connectionSpeed === undefined ? undefined : parseValue("connectionSpeed", CONNECTION_SPEED.kind, connectionSpeed);
   if (speed && assumed.fileSize === undefined)
     throw new UsageError("--connection-speed needs --file-size, to know how much there is to fetch");
+  const cpu = await costsOf(settings, assumed.fileSize ?? USUAL_FILE_SIZE);
   const counted = await countRows(lists, options, signal);
   await resolveHosts(counted, settings, signal);
 
-  const channels = Array<number>(settings.channels).fill(0);
-  const demands = counted.hosts.flatMap(({ name, address, fetches }): Demand | [] => {
-    if (address === undefined) return [];
-    const { delay = settings.delay, perIp: cap = settings.perIp } = ruleFor(name, settings.hosts);
-    const channel = channelOf(address, settings.channels);
-    channels[channel] = (channels[channel] as number) + fetches;
-    return { name, address, delay, cap, latency: assumed.latency, requests: fetches + Number(settings.robots) };
-  });
-  if (speed && assumed.fileSize) {
-    const isLarge = assumed.fileSize > (settings.split ?? Infinity);
-    const overFtp = new Set(counted.hosts.filter(({ url }) => url.startsWith("ftp")).map(({ name }) => name));
-    addSending(demands, (assumed.fileSize / speed) * 1000, settings.ipDelay, {
-      files: ({ requests }) => requests - Number(settings.robots),
-      canSplit: ({ name }) => isLarge && !overFtp.has(name),
-    });
+  const setup: Setup = { ...settings, ...assumed, connectionSpeed: speed, cores, cpu };
+  const predictWith: Predictor = (change) => predict(counted.hosts, { ...setup, ...change }, signal);
+  const run = await predictWith({});
+  const minDelay = settings.minDelay ?? shorterMinDelay(settings);
+  const best = minDelay === settings.minDelay ? run : await predictWith({ minDelay });
+  // A simulation takes seconds on a long list, so the advice does not repeat that one.
+  const explanation = await explain(setup, run, async (change) =>
+    minDelay !== undefined && change.minDelay === minDelay ? best : predictWith(change),
+  );
+
+  const rowsByChannel = Array<number>(channels).fill(0);
+  const addresses = new Set<string>();
+  for (const { address, fetches } of counted.hosts) {
+    if (address === undefined) continue;
+    const channel = channelOf(address, channels);
+    rowsByChannel[channel] = (rowsByChannel[channel] as number) + fetches;
+    addresses.add(address);
   }
-  const rate = Math.min(assumed.bandwidth ?? Infinity, settings.limitRate ?? Infinity);
-  const transfer = ((assumed.fileSize ?? 0) / rate) * 1000;
-  const time = await simulate(demands, settings, transfer, signal);
-  const slowest = bounds(demands, settings.ipDelay, SLOWEST);
-  const onTheLink = transfer * channels.reduce((sum, rows) => sum + rows);
   return {
     rows: counted.rows,
     invalid: counted.invalid,
     hosts: counted.hosts.length,
-    unresolved: counted.hosts.length - demands.length,
-    addresses: new Set(demands.map(({ address }) => address)).size,
-    seconds: Math.round(time) / 1000,
-    limit_seconds: Math.round(slowest[0]?.time ?? 0) / 1000,
-    bottleneck: slowest[0]?.name ?? null,
-    ...explain(slowest, time, onTheLink, settings, rate),
-    slowest: slowest.map(({ name, cause, requests, time }) => ({
+    unresolved: counted.hosts.filter(({ address }) => address === undefined).length,
+    addresses: addresses.size,
+    seconds: inSeconds(run.tail.all),
+    limit_seconds: inSeconds(run.slowest[0]?.time ?? 0),
+    bottleneck: run.slowest[0]?.name ?? null,
+    ...explanation,
+    slowest: run.slowest.map(({ name, cause, requests, time }) => ({
       name,
       cause,
       rows: requests,
-      seconds: Math.round(time) / 1000,
+      seconds: inSeconds(time),
     })),
-    channels,
+    channels: rowsByChannel,
     notes: counted.notes,
+    tail: tailOf(run),
+    at_best: minDelay === undefined ? null : { min_delay: minDelay / 1000, given: best === run, tail: tailOf(best) },
+    cpu_seconds: inSeconds(run.work),
+    assumptions: assumptionsInWords(setup),
   };
-}
-
-function explain(
-  [first, next]: Bound[],
-  time: number,
-  onTheLink: number,
-  settings: Settings,
-  rate: number,
-): Pick<Plan, "limited_by" | "advice"> {
-  if (!first) return { limited_by: null, advice: null };
-  const { lanes, perIp, maxHosts, ipDelay, limitRate, delay, hosts } = settings;
-  if (time > first.time * NEAR) {
-    if (onTheLink * 2 > time)
-      return {
-        limited_by: "bandwidth",
-        advice:
-          rate === limitRate ? "Raise --limit-rate" : "Only more bandwidth, or more machines (--redis), would lift it",
-      };
-    if (maxHosts) return { limited_by: "max-hosts", advice: `Raise --max-hosts above ${maxHosts}` };
-    return {
-      limited_by: "lanes",
-      advice: `Use --lanes ${Math.min(Math.ceil((lanes * time) / first.time), 16 * lanes)}, or more channels`,
-    };
-  }
-  const { name, cause, requests } = first;
-  const lift = {
-    delay: () => liftingOption(name, requests, ruleFor(name, hosts).delay ?? delay, next?.time ?? 0).option,
-    cap: () => `--per-ip ${perIp * 2}`,
-    "ip-delay": () => `--ip-delay ${showSeconds(ipDelay / 2000).replaceAll(" ", "")}`,
-  };
-  return { limited_by: cause, advice: requests > 1 ? `If the site allows it, use ${lift[cause]()}` : null };
 }
