@@ -8,6 +8,9 @@ const FEW = 5;
 /** A host is far beyond the rest if it takes this many times as long, and long enough to matter. */
 const FAR = { times: 3, least: 120_000 };
 
+/** An option is named only if it shortens the run by this factor. */
+export const GAIN = 1.1;
+
 /** The `--min-delay` to suggest: 100 requests a second, which only large sites show room for. */
 const MIN_DELAY = 10;
 

@@ -23,7 +23,7 @@ test("a plan shows the tail, and what --min-delay would give at best", async (t)
   const { tail, at_best, advice } = await predict({});
   assert.deepEqual(tail, { p90: 99.1, p99: 189.1, all: 199.1 });
   assert.ok(at_best.tail.all > 5 && at_best.tail.all < 20, "the host has to come down from 1 s first");
-  assert.match(advice, /^At best, --min-delay 10ms .*--host-delay 127\.1\.0\.0=50ms/);
+  assert.match(advice, /^At best, --min-delay 10ms would/);
 
   const given = await predict({ minDelay: "10ms" });
   assert.deepEqual([given.at_best, given.seconds], [{ ...at_best, given: true }, at_best.tail.all]);
@@ -45,7 +45,8 @@ test("a host with a delay of its own earns nothing, and --min-delay is not advis
 test("following a piece of advice gives the time that it names", async (t) => {
   const { predict } = await listOf(t, [40, ...Array(200).fill(2)]);
   const cases = [
-    ["delay", {}, /--host-delay (\S+)/, (hostDelay) => ({ hostDelay })],
+    ["delay", {}, /--min-delay (\S+)/, (minDelay) => ({ minDelay })],
+    ["delay", { hostDelay: "127.1.0.0=1s" }, /--host-delay (\S+)/, (hostDelay) => ({ hostDelay })],
     ["cap", { delay: 0 }, /--per-ip (\d+)/, (perIp) => ({ perIp: Number(perIp) })],
     ["ip-delay", { delay: 0, ipDelay: "1s" }, /--ip-delay (\S+)/, (ipDelay) => ({ ipDelay })],
     ["lanes", { delay: 0, channels: 1, lanes: 1 }, /--lanes (\d+)/, (lanes) => ({ lanes: Number(lanes) })],

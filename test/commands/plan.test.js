@@ -25,7 +25,7 @@ test("a plan names what sets the time, and the option that would lift it", async
 
   const { rows, hosts, addresses, seconds, limit_seconds, bottleneck, channels, advice } = await predict();
   assert.deepEqual([rows, hosts, addresses, seconds, limit_seconds, bottleneck], [113, 82, 2, 30.1, 30.1, "127.1.0.2"]);
-  assert.deepEqual([channels.reduce((a, b) => a + b), /--host-delay 127\.1\.0\.2=/.test(advice)], [111, true]);
+  assert.deepEqual([channels.reduce((a, b) => a + b), /--min-delay 10ms/.test(advice)], [111, true]);
   const facts = async (more) =>
     ((found) => [found.limited_by, Math.round(found.seconds * 10) / 10])(await predict({ delay: 0, ...more }));
   assert.deepEqual(await facts(), ["cap", 2]);

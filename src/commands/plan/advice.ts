@@ -1,5 +1,5 @@
-/** What sets a run's time, and the options that would shorten it. Each is simulated before it is named. */
-import { shorterDelay, shorterMinDelay, showDelay } from "../../run/advice.js";
+/** What sets a run's time, and the first option that shortens it in a simulation. */
+import { GAIN, shorterDelay, shorterMinDelay, showDelay } from "../../run/advice.js";
 import { showBytes, showSeconds } from "../../runtime/units.js";
 import { delayOf } from "../../settings/hosts.js";
 import type { Bound } from "./limit.js";
@@ -12,9 +12,6 @@ interface Change {
   words: string;
   setup: Partial<Setup>;
 }
-
-/** Times that differ by less than this factor count as the same. */
-const NEAR = 1.1;
 
 /** The most that these options take. */
 const MOST = { perIp: 256, lanes: 65_536, threads: 1024 };
@@ -29,13 +26,12 @@ export async function explain(
   const largest: Cause = least === first.time ? first.cause : least === onLink ? "bandwidth" : "cpu";
   // Lanes and --max-hosts have no least time of their own. They are the cause if more of them help.
   const shortages: Cause[] = setup.maxHosts ? ["max-hosts", "lanes"] : ["lanes"];
-  for (const cause of tail.all > least * NEAR ? [...shortages, largest] : [largest]) {
-    const sentences: string[] = [];
+  for (const cause of tail.all > least * GAIN ? [...shortages, largest] : [largest]) {
     for (const change of changesFor(cause, setup, first, tail.all / least)) {
       const then = (await predict(change.setup)).tail.all;
-      if (then * NEAR <= tail.all) sentences.push(`${change.words} would make it ${showSeconds(then / 1000)}.`);
+      if (then * GAIN <= tail.all)
+        return { limited_by: cause, advice: `${change.words} would make it ${showSeconds(then / 1000)}.` };
     }
-    if (sentences.length > 0) return { limited_by: cause, advice: sentences.join(" ") };
   }
   return { limited_by: largest, advice: null };
 }
