@@ -2,7 +2,9 @@
 import type { PlanOptions } from "../plan/options.js";
 import type { Parallelism, Setting, SweepOptions } from "./sweep.js";
 
-export interface BenchOptions extends Omit<PlanOptions, keyof Parallelism | "lists" | "connectionSpeed">, SweepOptions {
+export interface BenchOptions
+  extends Omit<PlanOptions, keyof Parallelism | "lists" | "connectionSpeed" | "cores">,
+    SweepOptions {
   /** The web is shaped like these. */
   lists?: string[] | undefined;
   /** Look their hosts up, to learn which share an address. */
