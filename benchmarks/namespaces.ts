@@ -24,9 +24,10 @@ const inside = ({ pid }: ChildProcess): string[] => [
 /** Starts the Node script on the far side. It must send a message once it listens. */
 export async function startNamespaces(script: string, roundTrip: number): Promise<Namespaces> {
   const plugs = `dpipe vde_plug tap://near = wirefilter -d ${roundTrip / 2} = vde_plug tap://far`.split(" ");
-  // When one of the three ends, its pipes close and the others end too.
-  const wire = spawn("unshare", ["--map-root-user", "--net", ...plugs], { stdio: ["ignore", "ignore", "inherit"] });
-  process.once("exit", () => wire.kill());
+  // The three are a process group, and are ended together.
+  const wire = spawn("unshare", ["--map-root-user", "--net", ...plugs], { stdio: "ignore", detached: true });
+  const cutWire = (): void => void process.kill(-(wire.pid as number), "SIGKILL");
+  process.once("exit", cutWire);
   const near = inside(wire);
   const hasWire = (): boolean =>
     ["near", "far"].every(
@@ -55,5 +56,10 @@ export async function startNamespaces(script: string, roundTrip: number): Promis
     "route add 198.19.0.0/16 via 198.18.0.2",
   );
   configure(server, ...up("far", "198.18.0.2"), "route add local 198.19.0.0/16 dev lo");
-  return { near, server, close: () => void [server.kill(), wire.kill()] };
+  const close = (): void => {
+    server.kill();
+    process.off("exit", cutWire);
+    cutWire();
+  };
+  return { near, server, close };
 }

@@ -1,7 +1,7 @@
 /** The early warning: a few hosts whose delay sets a finishing time far beyond the rest. */
-import type { Forecast } from "../admission/forecast.js";
+import type { Forecast, Load } from "../admission/forecast.js";
 import { plural, showSeconds } from "../runtime/units.js";
-import type { LiveRules } from "../settings/hosts.js";
+import { delayOf, floorOf, type LiveRules, ruleFor } from "../settings/hosts.js";
 
 const FEW = 5;
 
@@ -24,30 +24,44 @@ export const shorterDelay = (delay: number): number => Math.floor(delay / 20);
 /** As an option takes it. */
 export const showDelay = (delay: number): string => (delay < 1000 ? `${delay}ms` : `${delay / 1000}s`);
 
-const ROUND_DELAYS = [60_000, 30_000, 10_000, 5000, 2000, 1000, 500, 250, 100, 50, 20, 10, 5, 2, 1];
-
-/** The option that gives `rows` about `time`, or a twentieth of `pace` if that is slower. */
-function liftingOption(host: string, rows: number, pace: number, time: number): { option: string; time: number } {
-  const wanted = Math.min(Math.max(time / rows, pace / 20), pace / 2);
-  const delay = ROUND_DELAYS.find((round) => round <= wanted) ?? 0;
-  return { option: `--host-delay ${host}=${delay < 1000 ? `${delay}ms` : `${delay / 1000}s`}`, time: rows * delay };
-}
-
-export function earlyWarning({ slowest, hosts: hostCount }: Pick<Forecast, "slowest" | "hosts">): string | undefined {
+export function earlyWarning(
+  { slowest, hosts: hostCount }: Pick<Forecast, "slowest" | "hosts">,
+  rules: LiveRules,
+): string | undefined {
   const hosts = slowest.filter(({ kind }) => kind === "host");
-  const rest = hosts[Math.min(FEW, hostCount - 1)]?.time ?? 0;
-  const few = hosts
-    .slice(0, Math.min(FEW, hostCount - 1))
-    .filter(({ time, cause }) => cause === "delay" && time >= Math.max(FAR.times * rest, FAR.least));
+  const candidates = hosts.slice(0, Math.min(FEW, hostCount - 1));
+  const rest = slowest.find((load) => !candidates.includes(load))?.time ?? 0;
+  // A host that may still earn a shorter delay will not need the time that it seems to need.
+  const keepsDelay = ({ name, cause }: Load): boolean =>
+    cause === "delay" && floorOf(ruleFor(name, rules.hosts), rules) === delayOf(name, rules);
+  const few = candidates.filter((load) => keepsDelay(load) && load.time >= Math.max(FAR.times * rest, FAR.least));
   if (few.length === 0 || few[0] !== slowest[0]) return undefined;
-  const lifts = few.map(({ name, rows, pace }) => liftingOption(name, rows, pace, rest));
+
+  /** The time of the run if these were the hosts' paces, unless that is no real gain. */
+  const timeWith = (paceOf: (load: Load) => number): string | undefined => {
+    const time = Math.max(...slowest.map((load) => Math.min(load.time, load.rows * paceOf(load))));
+    return time * GAIN <= (few[0] as Load).time ? showSeconds(time / 1000) : undefined;
+  };
+  const minDelay = shorterMinDelay(rules) ?? rules.minDelay ?? rules.delay;
+  const floorWith = (least: number | undefined) => (load: Load) =>
+    load.cause === "delay" || load.cause === "earned"
+      ? floorOf(ruleFor(load.name, rules.hosts), { ...rules, minDelay: least })
+      : load.pace;
+  const earned = timeWith(floorWith(minDelay));
+  const lifted = timeWith((load) => (few.includes(load) ? shorterDelay(load.pace) : floorWith(rules.minDelay)(load)));
+  if (!earned && !lifted) return undefined;
+
   const facts = few.map(
     ({ name, rows, pace, time }) =>
       `${name} needs ${showSeconds(time / 1000)} (${plural(rows, "row")}, ${showSeconds(pace / 1000)} apart)`,
   );
-  const then = showSeconds(Math.max(...lifts.map(({ time }) => time)) / 1000);
-  return (
-    `${facts.join(", ")}, far longer than the other hosts. If ${few.length > 1 ? "the sites allow" : "the site allows"} it, ` +
-    `${lifts.map(({ option }) => option).join(" ")} would bring that down to ${then}`
-  );
+  const options = few.map(({ name, pace }) => `--host-delay ${name}=${showDelay(shorterDelay(pace))}`);
+  return [
+    `${facts.join(", ")}, far longer than the other hosts`,
+    earned && `With --min-delay ${showDelay(minDelay)}, a host that answers well goes faster: ${earned} at best`,
+    lifted &&
+      `If ${few.length > 1 ? "the sites allow" : "the site allows"} it, ${options.join(" ")} would make it ${lifted}`,
+  ]
+    .filter(Boolean)
+    .join(". ");
 }

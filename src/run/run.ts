@@ -254,7 +254,7 @@ export class Run implements AsyncIterable<Result> {
         return this.#added.update(message.requests);
       case "forecast":
         this.#meter.forecast = message.forecast;
-        return this.#advise(message.forecast);
+        return this.#advise(message.forecast, settings);
       case "firstHost":
         producer.requests.firstHost = message.host;
         return;
@@ -272,9 +272,9 @@ export class Run implements AsyncIterable<Result> {
     }
   }
 
-  #advise(forecast: Forecast): void {
+  #advise(forecast: Forecast, settings: Settings): void {
     if (!forecast.complete || this.#chancesToAdvise-- <= 0) return;
-    const warning = earlyWarning(forecast);
+    const warning = earlyWarning(forecast, settings);
     if (!warning) return;
     this.#chancesToAdvise = 0;
     this.#observers.tell("warning", warning);

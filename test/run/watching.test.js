@@ -16,7 +16,10 @@ test("a long run warns of its slowest host at once, logs its progress, and keeps
   const metrics = join(s.home, "run.prom");
   const run = s.start([...cdn.urls(7300), ...small.urls(3)], ["--delay", "1s", "--metrics-file", metrics]);
   await run.until(() => /URLs\/s/.test(run.stderr));
-  assert.equal(run.stderr.match(/warning: cdn\.test needs 2h.*--host-delay cdn\.test=50ms/g).length, 1);
+  assert.equal(
+    run.stderr.match(/warning: cdn\.test needs 2h.*--min-delay 10ms.*--host-delay cdn\.test=50ms/g).length,
+    1,
+  );
   assert.match(run.stderr, /\d+ ok, 0 failed, 7,2\d\d left; .*; 2h 1m left; limited by the delay of cdn\.test/);
   assert.ok(!run.stderr.includes("\x1b"));
   assert.match(
@@ -34,7 +37,7 @@ test("a long run warns of its slowest host at once, logs its progress, and keeps
   });
 });
 
-test("hosts that are all alike, or quick, get no early warning", () => {
+test("the early warning names only the options that would shorten the run", () => {
   const outlook = (...sizes) => ({
     hosts: sizes.length,
     slowest: sizes.map((rows, index) => ({
@@ -46,12 +49,27 @@ test("hosts that are all alike, or quick, get no early warning", () => {
       time: rows * 1000,
     })),
   });
-  assert.deepEqual([outlook(9000), outlook(9000, 8000, 7000), outlook(60, 1)].map(earlyWarning), [
-    undefined,
-    undefined,
-    undefined,
-  ]);
-  assert.match(earlyWarning(outlook(90_000, 80_000, 9000)), /--host-delay h0=100ms --host-delay h1=100ms would/);
+  const warn = (forecast, rules) => earlyWarning(forecast, { delay: 1000, hosts: new Map(), ...rules });
+  for (const forecast of [outlook(9000), outlook(9000, 8000, 7000), outlook(60, 1)])
+    assert.equal(warn(forecast), undefined);
+  const twoLarge = outlook(90_000, 80_000, 9000);
+  assert.match(
+    warn(twoLarge),
+    /--min-delay 10ms.* 15m at best.*--host-delay h0=50ms --host-delay h1=50ms would make it 2h 30m$/,
+  );
+  assert.equal(warn(twoLarge, { minDelay: 50 }), undefined);
+  const hosts = new Map([["h0", { delay: 1000 }]]);
+  for (const minDelay of [undefined, 10, 50])
+    assert.match(warn(twoLarge, { minDelay, hosts }), /hosts\. If the sites? allows? it, --host-delay h0=/);
+  twoLarge.slowest.splice(1, 0, {
+    kind: "address",
+    cause: "cap",
+    name: "10.0.0.1",
+    rows: 89_000,
+    pace: 1000,
+    time: 89e6,
+  });
+  assert.equal(warn(twoLarge), undefined);
 });
 
 test("progress shows each channel's load and a large file's bytes, and folds on a narrow terminal", () => {
