@@ -24,9 +24,10 @@ const inside = ({ pid }: ChildProcess): string[] => [
 /** Starts the Node script on the far side. It must send a message once it listens. */
 export async function startNamespaces(script: string, roundTrip: number): Promise<Namespaces> {
   const plugs = `dpipe vde_plug tap://near = wirefilter -d ${roundTrip / 2} = vde_plug tap://far`.split(" ");
-  // The three are a process group, and are ended together.
-  const wire = spawn("unshare", ["--map-root-user", "--net", ...plugs], { stdio: "ignore", detached: true });
-  const cutWire = (): void => void process.kill(-(wire.pid as number), "SIGKILL");
+  // In a PID namespace of their own, the three end with `unshare`.
+  const isolated = ["--map-root-user", "--net", "--pid", "--kill-child"];
+  const wire = spawn("unshare", [...isolated, ...plugs], { stdio: ["ignore", "ignore", "inherit"] });
+  const cutWire = (): void => void wire.kill("SIGKILL");
   process.once("exit", cutWire);
   const near = inside(wire);
   const hasWire = (): boolean =>

@@ -10,8 +10,8 @@ import type { ServerRoom } from "./server-room.js";
 /** A good answer takes off this share at most, and the delay halves no sooner than in `halving`. */
 const SPEEDING = { share: 0.15, halving: 1000, halvingAfterFall: 3000 };
 
-/** Pairs are worth it only with `rows` left. Of `every` requests two are a pair, or of `rarely` once it seems of no use. */
-const PAIRS = { rows: 50, every: 3, rarely: 40 };
+/** Pairs are worth it only with `rows` left. One starts with `every` so many requests, by the prospect of success. */
+const PAIRS = { rows: 50, every: { good: 2, open: 3, poor: 40 } };
 
 /** The limits of a host's delay: `floor <= needed <= delay`. */
 export interface DelayRange {
@@ -52,7 +52,7 @@ export function fall(earned: Earned): void {
 export function planGap(earned: Earned, range: DelayRange, room: ServerRoom, number: number, rows: number): void {
   const wouldHelp = !room.isParallel && earned.bound > range.needed && rows >= PAIRS.rows;
   const canOverlap = room.isKnown && room.facts.meanTime > 2 * range.floor;
-  const every = room.seemsSerial ? PAIRS.rarely : PAIRS.every;
+  const every = PAIRS.every[room.prospect];
   const isSecond = earned.nextGap !== undefined && earned.nextGap < earned.delay;
   if (isSecond) earned.nextGap = 2 * earned.delay - range.floor;
   else earned.nextGap = wouldHelp && canOverlap && number % every === 0 ? range.floor : undefined;

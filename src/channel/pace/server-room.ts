@@ -40,7 +40,7 @@ const PARALLEL = {
 };
 
 /** The typical time is the median of so many answers that had no other before them at the server. */
-const SINGLES = 7;
+const SINGLES = { most: 15, enough: 7 };
 
 /** A time up to this is no slower than another. */
 const ALIKE = { times: 1.05, plus: 1 };
@@ -104,8 +104,11 @@ export class ServerRoom {
     return Math.min(...this.facts.parallel) >= PARALLEL.proven;
   }
 
-  get seemsSerial(): boolean {
-    return Math.min(...this.facts.parallel) <= PARALLEL.unlikely;
+  /** How likely it seems that it answers several at once. */
+  get prospect(): "good" | "open" | "poor" {
+    const evidence = Math.min(...this.facts.parallel);
+    if (evidence > 0 && this.#singles.length >= SINGLES.enough) return "good";
+    return evidence <= PARALLEL.unlikely ? "poor" : "open";
   }
 
   /** The least gap between two requests, to all of its hosts together. */
@@ -159,7 +162,7 @@ export class ServerRoom {
     if (endOf(first) - second.sentAt < Math.max(this.facts.meanTime, NOISE) / 2) {
       // The first of a pair that ended before the second began is no sample, since only quick ones do that.
       const wasSingle = !last.wasPaired && answer.sentAt - last.sentAt > 2 * this.facts.meanTime;
-      if (wasSingle) this.#singles = [...singles.slice(1 - SINGLES), last.time];
+      if (wasSingle) this.#singles = [...singles.slice(1 - SINGLES.most), last.time];
       return;
     }
     answer.wasPaired = true;
