@@ -23,8 +23,8 @@ import { upload } from "./upload.js";
 const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...needs: string[]]> = {
   startup: [startup],
   polite: [polite],
-  "pace:near": [(scale) => pace(0, scale), "unshare", "wirefilter"],
-  "pace:far": [(scale) => pace(50, scale), "unshare", "wirefilter"],
+  "pace:near": [(scale) => pace(0, scale), "unshare", "python3"],
+  "pace:far": [(scale) => pace(50, scale), "unshare", "python3"],
   "busy-start:plain": [(scale) => busyStart(false, scale)],
   "busy-start:handler": [(scale) => busyStart(true, scale)],
   "peers:http": [(scale) => peers("http", scale), "nginx"],

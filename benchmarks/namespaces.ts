@@ -1,10 +1,30 @@
-/** Two network namespaces that reach only each other, over a wire with a real delay. It needs Debian's vde2. */
-import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
+/** Two network namespaces that reach only each other, over a wire with a real delay. It needs Python. */
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 
 /** The far side answers on all of this network, which is reserved for benchmarks. */
 export const farAddress = (index: number): string => `198.19.${Math.floor(index / 250)}.${1 + (index % 250)}`;
+
+/** Passes packets between two TUN devices, each after the delay. Node cannot open such a device. */
+const WIRE = `import collections, fcntl, os, select, struct, sys, time
+
+TUNSETIFF, IFF_TUN, IFF_NO_PI = 0x400454CA, 0x0001, 0x1000
+near, far = ends = [os.open("/dev/net/tun", os.O_RDWR) for _ in range(2)]
+for end, name in zip(ends, (b"near", b"far")):
+    fcntl.ioctl(end, TUNSETIFF, struct.pack("16sH22x", name, IFF_TUN | IFF_NO_PI))
+print("ready", flush=True)
+sys.stdin.readline()
+
+delay, packets = float(sys.argv[1]) / 1000, collections.deque()
+while True:
+    wait = max(packets[0][0] - time.monotonic(), 0) if packets else None
+    for end in select.select([near, far, 0], [], [], wait)[0]:
+        if end == 0:
+            sys.exit()
+        packets.append((time.monotonic() + delay, far if end == near else near, os.read(end, 65536)))
+    while packets and packets[0][0] <= time.monotonic():
+        os.write(*packets.popleft()[1:])
+`;
 
 export interface Namespaces {
   /** Put before a command, it runs that on the near side. */
@@ -23,21 +43,12 @@ const inside = ({ pid }: ChildProcess): string[] => [
 
 /** Starts the Node script on the far side. It must send a message once it listens. */
 export async function startNamespaces(script: string, roundTrip: number): Promise<Namespaces> {
-  const plugs = `dpipe vde_plug tap://near = wirefilter -d ${roundTrip / 2} = vde_plug tap://far`.split(" ");
-  // In a PID namespace of their own, the three end with `unshare`.
-  const isolated = ["--map-root-user", "--net", "--pid", "--kill-child"];
-  const wire = spawn("unshare", [...isolated, ...plugs], { stdio: ["ignore", "ignore", "inherit"] });
-  const cutWire = (): void => void wire.kill("SIGKILL");
-  process.once("exit", cutWire);
+  // It starts at the first line on its input, and ends when that closes.
+  const wire = spawn("unshare", ["--map-root-user", "--net", "python3", "-c", WIRE, String(roundTrip / 2)], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  await once(wire.stdout, "data", { signal: AbortSignal.timeout(10_000) });
   const near = inside(wire);
-  const hasWire = (): boolean =>
-    ["near", "far"].every(
-      (device) => spawnSync("nsenter", [...near.slice(1), "ip", "link", "show", device]).status === 0,
-    );
-  for (let tries = 0; !hasWire(); tries++) {
-    if (tries === 50) throw new Error("wirefilter has made no devices");
-    await sleep(100);
-  }
   const server = spawn("nsenter", [...near.slice(1), "unshare", "--net", process.execPath, script], {
     stdio: ["ignore", "inherit", "inherit", "ipc"],
   });
@@ -57,10 +68,10 @@ export async function startNamespaces(script: string, roundTrip: number): Promis
     "route add 198.19.0.0/16 via 198.18.0.2",
   );
   configure(server, ...up("far", "198.18.0.2"), "route add local 198.19.0.0/16 dev lo");
+  wire.stdin.write("\n");
   const close = (): void => {
+    wire.kill();
     server.kill();
-    process.off("exit", cutWire);
-    cutWire();
   };
   return { near, server, close };
 }
