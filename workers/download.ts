@@ -2,7 +2,7 @@
 
 import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
 import { again, failure, type Outcome, type Reply } from "../src/model/outcome.js";
-import type { Timing } from "../src/model/pace.js";
+import type { RoundTrip, Timing } from "../src/model/pace.js";
 import type { Request, Share } from "../src/model/request.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
 import { now } from "../src/runtime/clock.js";
@@ -57,7 +57,7 @@ export class Download implements Receiver, ReaderOwner {
   /** The server's time, once the body is whole. */
   #served: number | undefined;
   #timing: Timing | undefined;
-  #roundTrip: number | undefined;
+  #roundTrip: RoundTrip | undefined;
 
   constructor(
     readonly request: Request,
@@ -89,8 +89,8 @@ export class Download implements Receiver, ReaderOwner {
     return !this.ended;
   }
 
-  connected(roundTrip: number): void {
-    this.#roundTrip = Math.max(roundTrip - this.#tools.outbox.ownTime.lag, 0);
+  connected(roundTrip: RoundTrip): void {
+    this.#roundTrip = roundTrip;
   }
 
   heard(): void {

@@ -1,5 +1,5 @@
 /** `--min-delay`: when the run could end at the soonest, and so how fast each host must go not to hold it up. */
-import { timeToEarn } from "../channel/pace/earned-delay.js";
+import { bestDelay, timeToEarn } from "../channel/pace/earned-delay.js";
 import { askedGap, type HostState } from "../model/host.js";
 
 /** A host aims at this share of the time that is left. So the slowest one keeps trying for more, and the others have slack. */
@@ -14,8 +14,8 @@ export interface HostLoad {
 /** The time that a host's rows need if it earns all that it may still earn. */
 export function bestTime({ state, delay, floor }: HostLoad, rows: number): number {
   if (state.givenUp || state.pin?.problem) return 0;
-  const { delay: current = delay, bound = 0 } = state.earned ?? {};
-  const best = Math.max(Math.min(Math.max(floor, bound), delay), askedGap(state));
+  const current = state.earned?.delay ?? delay;
+  const best = Math.max(Math.min(bestDelay(state, floor, rows), delay), askedGap(state));
   return Math.min(rows * Math.max(best, current), rows * best + timeToEarn(Math.max(current - best, 0)));
 }
 

@@ -1,5 +1,8 @@
 /** What has been learned of how fast a host may be asked. It is plain data, and times are in milliseconds. */
 
+/** The time that a connection took to open lies between these two. */
+export type RoundTrip = [least: number, most: number];
+
 /** How long one answer took, as its worker saw it. */
 export interface Timing {
   /** From the writing of the request to the last byte of the answer. */
@@ -7,7 +10,7 @@ export interface Timing {
   /** About how much of that was our own doing: a busy thread or core, or `--limit-rate`. */
   ownDelay: number;
   /** The network's share, where the request has opened a connection. */
-  roundTrip?: number | undefined;
+  roundTrip?: RoundTrip | undefined;
 }
 
 /** The delay that a host has earned with `--min-delay`. */
@@ -37,7 +40,9 @@ export interface RateLimit {
 /** What the answers of one address say of its server. */
 export interface ServerFacts {
   answers: number;
+  /** The network's share of an answer's time, and the most that it can be. */
   roundTrip?: number | undefined;
+  mostRoundTrip?: number | undefined;
   /** Running means of the server's time for an answer, and of the gap between our requests. */
   meanTime: number;
   meanGap: number;

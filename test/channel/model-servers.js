@@ -133,7 +133,7 @@ export function download(hostList, { seed = 1, delay = 1000, floor = 10, roundTr
     const [host, at] = [hosts[fetch], clock.now];
     const { lag = 0, queue = 0 } = ours(at - START, random);
     const hear = (outcome, work) => {
-      const timing = { took: clock.now - at, ownDelay: lag, roundTrip };
+      const timing = { took: clock.now - at, ownDelay: lag, roundTrip: [roundTrip, roundTrip] };
       host.requests.push({ at: at - START, end: clock.now - START, outcome, work });
       channel.ended(id, at, { ...OUTCOMES[outcome], timing }, clock.now);
       host.open--;

@@ -1,5 +1,6 @@
 /** A transport turns a request into a head and bytes. It knows nothing of files, deadlines or threads. */
 import type { Outcome, Reply } from "../../src/model/outcome.js";
+import type { RoundTrip } from "../../src/model/pace.js";
 import type { Request } from "../../src/model/request.js";
 import type { PartialFile } from "../../src/store/temp-files.js";
 import type { Coding } from "../response/codings.js";
@@ -28,7 +29,7 @@ export interface Receiver {
   /** To be asked just before the request is written. */
   mayGoOn(): boolean;
   /** The TCP connection has taken at least this long. */
-  connected(roundTrip: number): void;
+  connected(roundTrip: RoundTrip): void;
   /** The server has spoken, though not with the answer. */
   heard(): void;
   written(): void;

@@ -4,8 +4,8 @@
  * some requests go in pairs, with a longer gap after them, so that the pace stays the same.
  */
 import type { HostState } from "../../model/host.js";
-import type { Earned } from "../../model/pace.js";
-import type { ServerRoom } from "./server-room.js";
+import type { Earned, ServerFacts } from "../../model/pace.js";
+import { isUndecided, type ServerRoom } from "./server-room.js";
 
 /** A good answer takes off this share at most, and the delay halves no sooner than in `halving`. */
 const SPEEDING = { share: 0.15, halving: 1000, halvingAfterFall: 3000 };
@@ -32,6 +32,15 @@ export const newEarned = ({ delay }: DelayRange): Earned => ({ delay, bound: 0, 
 /** About how long a host takes to come down from this delay. */
 export const timeToEarn = (delay: number): number => delay / SPEEDING.share;
 
+const allowsPairs = ({ meanTime }: ServerFacts, floor: number, rows: number): boolean =>
+  rows >= PAIRS.rows && meanTime > 2 * floor;
+
+/** The least delay that a host may yet earn: its server's bound counts only once pairs can no longer lift it. */
+export function bestDelay({ earned, server }: HostState, floor: number, rows: number): number {
+  const mayBeLifted = server && isUndecided(server) && allowsPairs(server, floor, rows);
+  return mayBeLifted ? floor : Math.max(floor, earned?.bound ?? 0);
+}
+
 export function keepWithin(earned: Earned, { delay, needed, floor }: DelayRange): void {
   earned.delay = Math.min(Math.max(earned.delay, needed, earned.bound), delay);
   if (earned.nextGap !== undefined) earned.nextGap = Math.max(earned.nextGap, floor);
@@ -50,8 +59,8 @@ export function fall(earned: Earned): void {
 
 /** Sets the gap after the request that starts now, which is the host's `number`-th, with `rows` more to come. */
 export function planGap(earned: Earned, range: DelayRange, room: ServerRoom, number: number, rows: number): void {
-  const wouldHelp = !room.isParallel && earned.bound > range.needed && rows >= PAIRS.rows;
-  const canOverlap = room.isKnown && room.facts.meanTime > 2 * range.floor;
+  const wouldHelp = !room.isParallel && earned.bound > range.needed;
+  const canOverlap = room.isKnown && allowsPairs(room.facts, range.floor, rows);
   const every = PAIRS.every[room.prospect];
   const isSecond = earned.nextGap !== undefined && earned.nextGap < earned.delay;
   if (isSecond) earned.nextGap = 2 * earned.delay - range.floor;

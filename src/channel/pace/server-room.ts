@@ -2,7 +2,7 @@
  * How much room the server at one address has, judged by how long its answers take. Three things are learned: its time for
  * an answer, whether it answers several at once without slowing, and whether it has become slower than it was.
  */
-import type { ServerFacts, Timing } from "../../model/pace.js";
+import type { RoundTrip, ServerFacts, Timing } from "../../model/pace.js";
 
 /** The gap for a server that does one thing at a time, in its answers' times: a quarter of its time, with a margin. */
 const ONE_AT_A_TIME = 4.5;
@@ -77,6 +77,12 @@ const newFacts = (): ServerFacts => ({
   leastGap: 0,
 });
 
+/** It is well, and has not shown yet whether it answers several at once. */
+export function isUndecided({ parallel, unwellFor }: ServerFacts): boolean {
+  const evidence = Math.min(...parallel);
+  return evidence > PARALLEL.unlikely && evidence < PARALLEL.proven && unwellFor <= 0;
+}
+
 export class ServerRoom {
   readonly facts: ServerFacts;
   #last: Answer | undefined;
@@ -132,7 +138,7 @@ export class ServerRoom {
   /** Returns whether this answer has shown that the server is slower than it was. */
   hear(sentAt: number, { took, ownDelay, roundTrip }: Timing): boolean {
     const { facts } = this;
-    if (roundTrip !== undefined) facts.roundTrip = Math.min(facts.roundTrip ?? Infinity, roundTrip);
+    if (roundTrip) this.#learnRoundTrip(roundTrip);
     const isBlurred = ownDelay > Math.max(OWN_DELAY.least, facts.meanTime * OWN_DELAY.share);
     const time = Math.max(took - (facts.roundTrip ?? 0) - (isBlurred ? ownDelay : 0), 0);
     facts.meanTime += (time - facts.meanTime) * (facts.meanTime > 0 ? WEIGHT.mean : 1);
@@ -142,6 +148,13 @@ export class ServerRoom {
     if (isBlurred) return false;
     if (last && !last.isBlurred && !this.isParallel) this.#judgePair(last, answer);
     return this.#judgeHealth(scaled(time));
+  }
+
+  /** A busy thread measures too little, and a full link too much. */
+  #learnRoundTrip([least, most]: RoundTrip): void {
+    const { facts } = this;
+    facts.mostRoundTrip = Math.min(facts.mostRoundTrip ?? Infinity, most);
+    facts.roundTrip = Math.min(Math.max(facts.roundTrip ?? 0, least), facts.mostRoundTrip);
   }
 
   #pass(gap: number): void {

@@ -5,10 +5,12 @@ import { connect, type OnReadOpts, type Socket } from "node:net";
 import tls from "node:tls";
 import { HaltError } from "../../../src/model/errors.js";
 import { type Failed, failure, type Outcome } from "../../../src/model/outcome.js";
+import type { RoundTrip } from "../../../src/model/pace.js";
 import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
 import { bareHostOf, basicLogin } from "../../../src/model/urls.js";
 import { connectFailure, noteReached } from "../connect-errors.js";
+import { measureRoundTrip } from "../round-trip.js";
 import { socksTunnel } from "../socks.js";
 import { distrust, handshakeFailure, type Trust, tlsOptions } from "../tls.js";
 
@@ -22,7 +24,7 @@ const secured = (peer: URL, trust: Trust): tls.ConnectionOptions => ({
 export interface SocketOwner {
   /** It is told of each socket as that is made, to be able to close it. */
   own(socket: Socket): void;
-  connected(roundTrip: number): void;
+  connected(roundTrip: RoundTrip): void;
   /** Not for a proxied request: Node ignores it for TLS inside another socket. */
   onread: OnReadOpts | undefined;
   userAgent: string;
@@ -49,10 +51,8 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
     };
     const isSecure = first.protocol === "https:";
     const opening = isSecure ? tls.connect({ ...where, ...secured(first, firstTrust) }) : connect(where);
-    // Only the time in which this thread had nothing to do is surely the network's.
-    const { idleTime } = performance.nodeTiming;
+    if (request.timed) measureRoundTrip(opening, owner.connected);
     opening.setNoDelay(true).once("connect", () => {
-      owner.connected(performance.nodeTiming.idleTime - idleTime);
       handshaking = !proxy;
       if (!proxy) noteReached(address);
     });
