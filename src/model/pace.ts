@@ -55,5 +55,5 @@ export interface ServerFacts {
   /** The evidence that the second request of a pair is no slower than a single one, and than the first of its pair. */
   parallel: [single: number, first: number];
   /** For a server that answers several at once: the gap that is kept since our pace made it slower. */
-  leastGap: number;
+  overloadGap: number;
 }

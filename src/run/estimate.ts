@@ -130,8 +130,9 @@ function byLoad(load: Load, { forecasts, ownShare, perIp }: Measurements, crowde
 
   if (crowded) return named(cause, cause === "cap" ? Math.min(time, observed) : time);
   if (observed > time * ALIKE && ownShare >= OWN_SHARE) return unnamed("cpu", observed / 1000);
-  // Where a slowed host holds its address back, the address's pace is not the cap's doing.
-  const othersSlowed = forecasts.filter(({ slowest }) => slowest[0]?.cause === "server").length > forecasts.length / 2;
+  // Where a host's own pace holds its address back, the address's pace is not the cap's doing.
+  const paced = forecasts.filter(({ slowest: [top] }) => top?.cause === "server" || top?.cause === "earned");
+  const othersSlowed = paced.length > forecasts.length / 2;
   if (cause === "cap") return named(cause, othersSlowed ? time : observed);
   return named(cause, Math.max(time, observed));
 }

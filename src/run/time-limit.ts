@@ -13,5 +13,7 @@ export function callAt(moment: number, call: () => void): () => void {
 
 export function timeIsUp({ stopAfter = 0, refresh }: Settings): HaltError {
   const next = refresh ? "run it again without --refresh, which would start over" : "run the same command again";
-  return new HaltError(`--stop-after ended the run after ${showSeconds(stopAfter / 1000)}. To do the rest, ${next}`);
+  return new HaltError(
+    `--stop-after ended the run after ${showSeconds(stopAfter / 1000)}. To go on with the same time limit, ${next}`,
+  );
 }

@@ -120,3 +120,24 @@ test("when all servers get slower together, it is our own link, and no host lose
   const ours = (time) => ({ queue: time > 20_000 && time < 30_000 ? 30 : 0 });
   for (const { requests } of download(hosts, { ours })) assert.ok(between(requests, 25, 30).length > 300);
 });
+
+test("errors that come together cost the pace once", () => {
+  const server = (clock, random) => {
+    const [serve, from] = [roomy(steady(30))(clock, random), clock.now + 30_000];
+    return (done) =>
+      clock.now > from && clock.now < from + 30 ? clock.after(30, () => done("broken", 0)) : serve(done);
+  };
+  const [{ requests }] = download([{ server, rows: 6000 }]);
+  assert.equal(requests.filter(({ outcome }) => outcome === "broken").length, 3);
+  assert.ok(Math.max(...gapsOf(between(requests, 30, 32))) <= 21);
+});
+
+test("quick 404s do not make the files after them look like a server in trouble", () => {
+  const server = (clock, random) => {
+    let answers = 0;
+    const serve = roomy(steady(100))(clock, random);
+    return (done) => (++answers <= 30 ? clock.after(2, () => done("missing", 2)) : serve(done));
+  };
+  const [{ requests }] = download([{ server, rows: 4000 }]);
+  assert.ok(between(requests, 45, 55).length > 100);
+});

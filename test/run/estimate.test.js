@@ -116,3 +116,10 @@ test("a host that refuses connections does not ask for a slower pace", () => {
   };
   assert.deepEqual([{ "http://a.test": 3 }, {}].map(causeWith), ["unreachable", "server"]);
 });
+
+test("a pace that a host has earned is named, and not the cap of its address", () => {
+  assert.deepEqual(
+    after(() => [host("earned", 90), cap(20)], { rate: 10 }),
+    ["earned", 90],
+  );
+});

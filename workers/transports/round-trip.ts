@@ -7,8 +7,8 @@ import { now } from "../../src/runtime/clock.js";
 const LOOK = { every: 1, longest: 800 };
 
 /**
- * A busy thread notices the connection late. The socket was surely still connecting at the last timer but one, since the
- * event loop has looked at its sockets after that.
+ * A busy thread notices the connection late, so this gives two bounds. The lower is the second-last tick of a timer: the
+ * event loop has looked at its sockets after that, and this one was still connecting.
  */
 export function measureRoundTrip(socket: Socket, measured: (roundTrip: RoundTrip) => void): void {
   // Node starts connecting in the next tick.

@@ -10,7 +10,7 @@ import { isUndecided, type ServerRoom } from "./server-room.js";
 /** A good answer takes off this share at most, and the delay halves no sooner than in `halving`. */
 const SPEEDING = { share: 0.15, halving: 1000, halvingAfterFall: 3000 };
 
-/** Pairs are worth it only with `rows` left. One starts with `every` so many requests, by the prospect of success. */
+/** Pairs are worth it only with `rows` left. Every n-th request starts one, and n is smaller where success is likely. */
 const PAIRS = { rows: 50, every: { good: 2, open: 3, poor: 40 } };
 
 /** The limits of a host's delay: `floor <= needed <= delay`. */
@@ -43,7 +43,7 @@ export function bestDelay({ earned, server }: HostState, floor: number, rows: nu
 
 export function keepWithin(earned: Earned, { delay, needed, floor }: DelayRange): void {
   earned.delay = Math.min(Math.max(earned.delay, needed, earned.bound), delay);
-  if (earned.nextGap !== undefined) earned.nextGap = Math.max(earned.nextGap, floor);
+  if (earned.nextGap !== undefined) earned.nextGap = Math.min(Math.max(earned.nextGap, floor), 2 * delay);
 }
 
 export function speedUp(earned: Earned): void {

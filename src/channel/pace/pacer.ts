@@ -26,17 +26,20 @@ export class Pacer {
   }
 
   /** `fresh`: the request began after the host's last setback. */
-  ended({ state, range, address }: Host, writtenAt: number, outcome: TimedOutcome, fresh: boolean): void {
+  ended(host: Host, writtenAt: number, outcome: TimedOutcome, fresh: boolean): void {
+    const { state, range, address } = host;
     const [{ earned }, { room, name }] = [state, address];
     if (!range || !earned || !room) return;
     if (outcome.kind === "failed" && isTrouble(outcome)) {
-      if (fresh) fall(earned);
+      if (!fresh) return;
+      fall(earned);
+      host.generation++;
     } else if (outcome.timing && writtenAt > 0) {
+      const isGood = hasFile(outcome) || outcome.kind === "unchanged" || outcome.kind === "redirect";
       const isOurFault = room.isSlowerThanUsual(outcome.timing) && this.#network.isCongestedFor(name);
       if (isOurFault) room.excuse();
-      const becameSlower = !isOurFault && room.hear(writtenAt, outcome.timing);
+      const becameSlower = !isOurFault && room.hear(writtenAt, outcome.timing, isGood);
       if (room.isKnown) this.#network.note(name, isOurFault || room.seemsSlower);
-      const isGood = hasFile(outcome) || outcome.kind === "unchanged" || outcome.kind === "redirect";
       if (becameSlower) fall(earned);
       else if (isGood && room.isWell) speedUp(earned);
       earned.bound = room.leastGap * address.hosts.size;

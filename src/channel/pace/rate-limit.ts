@@ -16,7 +16,7 @@ const MARGIN = 1.05;
 /** Where a slower pace does not make refusals rarer, they are not our pace's doing, and the steps grow again. */
 const STEP = { most: 0.1, least: 0.00005, smaller: 1 / 4, larger: 32, helped: 0.8 };
 
-/** A shorter gap is none. */
+/** A gap of fewer milliseconds counts as 0. */
 const LEAST_GAP = 0.5;
 
 /** `gap` is the one that the host's requests have had. */
@@ -32,7 +32,7 @@ export function refused(state: HostState, gap: number, delay: number): void {
     if (hasHelped) limit.gap = Math.min((MARGIN * limit.elapsed) / limit.answers, BACKOFF.most);
     limit.answers = limit.elapsed = 0;
   }
-  const doubled = isNew ? 2 * limit.gap : Math.max(BACKOFF.first, 2 * state.slowdown, 2 * delay);
+  const doubled = isNew ? 2 * Math.max(limit.gap, delay) : Math.max(BACKOFF.first, 2 * state.slowdown, 2 * delay);
   state.slowdown = Math.min(doubled, Math.max(BACKOFF.most, 2 * delay));
 }
 

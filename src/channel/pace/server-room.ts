@@ -58,7 +58,8 @@ interface Answer {
   sentAt: number;
   /** The server's time, without the network's. */
   time: number;
-  isBlurred: boolean;
+  /** It is of no use for comparing: our own delay blurs it, or it is no good answer. */
+  isOdd: boolean;
   wasPaired?: true;
 }
 
@@ -74,7 +75,7 @@ const newFacts = (): ServerFacts => ({
   slowing: 0,
   unwellFor: 0,
   parallel: [0, 0],
-  leastGap: 0,
+  overloadGap: 0,
 });
 
 /** It is well, and has not shown yet whether it answers several at once. */
@@ -119,8 +120,8 @@ export class ServerRoom {
 
   /** The least gap between two requests, to all of its hosts together. */
   get leastGap(): number {
-    const { meanTime, leastGap } = this.facts;
-    return Math.min(this.isParallel && this.isWell ? leastGap : Infinity, ONE_AT_A_TIME * meanTime);
+    const { meanTime, overloadGap } = this.facts;
+    return Math.min(this.isParallel && this.isWell ? overloadGap : Infinity, ONE_AT_A_TIME * meanTime);
   }
 
   isSlowerThanUsual({ took }: Timing): boolean {
@@ -135,18 +136,18 @@ export class ServerRoom {
     facts.slowing = 0;
   }
 
-  /** Returns whether this answer has shown that the server is slower than it was. */
-  hear(sentAt: number, { took, ownDelay, roundTrip }: Timing): boolean {
+  /** Returns whether this answer has shown that the server is slower than it was. Any answer takes the server's time. */
+  hear(sentAt: number, { took, ownDelay, roundTrip }: Timing, isGood: boolean): boolean {
     const { facts } = this;
     if (roundTrip) this.#learnRoundTrip(roundTrip);
     const isBlurred = ownDelay > Math.max(OWN_DELAY.least, facts.meanTime * OWN_DELAY.share);
     const time = Math.max(took - (facts.roundTrip ?? 0) - (isBlurred ? ownDelay : 0), 0);
     facts.meanTime += (time - facts.meanTime) * (facts.meanTime > 0 ? WEIGHT.mean : 1);
-    const [last, answer] = [this.#last, { sentAt, time, isBlurred }];
+    const [last, answer] = [this.#last, { sentAt, time, isOdd: isBlurred || !isGood }];
     this.#last = answer;
     this.#pass(Math.abs(sentAt - (last ?? answer).sentAt));
-    if (isBlurred) return false;
-    if (last && !last.isBlurred && !this.isParallel) this.#judgePair(last, answer);
+    if (answer.isOdd) return false;
+    if (last && !last.isOdd && !this.isParallel) this.#judgePair(last, answer);
     return this.#judgeHealth(scaled(time));
   }
 
@@ -161,10 +162,10 @@ export class ServerRoom {
     const { facts } = this;
     const elapsed = Math.min(gap, LONGEST_GAP);
     facts.meanGap += (elapsed - facts.meanGap) * WEIGHT.mean;
-    facts.leastGap /= 2 ** (elapsed / OVERLOAD.halfLife);
+    facts.overloadGap /= 2 ** (elapsed / OVERLOAD.halfLife);
     if (this.isWell) return;
-    facts.unwellFor -= elapsed;
-    if (facts.unwellFor < UNWELL.longest - OVERLOAD.recovery) facts.leastGap = 0;
+    facts.unwellFor -= gap;
+    if (facts.unwellFor < UNWELL.longest - OVERLOAD.recovery) facts.overloadGap = 0;
     if (this.isWell) facts.answers = 0;
   }
 
@@ -215,7 +216,7 @@ export class ServerRoom {
 
   #becameSlower(): true {
     const { facts } = this;
-    if (this.isParallel) facts.leastGap = OVERLOAD.times * facts.meanGap;
+    if (this.isParallel) facts.overloadGap = OVERLOAD.times * facts.meanGap;
     facts.parallel = [Math.min(facts.parallel[0], PARALLEL.doubted), Math.min(facts.parallel[1], PARALLEL.doubted)];
     this.#singles = [];
     facts.slowing = 0;

@@ -14,6 +14,8 @@ export function assumptionsInWords(setup: Setup): string[] {
       ? `Files have ${showBytes(USUAL_FILE_SIZE)}, and take no time on the link. Give --file-size to count that time.`
       : `Files have ${showBytes(fileSize)} (--file-size). The link allows ${speed(bandwidth)} (--bandwidth), and one connection ${speed(connectionSpeed)} (--connection-speed).`,
     `The run has ${plural(cores, "core")} to itself (--cores), and ${plural(threads, "thread")}. A row costs ${time(cpu.row)} of CPU with --layout ${layout}, and a host one connection.`,
+    setup.limitRate && fileSize && `The run is held to ${speed(setup.limitRate)} (--limit-rate).`,
+    setup.robots && "No robots.txt forbids a row or has a Crawl-delay.",
     setup.images &&
       `Of that, --resize takes ${time(cpu.resize)}, measured on this machine with a JPEG of ${PICTURE.width} x ${PICTURE.height}. Larger pictures cost more.`,
     uncounted.length > 0 && `The time for --${uncounted.join(" and --")} is not counted.`,

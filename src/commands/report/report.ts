@@ -32,7 +32,8 @@ const showDelays = (delays: HostHistory["delays"]): string =>
 
 const LEGEND =
   "Gaps are between the moments that requests were written. A delay that was changed shows as a range. " +
-  "A host has its own pace if it has earned a shorter gap than its delay (--min-delay), or has asked for a longer one.";
+  "A host has its own pace if it has earned a shorter gap than its delay (--min-delay), or has asked for a longer one. " +
+  "With --min-delay some requests go in pairs, so the least gap can be shorter than the pace.";
 
 export interface ReportOptions {
   /** A page for this host's owner, which names no other host and not the folder. */
