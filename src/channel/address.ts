@@ -14,7 +14,8 @@ import { QuotaCount } from "./quota.js";
 export interface Lane {
   /** Requests given and not yet ended. */
   requests: number;
-  /** The origin of the last request, to which the worker may still have a connection. */
+  /** The host and the origin of the last request, to which the worker may still have a connection. */
+  host: Host | undefined;
   origin: string;
 }
 
@@ -49,7 +50,13 @@ export class Address extends Ranked {
     readonly total: { rows: number },
   ) {
     super();
-    this.lanes = Array.from({ length: cap }, () => ({ requests: 0, origin: "" }));
+    this.lanes = Array.from({ length: cap }, () => ({ requests: 0, host: undefined, origin: "" }));
+  }
+
+  /** The host that this worker's lane has served last, if the lane is idle and the host is due. */
+  dueHostOn(worker: number): Host | undefined {
+    const lane = this.lanes[worker];
+    return lane?.requests === 0 && lane.host?.heap === this.due ? lane.host : undefined;
   }
 
   timeLeft(ipDelay: number): number {

@@ -5,7 +5,7 @@
  * What always holds:
  * - An address has a lane on each of the K workers, and a lane makes one request at a time. That is the cap.
  * - A host with a pace has at most one request not yet written, and its cooldown runs from the writing.
- * - A host that could start stands in its address's `due`, and an address that could start in `ready` or `suspects`.
+ * - A host that could start stands in its address's `due`, and an address that could start in `ready`.
  *   One that only waits for a moment to come stands in `timers`. `#schedule` restores this after every change.
  */
 
@@ -20,9 +20,10 @@ import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import { type ChannelCommand, type HostWork, type Report, type Revision, revised } from "./link.js";
 import { endProbing, probed, suspectBlock } from "./probes.js";
+import { ReadyAddresses } from "./ready.js";
 import { type Rules, Running } from "./running.js";
 import { Splits } from "./splits.js";
-import { type WorkLeft, WorkMeter } from "./work-left.js";
+import { CRITICAL, type WorkLeft, WorkMeter } from "./work-left.js";
 
 /** Ranks a hop before any amount of time left, since signed targets expire. */
 const URGENT = Number.MAX_SAFE_INTEGER;
@@ -37,8 +38,7 @@ export class Channel {
   readonly #hosts = new Map<string, Host>();
   readonly #addresses = new Map<string, Address>();
   readonly #timers = new Heap<Host | Address>();
-  readonly #ready = new Heap<Address>();
-  readonly #suspects = new Heap<Address>();
+  readonly #ready: ReadyAddresses;
   /** Hosts whose workers may have room for requests ahead of time. */
   readonly #quick = new Set<Host>();
   readonly #splits: Splits;
@@ -50,6 +50,7 @@ export class Channel {
     this.#rules = rules;
     this.#splits = new Splits(rules.channel);
     this.#lanes = new LaneCounts(rules);
+    this.#ready = new ReadyAddresses(this.#lanes, rules.workers);
     this.#running = new Running(rules, this.#lanes);
   }
 
@@ -118,12 +119,14 @@ export class Channel {
     // An address is passed over when its idle workers have all their lanes in use.
     const passed: Address[] = [];
     let [spare, held] = [0, false];
-    for (let heap = this.#nextHeap(); heap?.first; heap = this.#nextHeap()) {
-      const hasTime = -heap.first.rank < limits.critical;
+    const critical = Math.max(limits.critical, CRITICAL * this.#meter.timeOfAll);
+    for (let address = this.#ready.next(critical); address; address = this.#ready.next(critical)) {
+      const hasTime = -address.rank < limits.critical;
       held = this.#starts.length >= limits.most || (hasTime && spare >= limits.spare);
       if (held) break;
-      const address = heap.take() as Address;
-      const host = address.due.first as Host;
+      address.leave();
+      const first = address.due.first as Host;
+      const host = -first.rank >= critical ? first : (address.dueHostOn(this.#lanes.connectedWorker(address)) ?? first);
       host.keepOrigins();
       const worker = this.#lanes.choose(host);
       if (worker < 0) passed.push(address);
@@ -131,22 +134,16 @@ export class Channel {
       if (worker >= 0 && hasTime) spare++;
     }
     for (const address of passed) this.#scheduleAddress(address, now);
-    const mayHandAhead = this.#ready.size === 0 && limits.most > 0 && limits.spare > spare;
+    const mayHandAhead = this.#ready.isEmpty && limits.most > 0 && limits.spare > spare;
     if (mayHandAhead) for (const host of this.#quick) this.#handAhead(host, now);
     this.#quick.clear();
     return { spare, held };
   }
 
-  /** Where the address that goes next stands. */
-  #nextHeap(): Heap<Address> | undefined {
-    if (!this.#lanes.free) return undefined;
-    const suspect = this.#lanes.freeForSuspects ? this.#suspects.first : undefined;
-    return suspect && suspect.rank < (this.#ready.first?.rank ?? Infinity) ? this.#suspects : this.#ready;
-  }
-
   #start(host: Host, worker: number, now: number): Request {
     const request = this.#running.start(host, worker, now);
     this.#starts.push(request);
+    this.#meter.started(now);
     if (request.kind !== "probe" && request.kind !== "piece")
       this.#reports.push({ kind: "started", id: request.id, worker: request.worker });
     this.#schedule(host, now);
@@ -279,9 +276,8 @@ export class Channel {
     const full = address.busy >= (address.suspect ? 1 : address.cap) || (ipDelay > 0 && address.unwritten > 0);
     if (!unused && (!host || full)) address.leave();
     else if (at > now) this.#timers.put(address, at);
-    else if (host && !unused) {
-      (address.suspect ? this.#suspects : this.#ready).put(address, Math.min(host.rank, -address.timeLeft(ipDelay)));
-    } else {
+    else if (host && !unused) this.#ready.put(address, Math.max(-host.rank, address.timeLeft(ipDelay)));
+    else {
       address.leave();
       this.#addresses.delete(address.name);
     }

@@ -2,6 +2,9 @@
 import type { Address, Host } from "./address.js";
 import type { Rules } from "./running.js";
 
+/** A worker with so many lanes soon has one free again, so a request is better off waiting for it than connecting anew. */
+const MANY = 16;
+
 export class LaneCounts {
   readonly #each: number;
   readonly #busy: number[];
@@ -24,6 +27,24 @@ export class LaneCounts {
 
   get freeForSuspects(): boolean {
     return this.#freeForSuspects > 0;
+  }
+
+  get areMany(): boolean {
+    return this.#each >= MANY;
+  }
+
+  hasRoom(worker: number): boolean {
+    return (this.#busy[worker] as number) < this.#each;
+  }
+
+  /** The least busy worker that has an idle connection to a host that is due; -1 if there is none. */
+  connectedWorker(address: Address): number {
+    let [chosen, least] = [-1, Infinity];
+    for (let worker = 0; worker < address.cap; worker++) {
+      const busy = this.#busy[worker] as number;
+      if (busy < least && address.dueHostOn(worker)) [chosen, least] = [worker, busy];
+    }
+    return chosen;
   }
 
   /** The worker that has a connection for the host's next request, else the least busy, ties in rotation; -1 if none can. */

@@ -81,7 +81,8 @@ export class Running {
     request.timed = host.range !== undefined;
     this.pacer.started(host);
     request.lenient = state.lenient > 0;
-    request.last = host.rows === 0;
+    // Without a pace the host's last rows go to several lanes at once.
+    request.last = host.rows < (host.pace > 0 ? 1 : host.running);
     if (request.lenient) state.lenient--;
     if (request.paced) {
       host.unwritten++;
@@ -90,7 +91,9 @@ export class Running {
     this.#lanes.take(worker, address, address.suspect);
     assert(address.busy <= address.cap, "the cap holds");
     state.peak = Math.max(state.peak, address.busy);
-    (address.lanes[worker] as Lane).origin = originOf(request.url);
+    const lane = address.lanes[worker] as Lane;
+    lane.host = host;
+    lane.origin = originOf(request.url);
     this.#started.set(request.id, {
       request,
       host,

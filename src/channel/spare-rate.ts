@@ -3,10 +3,7 @@
  * next request late, and that host never gets the time back. So their rate follows the threads' lag, as a TCP window
  * follows losses. It is never lower than they need to finish with the slowest host. Like a channel, it has no clock.
  */
-import type { WorkLeft } from "./work-left.js";
-
-/** A host with less than this share of the longest time left has time to spare. */
-const CRITICAL = 0.8;
+import { CRITICAL, type WorkLeft } from "./work-left.js";
 
 /** The lag that is borne, as a share of the slowest host's pace, and at least. */
 const LAG = { share: 0.03, least: 3 };

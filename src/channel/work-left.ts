@@ -10,9 +10,30 @@ export interface WorkLeft {
   latency: number;
 }
 
+/** A host with less than this share of the run's time left has time to spare. */
+export const CRITICAL = 0.8;
+
+/** The mean gap between starts is over about so many, and a longer gap is a pause. */
+const GAP = { starts: 1024, longest: 1000 };
+
 export class WorkMeter {
   rows = 0;
+  #starts = 0;
+  #startedAt: number | undefined;
+  #meanGap = 0;
   #slowest: Host | undefined;
+
+  /** The time that all its rows need at the rate of the last starts. */
+  get timeOfAll(): number {
+    return this.rows * this.#meanGap;
+  }
+
+  started(now: number): void {
+    const gap = Math.min(now - (this.#startedAt ?? now), GAP.longest);
+    this.#starts = Math.min(this.#starts + 1, GAP.starts);
+    this.#meanGap += (gap - this.#meanGap) / this.#starts;
+    this.#startedAt = now;
+  }
 
   read(latency: number): WorkLeft {
     return { rows: this.rows, time: timeOf(this.#slowest), pace: this.#slowest?.pace ?? 0, latency };

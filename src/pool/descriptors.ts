@@ -13,8 +13,8 @@ const THREADS_SHARE = 0.5;
 /** A socket and a file. */
 const PER_LANE = 2;
 
-/** An idle TLS connection holds about 50 KB. */
-const MOST_IDLE = 1024;
+/** As many as there can be hosts in memory. Only hosts that are begun and not finished have one. */
+const MOST_IDLE = { least: 4096, perLane: 4 };
 
 function descriptorLimit(): number {
   try {
@@ -33,6 +33,9 @@ export function shareDescriptors(
   const threads = Math.max(1, Math.min(wanted.threads, mostThreads));
   const available = limit - RESERVED.base - RESERVED.perThread * threads;
   const lanes = Math.max(1, Math.min(wanted.lanes, Math.floor((available * 0.8) / PER_LANE / workers)));
-  const spare = Math.min(available - PER_LANE * lanes * workers, Math.max(MOST_IDLE, lanes * workers));
+  const spare = Math.min(
+    available - PER_LANE * lanes * workers,
+    Math.max(MOST_IDLE.least, MOST_IDLE.perLane * lanes * workers),
+  );
   return { threads, lanes, idleConnections: Math.max(1, Math.floor(spare / threads)) };
 }
