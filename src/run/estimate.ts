@@ -29,6 +29,8 @@ export interface Measurements {
   use: Partial<Record<Resource, number>>;
   /** The share of the requests' time that they spent waiting for our own threads. */
   ownShare: number;
+  /** The mean time of a request, from its start in a channel to its end, in milliseconds. */
+  requestTime: number;
   perIp: number;
 }
 
@@ -47,6 +49,9 @@ const ALIKE = 1.25;
 
 /** With this `ownShare`, our threads are to blame for a host that goes slower than its own limit allows. */
 const OWN_SHARE = 0.4;
+
+/** While requests queue for the CPU, a server is slow only if its answers take this many times as long as the others'. */
+const SLOW_SERVER = 3;
 
 /** Fewer finished rows give no pace. */
 const LEAST_ROWS = 20;
@@ -86,11 +91,15 @@ const fetchesLeft = ({ forecasts, pending }: Measurements): number =>
 
 /** The slowest host or address sets the time, unless the run as a whole is slower. */
 function byRows(measured: Measurements, saturated: Resource | undefined): Candidate {
-  const { forecasts, rowsPerSecond } = measured;
+  const { forecasts, rowsPerSecond, requestTime, perIp } = measured;
   const { slowest = [], activeRows = 0 } = forecasts.at(-1) ?? {};
   const fetches = fetchesLeft(measured);
   const overall = rowsPerSecond && fetches / rowsPerSecond;
-  const top = longest(slowest.map((load) => byLoad(load, measured, saturated !== undefined)));
+  const isQueueing = ({ cause, pace }: Load): boolean =>
+    saturated === "cpu" && cause === "cap" && pace * perIp < SLOW_SERVER * requestTime;
+  const top = longest(
+    slowest.filter((load) => !isQueueing(load)).map((load) => byLoad(load, measured, saturated !== undefined)),
+  );
   if (!saturated) return fetches > 2 * activeRows ? longest([top, unnamed("none", overall)]) : top;
 
   // A server's time is measured through our threads, so where those are held up it must stand out to be believed.

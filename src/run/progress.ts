@@ -50,8 +50,9 @@ interface Sample {
   usage: EventLoopUtilization;
   /** What the working threads last told, if any did. `load` is that of the busiest. */
   threads: { load: number; bytesPerSecond: number; own: number; served: number } | undefined;
-  /** Requests under way in the fullest channel. */
+  /** Requests under way in the fullest channel, and in all. */
   requests: number;
+  allRequests: number;
 }
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
@@ -154,6 +155,7 @@ export class ProgressMeter {
       usage: performance.eventLoopUtilization(),
       threads: all.length > 0 ? threads : undefined,
       requests: Math.max(0, ...Object.values(this.#requests)),
+      allRequests: sum(Object.values(this.#requests)),
     };
   }
 
@@ -172,12 +174,14 @@ export class ProgressMeter {
     const recent = [...this.#samples.filter(({ at }) => at >= first.at && latest.at - at <= WINDOW.rates), latest];
     const threads = recent.flatMap((sample) => sample.threads ?? []);
     const bytesPerSecond = mean(threads.map((told) => told.bytesPerSecond));
+    const rowsPerSecond = ((latest.results - first.results) / Math.max(latest.at - first.at, 1)) * 1000;
     const own = sum(threads.map((told) => told.own));
     return {
       now: latest.at,
       forecasts: this.#forecasts,
       pending: this.totals.pending,
-      rowsPerSecond: ((latest.results - first.results) / Math.max(latest.at - first.at, 1)) * 1000,
+      rowsPerSecond,
+      requestTime: rowsPerSecond && (1000 * mean(recent.map(({ allRequests }) => allRequests))) / rowsPerSecond,
       bytesPerSecond,
       use: {
         upload: mean(this.#forecasts.slice(-10).map(({ uploads }) => Number(uploads?.holds ?? 0))),

@@ -24,7 +24,7 @@ function after(loads, { rate, left = 1000, others = 0, onDisk = () => 0, ...meas
   });
   const { limit, secondsLeft } = estimate({
     ...{ now: 10_000, forecasts, pending: left, rowsPerSecond: rate, bytesPerSecond: 0, transfers: [] },
-    ...{ use: {}, ownShare: 0, perIp: 4, ...measured },
+    ...{ use: {}, ownShare: 0, requestTime: 0, perIp: 4, ...measured },
   });
   return [limit.kind, secondsLeft && Math.round(secondsLeft)];
 }
@@ -122,4 +122,13 @@ test("a pace that a host has earned is named, and not the cap of its address", (
     after(() => [host("earned", 90), cap(20)], { rate: 10 }),
     ["earned", 90],
   );
+});
+
+test("a large host whose requests queue for the CPU like all others is not limited by the cap", () => {
+  const busy = { rate: 30, left: 300_000, rowsPerSecond: 8000, others: 2_100_000, use: { cpu: 1 }, requestTime: 120 };
+  assert.deepEqual(
+    after(() => [cap(33)], busy),
+    ["cpu", 300],
+  );
+  assert.equal(after(() => [cap(500)], { ...busy, rate: 2 })[0], "cap");
 });

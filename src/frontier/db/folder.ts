@@ -53,6 +53,8 @@ export function openToRead(output: string): Database | undefined {
     const db = canWrite(join(output, STATE)) ? openWritable(output) : openUnwritable(output);
     const version = versionOf(db, output);
     if (version === 0) return void db.close();
+    // A sort that outgrows the cache, as of millions of failures by host, goes on in a temporary file.
+    db.exec("PRAGMA temp_store = FILE; PRAGMA cache_size = -8192");
     if (version === 1) viewAsMigrated(db);
     db.exec("PRAGMA query_only = ON");
     return db;

@@ -48,8 +48,7 @@ export function migrate(db: Database): void {
 
 /** Lets this connection read the folder as if it were migrated, and changes nothing in it. */
 export function viewAsMigrated(db: Database): void {
-  db.exec(`PRAGMA temp_store = MEMORY;
-    CREATE TEMP VIEW results AS ${RESULTS_OF_1("main.results")};
+  db.exec(`CREATE TEMP VIEW results AS ${RESULTS_OF_1("main.results")};
     CREATE TEMP VIEW host_states AS ${STATES_OF_1};
     CREATE TEMP VIEW rows AS SELECT *, wishes AS options FROM main.rows;
     CREATE TEMP VIEW archives AS SELECT *, name AS file, NULL AS description FROM main.archives`);

@@ -7,6 +7,9 @@ import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js"
 
 type Tuple = [number, string, number, number, number, number, string, string | null];
 
+/** SQLite sorts all the rows of a GROUP BY in memory. */
+const GROUPED_AT_ONCE = 100_000;
+
 export class Archives implements ArchiveStorage {
   readonly #db: Database;
 
@@ -44,10 +47,18 @@ export class Archives implements ArchiveStorage {
     return this.#db.value<number>("SELECT max(seq) FROM results WHERE archive = ?", number) ?? 0;
   }
 
-  failures(after: number, upTo = Number.MAX_SAFE_INTEGER): FailureCount[] {
+  failures(after: number, upTo = this.#db.value<number>("SELECT max(seq) FROM results") ?? 0): FailureCount[] {
     const from = `SELECT error, http_status, count(*) AS rows FROM results INDEXED BY failures
-      WHERE error IS NOT NULL AND seq > ? AND seq <= ? GROUP BY 1, 2 ORDER BY 1, 2`;
-    return this.#db.select<FailureCount>("error, http_status, rows", from, after, upTo);
+      WHERE error IS NOT NULL AND seq > ? AND seq <= ? GROUP BY 1, 2`;
+    const counts = new Map<string, FailureCount>();
+    for (let start = after; start < upTo; start += GROUPED_AT_ONCE) {
+      const end = Math.min(start + GROUPED_AT_ONCE, upTo);
+      for (const [error, status, rows] of this.#db.select<FailureCount>("error, http_status, rows", from, start, end)) {
+        const key = `${error} ${status}`;
+        counts.set(key, [error, status, rows + (counts.get(key)?.[2] ?? 0)]);
+      }
+    }
+    return [...counts.keys()].sort().map((key) => counts.get(key) as FailureCount);
   }
 
   remove({ number }: Archive): void {
