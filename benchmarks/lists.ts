@@ -10,14 +10,20 @@ export const startNames = (): ReturnType<typeof startNameServer> =>
     /^h\d+\./.test(name) ? addressOf(Number.parseInt(name.slice(1), 10) % SERVERS) : undefined,
   );
 
-/** URLs of about 100 bytes, for the file `empty`. */
-export function writeList(path: string, rows: number, port: number, hostOf: (row: number) => number): string {
+/** URLs of about 100 bytes. `fileOf` names one of nginx's files. */
+export function writeList(
+  path: string,
+  rows: number,
+  port: number,
+  hostOf: (row: number) => number,
+  fileOf = (_row: number): string => "empty",
+): string {
   const file = openSync(path, "w");
   for (let start = 0; start < rows; start += 10_000) {
     const lines = Array.from({ length: Math.min(10_000, rows - start) }, (_, offset) => {
       const row = start + offset;
       const name = (Math.imul(row, 2654435761) >>> 0).toString(16).padStart(8, "0").repeat(4);
-      return `http://h${hostOf(row)}.images.sim.test:${port}/empty/content/uploads/${name}-${row}.jpg\n`;
+      return `http://h${hostOf(row)}.images.sim.test:${port}/${fileOf(row)}/content/uploads/${name}-${row}.jpg\n`;
     });
     writeSync(file, lines.join(""));
   }

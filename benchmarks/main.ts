@@ -18,6 +18,7 @@ import { halfOnDisk, oneFile } from "./split.js";
 import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
 import { upload } from "./upload.js";
+import { wide } from "./wide.js";
 
 /** `scale` multiplies the size of the work. `startup`, `polite`, `sweep` and `cluster` have one size. */
 const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...needs: string[]]> = {
@@ -31,6 +32,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "peers:https": [(scale) => peers("https", scale), "nginx"],
   "peers:hosts": [(scale) => peers("hosts", scale), "nginx"],
   "peers:large": [(scale) => peers("large", scale), "nginx"],
+  wide: [wide, "nginx", "curl"],
   layouts: [layouts, "nginx"],
   "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
   "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],

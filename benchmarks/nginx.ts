@@ -1,5 +1,5 @@
 /**
- * An nginx on loopback addresses. `/NAME/anything` is the file NAME.
+ * An nginx on loopback addresses. `/NAME/anything` is the file NAME, and `/missing/anything` a 404.
  * `/moved/PATH` redirects to `/PATH`, and `/secure/PATH` to the same over HTTPS.
  */
 import { execFileSync } from "node:child_process";
@@ -8,6 +8,8 @@ import { join } from "node:path";
 import { freePort, Program, scratchFolder } from "./programs.js";
 
 export const addressOf = (server: number): string => `127.3.${Math.floor(server / 250)}.${1 + (server % 250)}`;
+
+const SCHEMES: (keyof Nginx["ports"])[] = ["http", "https"];
 
 export interface Nginx {
   ports: { http: number; https: number };
@@ -21,16 +23,23 @@ export function writeCertificate(folder: string): void {
   execFileSync("openssl", words.split(" "), { cwd: folder, stdio: "ignore" });
 }
 
-export async function startNginx(servers: number, files: Record<string, Buffer>, directives = ""): Promise<Nginx> {
+export async function startNginx(
+  servers: number,
+  files: Record<string, Buffer>,
+  directives = "",
+  schemes = SCHEMES,
+): Promise<Nginx> {
   const folder = scratchFolder(1 << 30);
   const ports = { http: await freePort(), https: await freePort() };
   chmodSync(folder, 0o755);
   mkdirSync(join(folder, "files"));
   for (const [name, bytes] of Object.entries(files)) writeFileSync(join(folder, "files", name), bytes);
   writeCertificate(folder);
-  const listens = Array.from(
-    { length: servers },
-    (_, server) => `listen ${addressOf(server)}:${ports.http}; listen ${addressOf(server)}:${ports.https} ssl;`,
+  const listens = schemes.flatMap((scheme) =>
+    Array.from(
+      { length: servers },
+      (_, server) => `listen ${addressOf(server)}:${ports[scheme]} ${scheme === "https" ? "ssl" : ""};`,
+    ),
   );
   const temporaries = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (name) => `${name}_temp_path ${folder}/tmp;`,
@@ -47,6 +56,7 @@ export async function startNginx(servers: number, files: Record<string, Buffer>,
         ${listens.join("\n")}
         location ~ ^/moved(/.*) { return 302 $1; }
         location ~ ^/secure(/.*) { return 301 https://$host:${ports.https}$1; }
+        location ^~ /missing/ { return 404; }
         location ~ ^/([a-z]+)/ { alias ${folder}/files/$1; }
       }
     }`,

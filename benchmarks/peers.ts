@@ -9,7 +9,7 @@ import { MAIN, scaled, scratchFolder, versionOf } from "./programs.js";
 import { timeAndCheck } from "./timed.js";
 
 const WORKS = {
-  http: { scheme: "http", bytes: 32 << 10, urls: 40_000, hosts: 50 },
+  http: { scheme: "http", bytes: 32 << 10, urls: 200_000, hosts: 50 },
   https: { scheme: "https", bytes: 32 << 10, urls: 40_000, hosts: 50 },
   hosts: { scheme: "https", bytes: 32 << 10, urls: 3000, hosts: 3000 },
   large: { scheme: "https", bytes: 256 << 20, urls: 8, hosts: 8 },
@@ -20,7 +20,7 @@ const REPEATS = 3;
 /** Each peer runs with each of these numbers of transfers at once, and goes on with its best. */
 const AT_ONCE = [8, 50, 200];
 
-interface Tool {
+export interface Tool {
   name: string;
   isPeer: boolean;
   /** A line of its list for a URL and a path. */
@@ -28,11 +28,11 @@ interface Tool {
   commands: string[][];
 }
 
-const politeget = (name: string, node: string): Tool => ({
+export const politeget = (name: string, node: string, delay = "0"): Tool => ({
   name,
   isPeer: false,
   entry: (url) => url,
-  commands: [[node, MAIN, "../list", "-o", ".", "--delay", "0", "--insecure", "-q"]],
+  commands: [[node, MAIN, "../list", "-o", ".", "--delay", delay, "--insecure", "-q"]],
 });
 
 const peer = (name: string, entry: Tool["entry"], command: (atOnce: number) => string): Tool => ({
@@ -72,7 +72,7 @@ export async function peers(name: keyof typeof WORKS, scale: number): Promise<st
   const present = PEERS.filter(({ name }) => versionOf(name));
   const own = nodes.map((node) => politeget(`Node ${versionOf(node)?.split(".")[0]}`, node));
   const tools = [...present, ...own];
-  const folder = scratchFolder(2.5 * 2 ** 30);
+  const folder = scratchFolder(1.25 * urls * file.length);
   const nginx = await startNginx(hosts, { file });
   const paths = Array.from({ length: urls }, (_, index) => `${addressOf(index % hosts)}/file/${index}.bin`);
   const time = async (tool: Tool, command: string[]): Promise<number> => {
