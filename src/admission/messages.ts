@@ -23,6 +23,8 @@ export interface Supply {
   drops: number[];
   refills: Refill[];
   recalls: number[];
+  /** The fetches that the whole run has left. */
+  runLeft?: number;
 }
 
 /** A fetch that comes back to wait in the frontier, until `due` if that is not 0. */

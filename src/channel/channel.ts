@@ -177,6 +177,7 @@ export class Channel {
   #accept(host: Host, work: HostWork, now: number): void {
     host.state.crawlDelay = work.state.crawlDelay;
     host.delay = work.delay;
+    this.#meter.expected = work.channelLeft ?? 0;
     this.#running.pacer.setRange(host, work.range);
     host.skip = work.skip === true;
     host.setCap(work.cap);

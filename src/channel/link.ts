@@ -28,6 +28,8 @@ export interface HostWork {
   revisions?: Revision[];
   /** The host's rows that are still in the frontier. */
   left: number;
+  /** About how many rows the channel will get in all, with those of hosts that are not in memory yet. */
+  channelLeft?: number;
 }
 
 export type ChannelCommand =

@@ -17,7 +17,9 @@ export const CRITICAL = 0.8;
 const GAP = { starts: 1024, longest: 1000 };
 
 export class WorkMeter {
+  /** Of its hosts, and an estimate with those of the hosts still to come. */
   rows = 0;
+  expected = 0;
   #starts = 0;
   #startedAt: number | undefined;
   #meanGap = 0;
@@ -25,7 +27,7 @@ export class WorkMeter {
 
   /** The time that all its rows need at the rate of the last starts. */
   get timeOfAll(): number {
-    return this.rows * this.#meanGap;
+    return Math.max(this.rows, this.expected) * this.#meanGap;
   }
 
   started(now: number): void {
@@ -33,6 +35,7 @@ export class WorkMeter {
     this.#starts = Math.min(this.#starts + 1, GAP.starts);
     this.#meanGap += (gap - this.#meanGap) / this.#starts;
     this.#startedAt = now;
+    this.expected--;
   }
 
   read(latency: number): WorkLeft {

@@ -263,7 +263,8 @@ export class Frontier {
     const { supply, refused } = this.#admission.supply(at);
     for (const result of refused) this.#take(result);
     markResumable(supply, this.#partials);
-    if (Object.values(supply).some(({ length }) => length)) this.post({ kind: "supply", supply: flatSupply(supply) });
+    if (Object.values(supply).some(({ length }) => length))
+      this.post({ kind: "supply", supply: flatSupply({ ...supply, runLeft: this.#tables.queue.size }) });
   }
 
   #commit(): void {

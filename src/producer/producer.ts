@@ -81,7 +81,8 @@ export class Producer {
     return { hosts: this.#hosts.size, resolving };
   }
 
-  take({ drops, refills, recalls }: Supply): void {
+  take({ drops, refills, recalls, runLeft = 0 }: Supply): void {
+    this.#router.runLeft = runLeft;
     for (const id of drops) {
       this.#router.drop(this.#hosts.get(id) as RoutedHost);
       this.#hosts.delete(id);

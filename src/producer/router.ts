@@ -8,6 +8,9 @@ import type { Route, RoutedHost } from "./host.js";
 import { channelOf } from "./route.js";
 
 export class Router {
+  /** The fetches that the whole run has left. */
+  runLeft = 0;
+
   constructor(
     readonly settings: Settings,
     readonly send: (channel: number, command: ChannelCommand) => void,
@@ -28,7 +31,20 @@ export class Router {
     const { address, channel } = route as Route;
     const { delay = this.settings.delay, perIp: cap = this.settings.perIp } = rule;
     const range = rangeOf(delay, needed, floorOf(rule, this.settings), state);
-    this.send(channel, { kind: "work", host: name, address, state, delay, range, cap, skip: rule.skip, left, ...work });
+    const [{ skip }, channelLeft] = [rule, this.runLeft / this.settings.channels];
+    this.send(channel, {
+      kind: "work",
+      host: name,
+      address,
+      state,
+      delay,
+      range,
+      cap,
+      skip,
+      left,
+      channelLeft,
+      ...work,
+    });
   }
 
   recall({ route, inChannel, name }: RoutedHost): void {

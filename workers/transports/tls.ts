@@ -66,11 +66,24 @@ export function tlsOptions(name: string, trust: Trust): tls.ConnectionOptions {
   };
 }
 
+const { getPeerCertificate } = tls.TLSSocket.prototype;
+
+/** For the check of the name, Node would describe the server's whole chain. That is a sixth of a handshake, and only the leaf counts. */
+export function connectTls(options: tls.ConnectionOptions): tls.TLSSocket {
+  return Object.assign(tls.connect(options), { getPeerCertificate: leafOf });
+}
+
+function leafOf(this: tls.TLSSocket): tls.PeerCertificate {
+  return getPeerCertificate.call(this, false);
+}
+
 /** Why the server is not to be trusted, if it is not. The socket is closed then. */
 export function distrust(socket: tls.TLSSocket, { insecure }: Trust): Failed | undefined {
   if (socket.authorized || insecure) return undefined;
   const code = String(socket.authorizationError);
-  let top = /^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/.test(code) ? socket.getPeerCertificate(true) : undefined;
+  let top = /^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/.test(code)
+    ? (getPeerCertificate.call(socket, true) as tls.DetailedPeerCertificate)
+    : undefined;
   for (let depth = 0; top?.issuerCertificate && depth < LONGEST_CHAIN; depth++) top = top.issuerCertificate;
   socket.destroy();
   const issuerUrl = top?.raw && issuerUrlOf(new X509Certificate(top.raw));

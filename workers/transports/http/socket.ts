@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 import { connect, type OnReadOpts, type Socket } from "node:net";
-import tls from "node:tls";
+import type tls from "node:tls";
 import { HaltError } from "../../../src/model/errors.js";
 import { type Failed, failure, type Outcome } from "../../../src/model/outcome.js";
 import type { RoundTrip } from "../../../src/model/pace.js";
@@ -12,7 +12,7 @@ import { bareHostOf, basicLogin } from "../../../src/model/urls.js";
 import { connectFailure, noteReached } from "../connect-errors.js";
 import { measureRoundTrip } from "../round-trip.js";
 import { socksTunnel } from "../socks.js";
-import { distrust, handshakeFailure, type Trust, tlsOptions } from "../tls.js";
+import { connectTls, distrust, handshakeFailure, type Trust, tlsOptions } from "../tls.js";
 
 const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
 
@@ -50,7 +50,7 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
       ...(owner.onread && { onread: owner.onread }),
     };
     const isSecure = first.protocol === "https:";
-    const opening = isSecure ? tls.connect({ ...where, ...secured(first, firstTrust) }) : connect(where);
+    const opening = isSecure ? connectTls({ ...where, ...secured(first, firstTrust) }) : connect(where);
     if (request.timed) measureRoundTrip(opening, owner.connected);
     opening.setNoDelay(true).once("connect", () => {
       handshaking = !proxy;
@@ -69,7 +69,7 @@ export async function openSocket(request: Request, url: URL, owner: SocketOwner)
       : handshaking && (await tunnel(socket, url, proxy, owner.userAgent));
     if (refusal) return refusal;
     if (!handshaking) return socket;
-    const inner = tls.connect({ socket, ...secured(url, options) });
+    const inner = connectTls({ socket, ...secured(url, options) });
     await established(inner, "secureConnect");
     return distrust(inner, options) ?? inner;
   } catch (error) {
