@@ -1,7 +1,7 @@
 /** One request while it is carried out. It joins a transport to a reader of the body, and ends with one outcome. */
 
 import { diskHalt, HaltError, isDiskFault, isSystemError, messageOf } from "../src/model/errors.js";
-import { again, failure, type Outcome, type Reply } from "../src/model/outcome.js";
+import { again, failure, type Outcome, type Reply, type TimedOutcome } from "../src/model/outcome.js";
 import type { RoundTrip, Timing } from "../src/model/pace.js";
 import type { Request, Share } from "../src/model/request.js";
 import type { WorkerSettings } from "../src/pool/messages.js";
@@ -184,7 +184,9 @@ export class Download implements Receiver, ReaderOwner {
   /** The first outcome counts. */
   end(given: Outcome): void {
     if (this.ended) return;
-    const outcome = given.kind === "failed" ? { ...this.#reply, ...given, elapsed: this.#deadlines.elapsed } : given;
+    // A copy, since some outcomes are constants. Spreading objects of so many shapes would be several times slower.
+    const outcome: TimedOutcome = Object.assign({}, given.kind === "failed" ? this.#reply : undefined, given);
+    if (outcome.kind === "failed") outcome.elapsed = this.#deadlines.elapsed;
     const { quota } = this.#reply;
     // Its time ran from the head.
     if (quota) outcome.quota = { ...quota, reset: Math.max(quota.reset - (now() - this.#answeredAt), 0) };
@@ -198,7 +200,9 @@ export class Download implements Receiver, ReaderOwner {
     const served = this.#served ?? this.#servedSoFar;
     const timing = this.#timing ?? this.#timingSoFar;
     this.#tools.outbox.ownTime.ended(now() - this.#startedAt - this.#throttledFor, served);
-    this.#tools.outbox.ended(this.request, this.#writtenAt, { ...outcome, served, ...(timing && { timing }) });
+    outcome.served = served;
+    if (timing) outcome.timing = timing;
+    this.#tools.outbox.ended(this.request, this.#writtenAt, outcome);
     if (!this.#released) this.#listener.laneFree(outcome);
     this.#listener.ended();
   }

@@ -14,7 +14,7 @@ export type AdmissionRules = Pick<
   Settings,
   "perIp" | "maxHosts" | "delay" | "minDelay" | "ipDelay" | "hosts" | "maxWait"
 > & {
-  /** How many hosts may be in memory. */
+  /** How many hosts may be in memory. One without a delay counts twice, since fewer of those keep the lanes busy. */
   capacity: number;
 };
 
@@ -81,6 +81,7 @@ export class ActiveHosts {
   /** With `--max-hosts`, a place stays taken until its last host's cooldown ends. */
   readonly #cooling = new Heap<Ranked>();
   readonly #vacated = new Set<string>();
+  #withoutDelay = 0;
   #mayBeReady = true;
   #nextWaking = Infinity;
   #admittedAt = -Infinity;
@@ -119,7 +120,7 @@ export class ActiveHosts {
     this.#unpark();
     if (now < this.#admitAt) return;
     this.#admittedAt = now;
-    const free = this.#free;
+    const free = Math.max(this.#free, 0);
     const wanted = Math.min(free, BATCH.hosts);
     const found = this.#hosts.ready(wanted + 1);
     const ready = found.slice(0, wanted);
@@ -142,6 +143,7 @@ export class ActiveHosts {
       if (this.#turnAway(host, now)) continue;
       record.status = HostStatus.active;
       this.all.set(record.id, host);
+      if (host.delay === 0) this.#withoutDelay++;
       this.#index(host);
       this.update(record);
     }
@@ -151,6 +153,7 @@ export class ActiveHosts {
   setRules(rules: LiveRules): void {
     Object.assign(this.#rules, rules);
     for (const host of this.all.values()) Object.assign(host, this.#delaysOf(host.record));
+    this.#withoutDelay = [...this.all.values()].filter(({ delay }) => delay === 0).length;
     for (const record of this.#hosts.sleeping(Number.MAX_SAFE_INTEGER).hosts) this.#makeReady(record);
   }
 
@@ -193,6 +196,7 @@ export class ActiveHosts {
   dismiss(host: ActiveHost, now: number): void {
     const { record, state, delay } = host;
     this.all.delete(record.id);
+    if (delay === 0) this.#withoutDelay--;
     this.changed.delete(host);
     this.#unindex(host);
     this.#states.put(record.id, state);
@@ -210,7 +214,7 @@ export class ActiveHosts {
 
   get #free(): number {
     const { capacity, maxHosts = Infinity } = this.#rules;
-    return Math.min(capacity, maxHosts - this.#cooling.size) - this.all.size;
+    return Math.min(capacity - this.#withoutDelay, maxHosts - this.#cooling.size) - this.all.size;
   }
 
   get #perAddress(): number {

@@ -271,7 +271,8 @@ export class Producer {
         });
     host.fetches--;
     this.#outbox.news(host.isLow).results.push(newResult(fetch, host.id, worker, next, details));
-    if (host.fetches === 0 || !hasFile(next) || now() - host.toldAt > STATE_EVERY) this.#outbox.changed(host);
+    const isRoutine = hasFile(next) || (next.status === 404 && !next.retryAfter);
+    if (host.fetches === 0 || !isRoutine || now() - host.toldAt > STATE_EVERY) this.#outbox.changed(host);
   }
 
   /** A hop within the host needs no trip through the frontier, unless robots.txt must allow it there. */
