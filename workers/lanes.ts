@@ -3,6 +3,7 @@
  * closes before it opens another.
  */
 
+import type { LaneName } from "../src/channel/decisions.js";
 import { again, hasFile, type Outcome } from "../src/model/outcome.js";
 import type { Request } from "../src/model/request.js";
 import type { Lease } from "../src/pool/messages.js";
@@ -13,7 +14,7 @@ import { HttpTransport } from "./transports/http/http.js";
 import type { Transport } from "./transports/transport.js";
 
 /** How long an unused connection is kept: past the common delays, or briefly where its host has no more work. */
-const KEEP = { usual: 15_000, last: 500, sweep: 500 };
+const KEEP = { usual: 15_000, unneeded: 500, sweep: 500 };
 
 /** Of connections whose host has no more work, only the latest few are kept, for rows that trickle in. */
 const MOST_UNNEEDED = 16;
@@ -53,7 +54,17 @@ export class ThreadLanes {
     this.#unneeded.delete(lane);
     this.#busy.set(key, lane);
     lane.waiting.push(request);
-    this.#startNext(lane, request);
+    this.#startNext(lane);
+  }
+
+  release(names: LaneName[]): void {
+    for (const [worker, address] of names) {
+      const lane = this.#idle.get(`${worker} ${address}`);
+      if (!lane) continue;
+      lane.keepUntil = now() + KEEP.unneeded;
+      this.#unneeded.add(lane);
+      if (this.#unneeded.size > MOST_UNNEEDED) this.#forget(this.#unneeded.values().next().value as Lane);
+    }
   }
 
   handBack(address: string): void {
@@ -79,12 +90,12 @@ export class ThreadLanes {
     this.#monitor.stop();
   }
 
-  /** `last` is the lane's latest request. Those that wait may be handed back until the moment that one starts. */
-  #startNext(lane: Lane, last: Request): void {
+  /** Requests that wait may be handed back until the moment that one starts. */
+  #startNext(lane: Lane): void {
     const start = (): void => {
       const request = lane.waiting.shift();
       if (request) this.#start(lane, request);
-      else this.#rest(lane, last);
+      else this.#rest(lane);
     };
     if (lane.waiting[0]) this.#tools.admit(lane.waiting[0], start);
     else start();
@@ -95,7 +106,7 @@ export class ThreadLanes {
       laneFree: (outcome) => {
         if (!lane.transport?.reusable) lane.transport?.close();
         // Not from inside the parser that has just finished the answer.
-        queueMicrotask(() => this.#goOn(lane, request, outcome));
+        queueMicrotask(() => this.#goOn(lane, outcome));
       },
       ended: () => this.#monitor.downloads.delete(download),
     });
@@ -118,20 +129,18 @@ export class ThreadLanes {
     if (!download.ended) await download.start(lane.transport);
   }
 
-  #goOn(lane: Lane, request: Request, outcome: Outcome | undefined): void {
+  #goOn(lane: Lane, outcome: Outcome | undefined): void {
     if (outcome?.kind === "again" && outcome.reason === "local") this.#closeIdle(Infinity);
     // The channel must judge any other answer before the next request is made.
     if (outcome && !hasFile(outcome)) this.#handBack(lane);
-    this.#startNext(lane, request);
+    this.#startNext(lane);
   }
 
-  #rest(lane: Lane, request: Request): void {
+  #rest(lane: Lane): void {
     this.#busy.delete(lane.key);
     if (!lane.transport?.reusable) return lane.transport?.close();
-    lane.keepUntil = now() + (request.last ? KEEP.last : KEEP.usual);
+    lane.keepUntil = now() + KEEP.usual;
     this.#idle.set(lane.key, lane);
-    if (request.last) this.#unneeded.add(lane);
-    if (this.#unneeded.size > MOST_UNNEEDED) this.#forget(this.#unneeded.values().next().value as Lane);
     if (this.#idle.size > this.#tools.settings.idleConnections) this.#forget(this.#idle.values().next().value as Lane);
     this.#sweeping ??= setInterval(() => this.#closeIdle(now()), KEEP.sweep);
   }

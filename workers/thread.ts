@@ -76,6 +76,7 @@ export default async function serve({
       if (message.kind === "requests") for (const request of fromFlat(message.requests, REQUEST)) lanes.take(request);
       else if (message.kind === "archive") archives?.fill(message.archive);
       else if (message.kind === "handBack") lanes.handBack(message.address);
+      else if (message.kind === "release") lanes.release(message.lanes);
       else if (message.kind === "leases") lanes.renew(message.leases);
       else if (message.kind === "paid") throttle?.paid();
       else if (message.kind === "hasMemory") memory.granted();

@@ -59,6 +59,13 @@ export class Address extends Ranked {
     return lane?.requests === 0 && lane.host?.heap === this.due ? lane.host : undefined;
   }
 
+  /** Gives the workers whose lanes have served this host last. */
+  forgetLanesOf(host: Host): number[] {
+    const workers = [...this.lanes.keys()].filter((worker) => this.lanes[worker]?.host === host);
+    for (const worker of workers) (this.lanes[worker] as Lane).host = undefined;
+    return workers;
+  }
+
   timeLeft(ipDelay: number): number {
     return this.rows * Math.max(ipDelay, this.latency / this.cap);
   }

@@ -15,7 +15,7 @@ import { mayRepeat } from "../model/repeats.js";
 import type { Request, Share } from "../model/request.js";
 import { Heap } from "../runtime/heap.js";
 import { Address, Host } from "./address.js";
-import { type Decisions, type Limits, NO_LIMITS } from "./decisions.js";
+import { type Decisions, type LaneName, type Limits, NO_LIMITS } from "./decisions.js";
 import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import { type ChannelCommand, type HostWork, type Report, type Revision, revised } from "./link.js";
@@ -45,6 +45,7 @@ export class Channel {
   readonly #meter = new WorkMeter();
   readonly #starts: Request[] = [];
   readonly #reports: Report[] = [];
+  readonly #unneeded: LaneName[] = [];
 
   constructor(rules: Rules) {
     this.#rules = rules;
@@ -112,7 +113,8 @@ export class Channel {
     }
     const { spare, held } = this.#startDue(now, limits);
     const wakeAt = this.#timers.first?.rank ?? Infinity;
-    return { starts: this.#starts.splice(0), reports: this.#reports.splice(0), wakeAt, spare, held };
+    const [starts, reports, unneeded] = [this.#starts.splice(0), this.#reports.splice(0), this.#unneeded.splice(0)];
+    return { starts, reports, unneeded, wakeAt, spare, held };
   }
 
   #startDue(now: number, limits: Limits): Pick<Decisions, "spare" | "held"> {
@@ -209,6 +211,9 @@ export class Channel {
 
   #drop(host: Host, now: number): void {
     const { address } = host;
+    const firstWorker = this.#rules.channel * this.#rules.workers;
+    for (const worker of address.forgetLanesOf(host))
+      if (host.rows === 0) this.#unneeded.push([firstWorker + worker, address.name]);
     host.requests = [];
     host.leave();
     host.setRows(0);

@@ -3,10 +3,15 @@
 import type { Request } from "../model/request.js";
 import type { Report } from "./link.js";
 
+/** A worker, as `c·K + k`, and an address. */
+export type LaneName = [worker: number, address: string];
+
 export interface Decisions {
   /** The requests to hand to their workers. */
   starts: Request[];
   reports: Report[];
+  /** Lanes whose connection is to a host that has no rows left. */
+  unneeded: LaneName[];
   /** When to call `advance` again, if nothing happens before. */
   wakeAt: number;
   /** How many of the starts are of hosts with time to spare, and whether a limit has held a request back. */

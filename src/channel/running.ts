@@ -81,8 +81,6 @@ export class Running {
     request.timed = host.range !== undefined;
     this.pacer.started(host);
     request.lenient = state.lenient > 0;
-    // Without a pace the host's last rows go to several lanes at once.
-    request.last = host.rows < (host.pace > 0 ? 1 : host.running);
     if (request.lenient) state.lenient--;
     if (request.paced) {
       host.unwritten++;

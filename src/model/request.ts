@@ -65,8 +65,6 @@ export interface Request {
   timed: boolean;
   /** The host's answers need the lenient parser. */
   lenient: boolean;
-  /** The host has no more work, so its connection is not worth keeping for long. */
-  last: boolean;
   /** Its host sets the finishing time, so it waits behind no other work. */
   critical: boolean;
 }
@@ -91,7 +89,6 @@ export function newRequest(
     paced: false,
     timed: false,
     lenient: false,
-    last: false,
     critical: false,
   };
 }

@@ -9,14 +9,14 @@ type Optional = string | undefined;
 
 export const REQUEST: FlatForm<
   Request,
-  [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean, boolean]
+  [number, number, string, Optional, RequestOptions | undefined, number, string, boolean, boolean]
 > = {
-  width: 10,
-  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, timed, lenient, last, critical }) =>
+  width: 9,
+  flatten: ({ id, kind, fetch, url, path, options, worker, address, paced, timed, lenient, critical }) =>
     kind === "file" && !lenient && !timed
-      ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, last, critical]
+      ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, critical]
       : undefined,
-  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, last, critical) => ({
+  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, critical) => ({
     id,
     kind: "file",
     fetch,
@@ -28,7 +28,6 @@ export const REQUEST: FlatForm<
     paced,
     timed: false,
     lenient: false,
-    last,
     critical,
   }),
 };

@@ -179,6 +179,7 @@ export class LocalChannels implements Channels {
     const held = decided.filter(({ held }) => held).sort((a, b) => a.starts.length - b.starts.length);
     for (const { index } of held) this.#changed.add(index);
     if (held.length > 0) this.#alarm.set(Math.max(this.pool.rateLimit.opensAt, this.#spareRate.opensAt));
+    this.pool.release(decided.flatMap(({ unneeded }) => unneeded));
     this.pool.give(decided.flatMap(({ starts }) => starts));
     for (const { index, reports, wakeAt } of decided) {
       this.#wakeAt.set(index, wakeAt);

@@ -1,5 +1,6 @@
 /** Everything that passes between a channel and its workers. All of it is plain data. */
 
+import type { LaneName } from "../channel/decisions.js";
 import type { PlainError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
 import type { TimedOutcome } from "../model/outcome.js";
@@ -40,6 +41,8 @@ export type ToThread =
   | { kind: "archive"; archive: SharedArchive }
   /** Requests for this address that wait behind another go back unsent. */
   | { kind: "handBack"; address: string }
+  /** The hosts that these lanes have served have no rows left. */
+  | { kind: "release"; lanes: LaneName[] }
   | { kind: "leases"; leases: Lease[] }
   | { kind: "paid" }
   | { kind: "hasMemory" }

@@ -3,14 +3,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
+import type { LaneName } from "../channel/decisions.js";
 import { fromPlain, HaltError, messageOf, UsageError } from "../model/errors.js";
-import { again, type Outcome } from "../model/outcome.js";
+import type { Outcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import { now } from "../runtime/clock.js";
 import { fromFlat, toFlat } from "../runtime/flat.js";
 import { threadArguments } from "../runtime/threads.js";
 import type { Archive } from "../store/tar/archive.js";
 import { type OpenArchive, reservedLength, type SharedArchive, shareArchive } from "../store/tar/reservations.js";
+import { blame } from "./blame.js";
 import { ENDED, REQUEST } from "./forms.js";
 import { Lag } from "./lag.js";
 import { MemoryBudget } from "./memory-budget.js";
@@ -103,6 +105,14 @@ export class Pool {
       thread.unsent.push(request);
     }
     for (const thread of this.#threads) this.#sendRequests(thread);
+  }
+
+  /** The connections of these lanes may be closed. */
+  release(all: LaneName[]): void {
+    for (const [index, { port }] of this.#threads.entries()) {
+      const lanes = all.filter(([worker]) => worker % this.#threads.length === index);
+      if (lanes.length > 0) port.postMessage({ kind: "release", lanes } satisfies ToThread);
+    }
   }
 
   /** The threads put their samples here from now on. */
@@ -285,13 +295,4 @@ export class Pool {
     for (const request of dead.requests.values())
       this.#listener.ended(request, 0, blame(request, dead.handling, cause));
   }
-}
-
-/** What a thread's death costs a request that was on it. */
-function blame({ id }: Request, handling: number[], cause: string): Outcome {
-  if (handling.length === 0)
-    return { kind: "failed", error: "worker_crashed", message: `the worker's thread died: ${cause}` };
-  if (!handling.includes(id)) return again("lost");
-  if (handling.length > 1) return again("handling");
-  return { kind: "failed", error: "handler_failed", message: `the handler took its thread down: ${cause}` };
 }

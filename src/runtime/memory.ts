@@ -6,7 +6,7 @@
 import { setFlagsFromString } from "node:v8";
 
 const FLAGS = [
-  "--heap-growing-percent=50",
+  "--heap-growing-percent=30",
   // The main thread's young generation exists already, so its size can only be kept from growing.
   "--semi-space-growth-factor=1",
   "--min-semi-space-size=4",
