@@ -14,10 +14,9 @@ import { SharedMemory } from "./images/shared-memory.js";
 import { ThreadLanes } from "./lanes.js";
 import { WorkerLeases } from "./leases.js";
 import { Outbox } from "./outbox.js";
-import { CertificateReader } from "./response/certificate.js";
 import { continueFrom, ExistingReader, isCurrent, mayContinue } from "./response/existing.js";
 import { FileReader } from "./response/file.js";
-import { RobotsReader } from "./response/robots.js";
+import { SmallBodyReader } from "./response/small.js";
 import type { FileTools } from "./response/steps.js";
 import { Throttle } from "./throttle.js";
 
@@ -65,8 +64,7 @@ export default async function serve({
       else send();
     },
     read(download, head, partial) {
-      if (download.request.kind === "robots") return new RobotsReader(download, head, settings.userAgent);
-      if (download.request.kind === "certificate") return new CertificateReader(download, head);
+      if (download.request.kind === "small") return new SmallBodyReader(download, head);
       if (isCurrent(download.request, head, settings)) return new ExistingReader(download, head, settings);
       return new FileReader(download, head, partial, download.request.kind === "list" ? lists : files);
     },

@@ -83,8 +83,7 @@ export class Admission {
     this.#active.update(record);
   }
 
-  hear({ states, arrivals, results, returns, issuers }: News): void {
-    for (const fetch of issuers) this.defer(fetch, "hop");
+  hear({ states, arrivals, results, returns }: News): void {
     for (const [id, state] of states) {
       const host = this.#active.all.get(id);
       if (host) this.#active.setState(host, state);
@@ -240,10 +239,8 @@ export class Admission {
   #passes(fetch: Fetch, { record, state }: ActiveHost, now: number): boolean {
     const permission = (this.#gate as Gate)(fetch, record.id, now);
     if (permission.kind === "allowed") state.crawlDelay = Math.max(state.crawlDelay, permission.crawlDelay);
-    else if (permission.kind === "unknown") {
-      if (permission.robots) this.defer(permission.robots, "hop");
-      this.defer(fetch, "robots");
-    } else {
+    else if (permission.kind === "unknown") this.defer(fetch, "robots");
+    else {
       if (fetch.away) this.#count(fetch.home, "away", -1);
       const details = detailsOf({}, { finalUrl: fetch.hop, answered: false, attempts: fetch.attempts ?? 0 });
       this.#refused.push(newResult(fetch, record.id, -1, permission, JSON.stringify(details)));

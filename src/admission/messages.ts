@@ -38,8 +38,6 @@ export interface News {
   states: [host: number, state: HostState][];
   results: NewResult[];
   returns: Return[];
-  /** New fetches, for certificates that servers have left out. */
-  issuers: Fetch[];
   /** The homes of fetches that have stopped waiting elsewhere. */
   arrivals: number[];
   /** Fetches whose 403 has turned out to be a block. */

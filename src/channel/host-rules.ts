@@ -99,7 +99,7 @@ function asksToSlowDown({ error, status }: Failed): boolean {
 }
 
 function countRefusals(state: HostState, request: Request, failed: Failed | undefined): void {
-  if (request.kind === "robots" || request.kind === "piece") return;
+  if (request.kind === "small" || request.kind === "piece") return;
   if (failed?.error !== "http_status" || failed.status !== 403 || failed.temporary) state.refused &&= undefined;
   else if (request.kind === "probe") {
     const message = "the host answers 403 even for a URL that it served before: it has blocked this run";

@@ -25,6 +25,7 @@ import { Importer } from "./import/importer.js";
 import type { ListReader } from "./import/reader.js";
 import { RemoteLists } from "./import/remote.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
+import { OwnFetches } from "./own-fetches.js";
 import { Recorder } from "./recorder.js";
 import { Deferred } from "./tables/deferred.js";
 import { HostStates } from "./tables/host-states.js";
@@ -53,13 +54,12 @@ export class Frontier {
   readonly #states: HostStates;
   readonly #stats: Stats;
   readonly #importer: Importer;
-  readonly #remote: RemoteLists;
+  readonly #ownFetches = new OwnFetches((fetch) => this.#admission.defer(fetch, "hop"));
   readonly #listsOnly: boolean;
   readonly #admission: Admission;
   readonly #recorder: Recorder;
   readonly #placer: Placer;
   readonly #uploader: Uploader | undefined;
-  readonly #robots: RobotsPolicy | undefined;
   /** The fetches of which an earlier run has left a part. */
   readonly #partials: Set<number>;
   readonly #alarm = new Alarm(() => this.#wake());
@@ -84,12 +84,11 @@ export class Frontier {
     const { settings, goingOn } = start;
     const { output, perIp } = settings;
     const { records, lists, tables } = beginRun(db, start);
-    const robots = settings.robots ? new RobotsPolicy(new RobotsTable(db), settings.maxWait) : undefined;
+    const robots = settings.robots ? this.#makeRobotsPolicy(db, settings) : undefined;
     this.post = post;
     this.#db = db;
     this.#settings = settings;
     this.#tables = tables;
-    this.#robots = robots;
     this.#states = new HostStates(db);
     this.#stats = new Stats(db, perIp);
     this.#recorder = new Recorder(tables, this.#stats);
@@ -100,9 +99,9 @@ export class Frontier {
       robots && ((fetch, host, at) => robots.check(fetch, host, at)),
     );
     this.#listsOnly = start.listsOnly;
-    this.#remote = new RemoteLists(output, records, buckets.pool, {
+    const remote = new RemoteLists(output, records, buckets.pool, {
       change: (work) => this.change(work),
-      request: (fetch) => this.change(() => this.#admission.defer(fetch, "hop")),
+      fetch: (fetch) => new Promise((resolve) => this.change(() => this.#ownFetches.ask(fetch, resolve))),
     });
     this.#uploader = makeUploader(db, settings, buckets, {
       changed: () => this.#wake(),
@@ -119,7 +118,7 @@ export class Frontier {
     this.#commit();
     // What was recovered belongs to an earlier run, and is refreshed with the rest.
     tables.results.earlier = tables.results.last;
-    this.#importer.run(lists, records, this.#remote).catch((error: unknown) => this.#fail(error, false));
+    this.#importer.run(lists, records, remote).catch((error: unknown) => this.#fail(error, false));
   }
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
@@ -129,6 +128,8 @@ export class Frontier {
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);
+      else if (message.kind === "fetch")
+        this.#ownFetches.ask(message.fetch, ({ outcome }) => this.post({ kind: "fetched", url: message.fetch.url, outcome }));
       else if (message.kind === "rules") this.#admission.setRules(message.rules);
       else if (message.kind === "hold") this.#held = message.hold;
       else if (message.kind === "finish") this.#commit();
@@ -179,6 +180,15 @@ export class Frontier {
     if (!this.#closed) this.#attempt(() => this.#turn());
   }
 
+  #makeRobotsPolicy(db: Database, settings: Settings): RobotsPolicy {
+    return new RobotsPolicy(new RobotsTable(db), settings, (url, host, learn) =>
+      this.#ownFetches.ask({ kind: "small", url }, ({ outcome }) => {
+        learn(outcome, now());
+        this.#admission.unblock(host);
+      }),
+    );
+  }
+
   #makePlacer(): Placer {
     const hooks: PlacerHooks = {
       record: (result, place) => this.#recorder.add(result, place),
@@ -218,13 +228,8 @@ export class Frontier {
   }
 
   #take(result: NewResult): void {
-    // The producer has taken what it needs of a certificate.
-    if (result.kind === "certificate") return;
-    if (result.kind === "list") this.#remote.hear(result);
-    else if (result.kind === "robots") {
-      this.#robots?.learn(result, now());
-      this.#admission.unblock(result.home);
-    } else if (hasFile(result.outcome)) this.#placer.add(result);
+    if (result.kind !== "file") this.#ownFetches.hear(result);
+    else if (hasFile(result.outcome)) this.#placer.add(result);
     else this.#recorder.add(result);
   }
 

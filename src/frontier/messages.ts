@@ -4,6 +4,8 @@ import type { Forecast } from "../admission/forecast.js";
 import type { RowRequest } from "../lists/entries.js";
 import type { Source } from "../lists/sources.js";
 import type { PlainError } from "../model/errors.js";
+import type { OwnFetch } from "../model/fetch.js";
+import type { FinalOutcome } from "../model/outcome.js";
 import type { Totals } from "../model/result.js";
 import type { LiveRules } from "../settings/hosts.js";
 import type { Remembered, Settings } from "../settings/settings.js";
@@ -27,6 +29,7 @@ export type ToFrontier =
   | { kind: "writer"; event: WriterEvent }
   | { kind: "requests"; requests: (string | RowRequest)[] }
   | { kind: "rules"; rules: LiveRules }
+  | { kind: "fetch"; fetch: OwnFetch }
   | { kind: "end" }
   /** Nothing is handed out while the reader of results is far behind. */
   | { kind: "hold"; hold: boolean }
@@ -39,6 +42,7 @@ export type FromFrontier =
   | { kind: "opened" | "saved"; totals: Totals; lastResult: number }
   | { kind: "supply"; supply: FlatSupply }
   | { kind: "archive"; writer: string; archive: OpenArchive }
+  | { kind: "fetched"; url: string; outcome: FinalOutcome }
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }
   | { kind: "forecast"; forecast: Forecast }

@@ -17,8 +17,9 @@ export interface Previous {
 }
 
 export interface Fetch {
-  kind: "file" | "robots" | "list" | "certificate";
-  /** For a file, the number of its first row. A list's is negative, since it may have a partial file too. */
+  /** The run fetches the last two for itself. A `small` body, such as a robots.txt, comes back in its outcome. */
+  kind: "file" | "list" | "small";
+  /** For a file, the number of its first row. Any other has a negative one, which stays the same for a list. */
   id: number;
   /** The host of its own URL, and its place in that host's queue. */
   home: number;
@@ -31,6 +32,8 @@ export interface Fetch {
   /** For a handler or an archive: the row's other columns as JSON, and its URL where the list has another spelling. */
   meta?: string | undefined;
   listed?: string;
+  /** A server has named its URL, so it gets no credentials, and no more trust than that server has. */
+  anonymous?: true;
 
   // The rest is what its requests so far have left.
 
@@ -60,6 +63,9 @@ export interface Fetch {
   /** Its home counts it among the rows that wait elsewhere. */
   away?: boolean;
 }
+
+/** What the run asks for when it fetches something for itself. */
+export type OwnFetch = Omit<Fetch, "id" | "home" | "ticket"> & { id?: number };
 
 /** Where the fetch's present attempt began. */
 export const startOf = ({ mirror, options, url }: Fetch): string => (mirror && options?.mirrors?.[mirror - 1]) || url;

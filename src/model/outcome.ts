@@ -83,8 +83,8 @@ export type FinalOutcome =
   | Unplaced
   | Failed
   | (Reply & { kind: "unchanged" })
-  | (Reply & RobotsRules & { kind: "robots" })
-  | (Reply & { kind: "certificate"; base64: string });
+  /** Of a `small` fetch: its bytes as latin1, and whether there were more. */
+  | (Reply & { kind: "body"; text: string; isCut: boolean });
 
 export type Outcome = FinalOutcome | Redirect | Again;
 

@@ -5,7 +5,7 @@
 
 import { X509Certificate } from "node:crypto";
 import QuickLRU from "quick-lru";
-import type { Fetch } from "../model/fetch.js";
+import type { Fetch, OwnFetch } from "../model/fetch.js";
 import { type FinalOutcome, isTemporaryFailure } from "../model/outcome.js";
 import { issuerUrlOf, trustedRoots } from "../runtime/roots.js";
 import type { RoutedHost } from "./host.js";
@@ -24,19 +24,18 @@ const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): bool
   certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 
 export class Issuers {
-  readonly #request: (fetch: Fetch) => void;
+  readonly #request: (fetch: OwnFetch) => void;
   readonly #entries = new QuickLRU<string, Entry>({ maxSize: MOST.kept });
   readonly #chains = new QuickLRU<string, string>({ maxSize: MOST.kept });
   #roots: X509Certificate[] | undefined;
-  #fetches = 0;
 
-  constructor(request: (fetch: Fetch) => void) {
+  constructor(request: (fetch: OwnFetch) => void) {
     this.#request = request;
   }
 
   /** Undefined unless the fetch's server is known to leave a certificate out. */
   chainFor(fetch: Fetch, { issuerUrl, route }: RoutedHost): Chain | undefined {
-    if (fetch.kind !== "certificate" && issuerUrl) fetch.issuerUrl ??= issuerUrl;
+    if (!fetch.anonymous && issuerUrl) fetch.issuerUrl ??= issuerUrl;
     return fetch.issuerUrl ? this.#chain(fetch.issuerUrl, (route?.scope ?? "public") === "public") : undefined;
   }
 
@@ -61,8 +60,8 @@ export class Issuers {
     return "unusable";
   }
 
-  learn({ url }: Fetch, outcome: FinalOutcome): void {
-    this.#entries.set(url, (outcome.kind === "certificate" && usable(outcome.base64)) || "unusable", {
+  learn(url: string, outcome: FinalOutcome): void {
+    this.#entries.set(url, (outcome.kind === "body" && usable(outcome.text)) || "unusable", {
       maxAge: outcome.kind === "failed" && isTemporaryFailure(outcome) ? ASK_AGAIN : Infinity,
     });
   }
@@ -70,15 +69,15 @@ export class Issuers {
   #entryFor(url: string, fromPublic: boolean): Entry {
     if (!this.#entries.has(url)) {
       this.#entries.set(url, "pending");
-      this.#request({ kind: "certificate", id: ++this.#fetches, home: 0, ticket: 0, url, fromPublic });
+      this.#request({ kind: "small", url, anonymous: true, fromPublic });
     }
     return this.#entries.get(url) as Entry;
   }
 }
 
-function usable(base64: string): X509Certificate | undefined {
+function usable(bytes: string): X509Certificate | undefined {
   try {
-    const certificate = new X509Certificate(Buffer.from(base64, "base64"));
+    const certificate = new X509Certificate(Buffer.from(bytes, "latin1"));
     const isInDate = Date.parse(certificate.validFrom) <= Date.now() && Date.now() <= Date.parse(certificate.validTo);
     return certificate.ca && isInDate && certificate.subject !== certificate.issuer ? certificate : undefined;
   } catch {

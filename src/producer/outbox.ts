@@ -7,7 +7,7 @@ import type { RoutedHost } from "./host.js";
 /** Each batch costs the frontier some statements for each host in it, so batches are far apart unless a host runs low. */
 const EVERY = { pressing: 3, relaxed: 50 };
 
-const noNews = (): News => ({ states: [], results: [], returns: [], issuers: [], arrivals: [], blocks: [] });
+const noNews = (): News => ({ states: [], results: [], returns: [], arrivals: [], blocks: [] });
 
 export class NewsOutbox {
   readonly #send: (news: News) => void;

@@ -9,7 +9,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { News, Refill, Supply } from "../admission/messages.js";
 import type { ChannelCommand, Report } from "../channel/link.js";
 import type { Problem } from "../model/errors.js";
-import { type Fetch, nextUrlOf } from "../model/fetch.js";
+import { type Fetch, nextUrlOf, type OwnFetch } from "../model/fetch.js";
 import { type FinalOutcome, failure, hasFile, type Outcome, type Redirect } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
 import { mayRepeat } from "../model/repeats.js";
@@ -35,6 +35,8 @@ import { Router } from "./router.js";
 export interface ProducerListener {
   toChannel(channel: number, command: ChannelCommand): void;
   toFrontier(news: News): void;
+  /** Its outcome is for `issuers`. */
+  fetch(fetch: OwnFetch): void;
   /** A request starts, or has ended. */
   request(event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void;
   warn(text: string): void;
@@ -58,7 +60,7 @@ export class Producer {
   readonly #router: Router;
   readonly #dns: Dns;
   readonly #outbox: NewsOutbox;
-  readonly #issuers = new Issuers((fetch) => this.#outbox.news().issuers.push(fetch));
+  readonly issuers = new Issuers((fetch) => this.#listener.fetch(fetch));
   readonly #hosts = new Map<number, RoutedHost>();
   /** The host of each request that is in a channel. */
   readonly #inChannels = new Map<number, RoutedHost>();
@@ -190,7 +192,7 @@ export class Producer {
         this.#outbox.changed(host);
       }
       const problem = typeof address === "string" ? this.#refusal(host.route as Route, fetch) : address;
-      const chain = problem ? undefined : this.#issuers.chainFor(fetch, host);
+      const chain = problem ? undefined : this.issuers.chainFor(fetch, host);
       if (problem) this.#settle(host, fetch, -1, { kind: "failed", ...problem }, true);
       // It waits in the frontier, since the issuer's host may need this one's place.
       else if (chain === "pending") this.#return(host, fetch, now() + ISSUER_WAIT);
@@ -260,7 +262,6 @@ export class Producer {
     const next = decide(fetch, outcome, this.#settings, { tried, pace: host.pace(this.#settings), now: now() });
     this.#arrive(fetch);
     if ("wait" in next) return this.#goOn(host, fetch, next.wait);
-    if (fetch.kind === "certificate") this.#issuers.learn(fetch, next);
     const ip = worker >= 0 && !route?.proxied ? route?.address : undefined;
     const details = hasFile(next)
       ? next.details

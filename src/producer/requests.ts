@@ -32,7 +32,7 @@ export class RequestBuilder {
 
   make(fetch: Fetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
     const url = nextUrlOf(fetch);
-    if (fetch.kind === "certificate")
+    if (fetch.anonymous)
       return newRequest(++this.#requests, fetch, url, withoutUndefined({ ...way, urgent: true }));
     const { previous, meta, listed, resume, alone, attempts, elapsed } = fetch;
     const all = {
@@ -55,7 +55,7 @@ export class RequestBuilder {
       headers: this.#headersFor(fetch, url, host, rule),
       login: this.#loginFor(url, host),
       insecure: this.#isInsecure(rule),
-      urgent: fetch.hop !== undefined || fetch.kind === "robots" || undefined,
+      urgent: fetch.hop !== undefined || fetch.kind === "small" || undefined,
     } satisfies Record<Exclude<keyof RequestOptions, "share">, unknown>;
     return newRequest(++this.#requests, fetch, url, withoutUndefined(all));
   }
@@ -63,7 +63,7 @@ export class RequestBuilder {
   /** What the host's present settings give the requests that are in its channel. */
   revisions({ name, rule, inChannel }: RoutedHost): Revision[] {
     return Array.from(inChannel, ([id, fetch]) => {
-      if (fetch.kind === "certificate") return [id, {}];
+      if (fetch.anonymous) return [id, {}];
       const headers = this.#headersFor(fetch, nextUrlOf(fetch), name, rule);
       return [id, withoutUndefined({ headers, insecure: this.#isInsecure(rule) })];
     });

@@ -67,7 +67,7 @@ export function repeat(fetch: Fetch, { reason }: Again): Failed | undefined {
 
 /** A server that leaves a certificate out gets one more request at no cost, once that is fetched. This gives its URL. */
 export function missingIssuer(fetch: Fetch, outcome: Outcome): string | undefined {
-  const url = outcome.kind === "failed" && !fetch.issuerUrl && fetch.kind !== "certificate" && outcome.issuerUrl;
+  const url = outcome.kind === "failed" && !fetch.issuerUrl && !fetch.anonymous && outcome.issuerUrl;
   return url && mayRepeat(fetch, "issuer") ? url : undefined;
 }
 
@@ -100,13 +100,13 @@ export function decide(
 /** A target that was asked for anew goes first at its host. If it has then waited for the delay alone, the refusal is meant. */
 function mayHaveExpired(fetch: Fetch, failed: Failed & TimedOutcome, { now, pace }: Circumstances): boolean {
   const isRefusal = failed.error === "http_status" && REFUSALS.has(failed.status ?? 0) && !failed.temporary;
-  if (!isRefusal || !fetch.hop || fetch.kind === "robots") return false;
+  if (!isRefusal || !fetch.hop || fetch.kind === "small") return false;
   const waited = now - (failed.served ?? 0) - (fetch.redirectedAt ?? now);
   return waited > LEAST_WAIT + (fetch.repeats?.expired ? pace : 0);
 }
 
 function follow(fetch: Fetch, location: string, { maxRedirects }: Limits): string | Problem {
-  const most = fetch.kind === "robots" ? Math.max(maxRedirects, LEAST_ROBOTS_REDIRECTS) : maxRedirects;
+  const most = fetch.kind === "small" ? Math.max(maxRedirects, LEAST_ROBOTS_REDIRECTS) : maxRedirects;
   if ((fetch.hops ?? 0) >= most)
     return { error: "too_many_redirects", message: `over ${most} redirects (--max-redirects)` };
   const nonsense: Problem = { error: "bad_response", message: "the server redirects to something that is not a URL" };
@@ -161,7 +161,6 @@ function goesOnFreely(fetch: Fetch, { partial, unfinished }: Failed, retries: nu
 
 function startOver(fetch: Fetch, mirror: number, wait: number): NextStep {
   Object.assign(fetch, { mirror, hop: undefined, hops: 0 });
-  // The URL of a certificate came from a server itself.
-  if (fetch.kind !== "certificate") fetch.fromPublic = false;
+  if (!fetch.anonymous) fetch.fromPublic = false;
   return { wait };
 }

@@ -2,67 +2,72 @@
 
 import { type Fetch, nextUrlOf } from "../model/fetch.js";
 import { type Failed, type FinalOutcome, failure, type RobotsRules } from "../model/outcome.js";
-import type { NewResult } from "../model/result.js";
 import { originOf } from "../model/urls.js";
 import { allows, ordered } from "./match.js";
+import { parseRobots } from "./parse.js";
 
-/** Where the rules are `unknown` and nobody has asked for them yet, `robots` is the fetch that does. */
-export type Permission = { kind: "allowed"; crawlDelay: number } | { kind: "unknown"; robots?: Fetch } | Failed;
+export type Permission = { kind: "allowed"; crawlDelay: number } | { kind: "unknown" } | Failed;
 
 /** The rules, or why the origin's rows fail; neither while they are being fetched. */
 export type RobotsEntry = { expires: number } & Partial<RobotsRules> & { failure?: Failed };
 
 export interface RobotsStorage {
   get(origin: string): RobotsEntry | undefined;
-  put(fetch: number, origin: string, entry: RobotsEntry): void;
-  originOf(fetch: number): string;
+  put(origin: string, entry: RobotsEntry): void;
 }
+
+/** Fetches a robots.txt. After `learn`, the host's waiting fetches are to be checked again. */
+export type AskForRobots = (url: string, host: number, learn: (outcome: FinalOutcome, now: number) => void) => void;
+
+type Settings = { maxWait: number; userAgent: string };
 
 /** RFC 9309 lets rules stand for a day. An origin that could not be asked is asked again sooner. */
 const KEPT = { rules: 86_400_000, failure: 600_000 };
 
 export class RobotsPolicy {
   readonly #storage: RobotsStorage;
-  readonly #maxWait: number;
-  #fetches = 0;
+  readonly #settings: Settings;
+  readonly #ask: AskForRobots;
 
-  constructor(storage: RobotsStorage, maxWait: number) {
-    this.#maxWait = maxWait;
+  constructor(storage: RobotsStorage, settings: Settings, ask: AskForRobots) {
     this.#storage = storage;
+    this.#settings = settings;
+    this.#ask = ask;
   }
 
   check(fetch: Fetch, host: number, now: number): Permission {
     const url = nextUrlOf(fetch);
-    if (fetch.kind === "robots" || fetch.kind === "certificate" || url.startsWith("ftp"))
+    if (fetch.kind === "small" || url.startsWith("ftp"))
       return { kind: "allowed", crawlDelay: 0 };
     const origin = originOf(url);
     const pathStart = url.indexOf("/", 8);
     const entry = this.#storage.get(origin);
     if (!entry || entry.expires <= now) {
-      const id = ++this.#fetches;
-      this.#storage.put(id, origin, { expires: Number.MAX_SAFE_INTEGER });
-      const file = `${url.slice(0, pathStart)}/robots.txt`;
-      return { kind: "unknown", robots: { kind: "robots", id, home: host, ticket: 0, url: file } };
+      this.#storage.put(origin, { expires: Number.MAX_SAFE_INTEGER });
+      this.#ask(`${url.slice(0, pathStart)}/robots.txt`, host, (outcome, at) => this.#learn(origin, outcome, at));
+      return { kind: "unknown" };
     }
     if (!entry.rules) return entry.failure ?? { kind: "unknown" };
     if (allows(entry.rules, url.slice(pathStart))) return { kind: "allowed", crawlDelay: entry.crawlDelay ?? 0 };
     return failure("robots", `${origin}/robots.txt does not allow it`);
   }
 
-  learn({ id, outcome }: NewResult, now: number): void {
-    const failed = failureOf(outcome, this.#maxWait);
-    const { rules, crawlDelay } = outcome.kind === "robots" ? outcome : { rules: [], crawlDelay: 0 };
+  #learn(origin: string, outcome: FinalOutcome, now: number): void {
+    const { text, isCut } = outcome.kind === "body" ? outcome : { text: "", isCut: false };
+    const wholeLines = isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
+    const { rules, crawlDelay } = parseRobots(wholeLines, this.#settings.userAgent);
+    const failed = failureOf(outcome, crawlDelay, this.#settings.maxWait);
     const entry = failed
       ? { failure: failed, expires: now + KEPT.failure }
       : { rules: ordered(rules), crawlDelay, expires: now + KEPT.rules };
-    this.#storage.put(id, this.#storage.originOf(id), entry);
+    this.#storage.put(origin, entry);
   }
 }
 
 /** A file that is unavailable (4xx, or behind too many redirects) allows everything; an unreachable one nothing. */
-function failureOf(outcome: FinalOutcome, maxWait: number): Failed | undefined {
-  if (outcome.kind === "robots" && outcome.crawlDelay > maxWait) {
-    const asked = `robots.txt asks for a Crawl-delay of ${outcome.crawlDelay / 1000}s, over --max-wait`;
+function failureOf(outcome: FinalOutcome, crawlDelay: number, maxWait: number): Failed | undefined {
+  if (crawlDelay > maxWait) {
+    const asked = `robots.txt asks for a Crawl-delay of ${crawlDelay / 1000}s, over --max-wait`;
     return failure("host_blocked", `${asked}: come back when it asks for less`);
   }
   if (outcome.kind !== "failed") return undefined;

@@ -153,6 +153,7 @@ export class Run implements AsyncIterable<Result> {
     const producer = new Producer(settings, {
       toChannel: (channel, command) => this.#channels?.send(channel, command),
       toFrontier: (news) => this.#send({ kind: "news", news: flatNews(news) }),
+      fetch: (fetch) => this.#send({ kind: "fetch", fetch }),
       request: (event, worker, url, outcome) => this.#noteRequest(settings, event, worker, url, outcome),
       warn,
       halt,
@@ -240,6 +241,8 @@ export class Run implements AsyncIterable<Result> {
     switch (message.kind) {
       case "supply":
         return this.#ending ? undefined : producer.take(restoreSupply(message.supply));
+      case "fetched":
+        return producer.issuers.learn(message.url, message.outcome);
       case "archive":
         return this.#channels?.assign(message.writer, message.archive);
       case "opened":

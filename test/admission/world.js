@@ -84,7 +84,7 @@ export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
   let now = START;
   const tell = (id, news) => {
     const states = [[id, structuredClone(known.get(id).state)]];
-    admission.hear({ states, results: [], returns: [], arrivals: [], issuers: [], blocks: [], ...news });
+    admission.hear({ states, results: [], returns: [], arrivals: [], blocks: [], ...news });
   };
 
   function obey({ drops, refills, recalls }) {

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type FileSource, isS3, mayBeList } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
-import type { Fetch, Previous } from "../../model/fetch.js";
+import type { OwnFetch, Previous } from "../../model/fetch.js";
 import { LISTS, TEMPORARY } from "../../model/places.js";
 import { DETAIL, type Details, type NewResult } from "../../model/result.js";
 import { hasHost, masked, normalUrl } from "../../model/urls.js";
@@ -14,8 +14,7 @@ import type { Lists, RemoteList } from "../tables/lists.js";
 
 export interface RemoteHooks {
   change(work: () => void): void;
-  /** Hands the fetch to admission. */
-  request(fetch: Fetch): void;
+  fetch(fetch: OwnFetch): Promise<NewResult>;
 }
 
 /** A new version of a list. `temporary` is absolute. */
@@ -29,18 +28,12 @@ export class RemoteLists {
   readonly #records: Lists;
   readonly #buckets: BucketPool;
   readonly #hooks: RemoteHooks;
-  readonly #awaited = new Map<number, (result: NewResult) => void>();
 
   constructor(output: string, records: Lists, buckets: BucketPool, hooks: RemoteHooks) {
     this.#output = output;
     this.#records = records;
     this.#buckets = buckets;
     this.#hooks = hooks;
-  }
-
-  hear(result: NewResult): void {
-    this.#awaited.get(result.id)?.(result);
-    this.#awaited.delete(result.id);
   }
 
   /** The list at this URL, or those below it if it is a prefix in a bucket. */
@@ -98,10 +91,7 @@ export class RemoteLists {
     if (!target || !/^(https?|ftps?):/.test(target) || !hasHost(new URL(target)))
       throw new UsageError(`the list ${labelOf(url)} has no http, https, ftp or ftps URL`);
     const previous = ended && version ? { previous: { ...version, whole: true as const } } : {};
-    const { outcome, details } = await new Promise<NewResult>((resolve) => {
-      this.#awaited.set(-id, resolve);
-      this.#hooks.request({ kind: "list", id: -id, home: 0, ticket: 0, url: target, resume: true, ...previous });
-    });
+    const { outcome, details } = await this.#hooks.fetch({ kind: "list", id: -id, url: target, resume: true, ...previous });
     if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
     if (outcome.kind !== "unplaced") return undefined;
     const fields = JSON.parse(details) as Details;

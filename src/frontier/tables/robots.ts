@@ -27,12 +27,8 @@ export class RobotsTable implements RobotsStorage {
     return entry;
   }
 
-  put(fetch: number, origin: string, entry: RobotsEntry): void {
-    this.#db.run("REPLACE INTO robots VALUES (?, ?, ?)", fetch, origin, JSON.stringify(entry));
+  put(origin: string, entry: RobotsEntry): void {
+    this.#db.run("REPLACE INTO robots VALUES (NULL, ?, ?)", origin, JSON.stringify(entry));
     for (const cache of [this.#usual, this.#large]) cache.delete(origin);
-  }
-
-  originOf(fetch: number): string {
-    return this.#db.value<string>("SELECT origin FROM robots WHERE fetch = ?", fetch) as string;
   }
 }

@@ -40,7 +40,7 @@ export function readAnswer(
   if (quota) reply.quota = quota;
   // A 202 is not the file, and an answer without content replaces none.
   const isEmpty = status === 202 || (options.previous !== undefined && (status === 204 || status === 205));
-  if (status >= 300 || (isEmpty && kind !== "robots")) return withoutBody(request, partial, reply, fields);
+  if (status >= 300 || (isEmpty && kind !== "small")) return withoutBody(request, partial, reply, fields);
   if (kind === "probe") return { kind: "unchanged", ...reply };
 
   const codings = codingsOf(fields.get("content-encoding"), fields.get("transfer-encoding"));

@@ -1,15 +1,14 @@
-/** Reads the body of a robots.txt. */
+/** Reads a small body into memory, such as a robots.txt or a certificate. */
 
 import type { Outcome } from "../../src/model/outcome.js";
-import { parseRobots } from "../../src/robots/parse.js";
 import type { Head } from "../transports/transport.js";
 import { unpack, unpackingFailure } from "./codings.js";
 import type { BodyReader, ReaderOwner } from "./reader.js";
 
-/** The RFC asks for at least 500 KiB. What comes after is ignored. */
+/** RFC 9309 asks for at least 500 KiB of a robots.txt. What comes after is ignored. */
 const MAX_BYTES = 512 * 1024;
 
-export class RobotsReader implements BodyReader {
+export class SmallBodyReader implements BodyReader {
   size = 0;
   readonly total = 0;
   readonly #chunks: Buffer[] = [];
@@ -17,7 +16,6 @@ export class RobotsReader implements BodyReader {
   constructor(
     readonly owner: ReaderOwner,
     readonly head: Head,
-    readonly userAgent: string,
   ) {}
 
   open(): void {}
@@ -44,9 +42,7 @@ export class RobotsReader implements BodyReader {
       }
       isCut ||= bytes.length > MAX_BYTES;
     }
-    const text = bytes.toString("latin1", 0, MAX_BYTES);
-    const whole = isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
-    return { kind: "robots", ...this.head.reply, ...parseRobots(whole, this.userAgent) };
+    return { kind: "body", ...this.head.reply, text: bytes.toString("latin1", 0, MAX_BYTES), isCut };
   }
 
   close(): void {}
