@@ -79,6 +79,13 @@ export const GROUPS = {
       once: true,
       help: "Ask again for stored files and replace those that changed",
     },
+    sync: {
+      kind: flag,
+      default: false,
+      once: true,
+      help: "Make the folder follow these lists: take edited rows, and mark those that have left as unlisted",
+    },
+    delete: { kind: flag, default: false, once: true, help: "With --sync, delete the files of rows that have left" },
   },
   Politeness: {
     delay: { kind: duration, default: "1s", help: "Pause between the starts of two requests to one host" },

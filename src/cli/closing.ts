@@ -44,11 +44,29 @@ export function nextCommand(output: string, { handler, headers, redis, run }: Ne
   };
 }
 
+function changeLines({ synced, repeated, refreshed }: Summary): string[] {
+  const shown = (counts: Record<string, number>): string =>
+    Object.entries(counts)
+      .map(([name, count]) => `${showCount(count)} ${name}`)
+      .join(", ");
+  const kept =
+    refreshed && refreshed.gone + refreshed.failed > 0
+      ? ". Where a link is gone or has failed, the old file stays"
+      : "";
+  return [
+    synced && `Synced with the list: ${shown(synced)}`,
+    refreshed && `Refreshed: ${shown(refreshed)}${kept}`,
+    repeated &&
+      `The folder already had the URL or the name of ${plural(repeated, "new row")}. To make it follow an edited list, add --sync`,
+  ].filter((line) => typeof line === "string");
+}
+
 export async function closingLines(
-  { output, layout, upload, counts, bytes, seconds, success, unreadSitemaps }: Summary,
+  summary: Summary,
   { command, notes }: NextCommand,
   signal: AbortSignal,
 ): Promise<string[]> {
+  const { output, layout, upload, counts, bytes, seconds, success, unreadSitemaps } = summary;
   const folder = showFolder(output);
   const head = `Done: ${showCounts(counts)}. Stored ${showBytes(bytes)} in ${showSeconds(seconds)}, into ${upload ?? folder}`;
   const repack = `politeget repack ${folder} -o ${showFolder(`${output}-mixed`)} --shuffle`;
@@ -57,12 +75,13 @@ export async function closingLines(
     ? [`${plural(unreadSitemaps, "sitemap")} could not be read. To try again: ${command}`]
     : [];
   if (counts.failed + counts.invalid === 0)
-    return [head, ...unread, `To list the results: politeget manifest ${folder}`, ...mixing];
+    return [head, ...changeLines(summary), ...unread, `To list the results: politeget manifest ${folder}`, ...mixing];
   const found = await onThread(signal, "status", output, {});
   const { failures } = found;
   const bad = (["failed", "invalid"] as const).filter((name) => counts[name] > 0);
   return [
     head,
+    ...changeLines(summary),
     ...unread,
     ...errorLines(found, SHOWN_ERRORS),
     ...(success ? [`${plural(counts.failed + counts.invalid, "failure")} are within --allow-failures`] : []),

@@ -14,8 +14,8 @@ import { type JournalEntry, readJournals, removeJournal } from "../store/files/j
 import { holdsFile, Publisher } from "../store/files/publish.js";
 import { temporaryPath } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
-import { fetchIdentity } from "./import/prepare.js";
-import { wantedPath } from "./tables/paths.js";
+import { fetchIdentity } from "./import/identity.js";
+import { type Slot, wantedPath } from "./tables/paths.js";
 import type { RowTables } from "./tables/row-tables.js";
 import type { StoredRow } from "./tables/rows.js";
 
@@ -163,10 +163,13 @@ export class FilePlacer implements Placer {
   }
 
   #claim(row: StoredRow, wanted: string): string {
-    const { paths, claims } = this.#tables;
+    const { paths, claims, rows } = this.#tables;
     if (wanted === row.path) return wanted;
-    const { path } = paths.claim(wantedPath(wanted), row.id, fetchIdentity(row), (owner) => owner === row.id);
+    const slots = paths.slots(wantedPath(wanted), () => fetchIdentity(row));
+    const { path, hash } = slots.find(({ owner }) => owner === row.id || rows.isFree(owner)) as Slot;
+    claims.add(hash, row.id);
     claims.settle();
+    rows.endBatch();
     return path;
   }
 }

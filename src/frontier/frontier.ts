@@ -9,14 +9,13 @@ import type { News } from "../admission/messages.js";
 import { haltForDisk, toPlain } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
-import { RobotsPolicy } from "../robots/policy.js";
 import { Alarm, now } from "../runtime/clock.js";
 import { isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
 import type { Uploader } from "../store/upload/uploader.js";
-import { beginRun, makePlacer } from "./begin.js";
+import { beginRun, makePlacer, makeRobotsPolicy } from "./begin.js";
 import { commitTime } from "./commit-time.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
@@ -30,7 +29,6 @@ import { Recorder } from "./recorder.js";
 import { Deferred } from "./tables/deferred.js";
 import { HostStates } from "./tables/host-states.js";
 import { readTotals } from "./tables/results.js";
-import { RobotsTable } from "./tables/robots.js";
 import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
 import { markResumable, workLeft } from "./turn.js";
@@ -83,16 +81,19 @@ export class Frontier {
   ) {
     const { settings, goingOn } = start;
     const { output, perIp } = settings;
-    const { records, lists, tables } = beginRun(db, start);
-    const robots = settings.robots ? this.#makeRobotsPolicy(db, settings) : undefined;
+    const plan = beginRun(db, start);
+    const { records, tables } = plan;
+    const robots = settings.robots
+      ? makeRobotsPolicy(db, settings, this.#ownFetches, (host) => this.#admission.unblock(host))
+      : undefined;
     this.post = post;
     this.#db = db;
     this.#settings = settings;
     this.#tables = tables;
     this.#states = new HostStates(db);
     this.#stats = new Stats(db, perIp);
-    this.#recorder = new Recorder(tables, this.#stats);
-    this.#importer = new Importer(start, tables, reader, this);
+    this.#recorder = new Recorder(tables, this.#stats, plan.unfinished);
+    this.#importer = new Importer(start, plan, reader, this);
     this.#admission = new Admission(
       { ...settings, capacity: capacityFor(settings) },
       { hosts: tables.hosts, queue: tables.queue, states: this.#states, deferred: new Deferred(db) },
@@ -118,7 +119,7 @@ export class Frontier {
     this.#commit();
     // What was recovered belongs to an earlier run, and is refreshed with the rest.
     tables.results.earlier = tables.results.last;
-    this.#importer.run(lists, records, remote).catch((error: unknown) => this.#fail(error, false));
+    this.#importer.run(remote).catch((error: unknown) => this.#fail(error, false));
   }
 
   hear(message: Exclude<ToFrontier, { kind: "stop" }>): void {
@@ -129,7 +130,9 @@ export class Frontier {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
       else if (message.kind === "writer") this.#placer.hear?.(message.event);
       else if (message.kind === "fetch")
-        this.#ownFetches.ask(message.fetch, ({ outcome }) => this.post({ kind: "fetched", url: message.fetch.url, outcome }));
+        this.#ownFetches.ask(message.fetch, ({ outcome }) =>
+          this.post({ kind: "fetched", url: message.fetch.url, outcome }),
+        );
       else if (message.kind === "rules") this.#admission.setRules(message.rules);
       else if (message.kind === "hold") this.#held = message.hold;
       else if (message.kind === "finish") this.#commit();
@@ -144,6 +147,11 @@ export class Frontier {
       work();
       this.#turn();
     });
+  }
+
+  async settle(): Promise<void> {
+    this.change(() => this.#commit());
+    await this.#uploader?.idle();
   }
 
   firstHost(host: string): void {
@@ -180,15 +188,6 @@ export class Frontier {
     if (!this.#closed) this.#attempt(() => this.#turn());
   }
 
-  #makeRobotsPolicy(db: Database, settings: Settings): RobotsPolicy {
-    return new RobotsPolicy(new RobotsTable(db), settings, (url, host, learn) =>
-      this.#ownFetches.ask({ kind: "small", url }, ({ outcome }) => {
-        learn(outcome, now());
-        this.#admission.unblock(host);
-      }),
-    );
-  }
-
   #makePlacer(): Placer {
     const hooks: PlacerHooks = {
       record: (result, place) => this.#recorder.add(result, place),
@@ -203,7 +202,7 @@ export class Frontier {
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
     };
-    return makePlacer(this.#db, this.#settings, this.#tables, hooks);
+    return makePlacer(this.#settings, this.#tables, hooks);
   }
 
   #attempt(work: () => void): void {
@@ -291,9 +290,8 @@ export class Frontier {
   }
 
   async #finish(isEarly: boolean): Promise<void> {
-    const stale = this.#recorder.staleFiles;
-    if (stale > 0) this.post({ kind: "warning", text: `${stale} could not be refreshed: the old files stay` });
     try {
+      if (!isEarly) this.post({ kind: "changes", changes: this.#recorder.endRefresh() });
       await this.#placer.seal?.();
       if (!isEarly) await this.#placer.finish?.();
       await this.#uploader?.finish();

@@ -6,7 +6,7 @@ import type { Source } from "../lists/sources.js";
 import type { PlainError } from "../model/errors.js";
 import type { OwnFetch } from "../model/fetch.js";
 import type { FinalOutcome } from "../model/outcome.js";
-import type { Totals } from "../model/result.js";
+import type { FolderChanges, Totals } from "../model/result.js";
 import type { LiveRules } from "../settings/hosts.js";
 import type { Remembered, Settings } from "../settings/settings.js";
 import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
@@ -46,6 +46,7 @@ export type FromFrontier =
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }
   | { kind: "forecast"; forecast: Forecast }
+  | { kind: "changes"; changes: FolderChanges }
   | { kind: "note" | "warning"; text: string }
   /** A sitemap of an index could not be read. */
   | { kind: "unreadSitemap" }

@@ -1,18 +1,19 @@
 /** Stores results. A fetch leaves the queue in the transaction that stores its result. */
 import { hasFile } from "../model/outcome.js";
-import type { NewResult } from "../model/result.js";
+import type { FolderChanges, NewResult } from "../model/result.js";
 import type { SamplePlace } from "../store/store.js";
 import type { RowTables } from "./tables/row-tables.js";
 import type { Stats } from "./tables/stats.js";
+import type { Unfinished } from "./tables/unfinished.js";
 
 export class Recorder {
-  /** Refreshes that failed, whose old files stay. */
-  staleFiles = 0;
   readonly #tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">;
   readonly #stats: Stats;
+  readonly #unfinished: Unfinished;
   #unwritten: [result: NewResult, place?: SamplePlace | undefined][] = [];
 
-  constructor(tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">, stats: Stats) {
+  constructor(tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">, stats: Stats, unfinished: Unfinished) {
+    this.#unfinished = unfinished;
     this.#tables = tables;
     this.#stats = stats;
   }
@@ -31,6 +32,13 @@ export class Recorder {
     this.#unwritten = [];
   }
 
+  /** To be called once every row has its result. */
+  endRefresh(): FolderChanges {
+    const upTo = this.#unfinished.endRefresh();
+    this.write();
+    return upTo === undefined ? {} : { refreshed: this.#tables.results.countRefreshed(upTo) };
+  }
+
   /** For a fetch with a previous file. Returns whether its result takes the place of any that it has. */
   #replace(result: NewResult): boolean {
     const { rows, results } = this.#tables;
@@ -38,7 +46,6 @@ export class Recorder {
     const wasOk = results.pending([id]).length === 0;
     if (wasOk || hasFile(outcome)) rows.setPrevious(id, undefined);
     if (!wasOk) return true;
-    if (outcome.kind === "failed") this.staleFiles++;
     if (hasFile(outcome)) results.forget([id]);
     else results.keep(result);
     return hasFile(outcome);

@@ -103,7 +103,7 @@ export class Columns {
       const needsColumn = id !== "" && this.#urls.length > 1;
       if (id) entry.id = needsColumn ? `${idInCell};${column}` : idInCell;
       const row = makeRow(entry, this.#context, place, { n: index + 1, meta, cellOf: cells });
-      if (needsColumn) row.alone = { column: asText(column), key: asText(idInCell) };
+      if (needsColumn) row.inColumn = { column: asText(column), key: asText(idInCell) };
       rows.push(row);
     }
   }

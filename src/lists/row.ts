@@ -21,16 +21,9 @@ export type ReadingOptions = Partial<
 > & { [Name in RepeatableColumn]?: string | string[] | undefined } & {
   /** The folder's caption column, for a list that has it. */
   keptCaptionColumn?: string | undefined;
-  /** The folder has rows of version 0.1, so a row that is now read otherwise must say how it was read then. */
-  withFormerRows?: boolean;
   /** With `first`, a list's rows depend on the lists before it. This stands for all that were named together. */
   firstOf?: string;
 };
-
-export interface ListedRow extends Row {
-  /** What version 0.1 may have made of the same entry. */
-  formerly?: Row[];
-}
 
 export const COLUMN_OPTIONS = [
   "urlColumn",

@@ -21,6 +21,7 @@ const TEMPORARY = {
   refused_address: false,
   robots: false,
   excluded: false,
+  unlisted: false,
   write_failed: false,
   handler_failed: false,
   bad_image: false,
@@ -53,7 +54,7 @@ export function isTemporary(error: ErrorCode, status = 0): boolean {
 
 /** The row was left out on purpose, and is `skipped` rather than `failed`. */
 export const isSkip = (error: ErrorCode): boolean =>
-  error === "robots" || error === "excluded" || error === "image_filtered";
+  ["robots", "excluded", "unlisted", "image_filtered"].includes(error);
 
 /** A wrong option, or a list or folder that cannot be used. The command line exits with 2. */
 export class UsageError extends Error {

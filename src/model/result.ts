@@ -40,6 +40,22 @@ export interface ResultFields {
   worker: string | null;
   /** The row's other columns, and what a handler has added. An integer beyond 2^53 is a bigint. */
   meta: Record<string, unknown> | null;
+  /** What the last refresh found. After `gone` (a 404 or 410) or an error's code, the old file stays. */
+  refreshed?: Refreshed | null;
+}
+
+export type Refreshed = "unchanged" | "changed" | "gone" | ErrorCode;
+
+export type RefreshCounts = Record<"unchanged" | "changed" | "gone" | "failed", number>;
+
+/** What a run has done to the rows that its folder had. */
+export interface FolderChanges {
+  /** With `sync`. A row that is listed again counts as added. */
+  synced?: { added: number; changed: number; dropped: number };
+  /** Without `sync`: the rows that were added although the folder had their URL or their name. */
+  repeated?: number;
+  /** Over all runs of a refresh that this one has finished. */
+  refreshed?: RefreshCounts;
 }
 
 export interface OkResult extends ResultFields {
@@ -72,6 +88,7 @@ export type Details = [
   worker: string | null,
   /** What a handler has added, as JSON. */
   meta: string | null,
+  refreshed?: Refreshed,
 ];
 
 /** Places in `Details`. */
@@ -84,6 +101,7 @@ export const DETAIL = {
   attempts: 9,
   worker: 10,
   meta: 11,
+  refreshed: 12,
 } as const;
 
 export interface Circumstances {
@@ -178,6 +196,7 @@ export function toResult(facts: RowFacts, details: Details | null): Result {
     attempts: attempts ?? null,
     worker: worker ?? null,
     meta: mergedMeta(facts.meta, added ?? null),
+    refreshed: details?.[DETAIL.refreshed] ?? null,
   } satisfies ResultFields as Result;
 }
 
@@ -209,4 +228,5 @@ export const FIELDS = {
   attempts: "integer",
   worker: "text",
   meta: "object",
+  refreshed: "text",
 } as const satisfies Record<keyof Result, string>;

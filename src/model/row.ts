@@ -36,7 +36,7 @@ export interface Row {
   /** The value of the id column. */
   key?: string;
   /** In a list with several URL columns: its own, and the key that it would have if that were the only one. */
-  alone?: { column: string; key: string };
+  inColumn?: { column: string; key: string };
   /** The other columns, as the text of a JSON object. */
   meta?: string;
   options?: RowOptions;

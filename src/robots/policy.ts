@@ -37,8 +37,7 @@ export class RobotsPolicy {
 
   check(fetch: Fetch, host: number, now: number): Permission {
     const url = nextUrlOf(fetch);
-    if (fetch.kind === "small" || url.startsWith("ftp"))
-      return { kind: "allowed", crawlDelay: 0 };
+    if (fetch.kind === "small" || url.startsWith("ftp")) return { kind: "allowed", crawlDelay: 0 };
     const origin = originOf(url);
     const pathStart = url.indexOf("/", 8);
     const entry = this.#storage.get(origin);

@@ -31,6 +31,8 @@ export async function prepare(options: Options, lists: string[] | undefined, lis
     : undefined;
   const goingOn = lists?.length === 0 && input.length === 0;
   const { settings, remember, warning } = settle(options, last, goingOn);
+  if (settings.sync && (lists === undefined || (goingOn && options.sync)))
+    throw new UsageError("--sync needs the lists that the folder is to follow: name them");
   const sources = [...findSources(lists ?? []), ...findInputs(input)];
   const onlyUrls = !last && !settings.expand && sources.length > 0 && sources.every(({ kind }) => kind === "url");
   // A large file can keep every worker of its address busy, but seldom more than one thread.

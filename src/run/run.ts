@@ -24,7 +24,7 @@ import { type Prepared, prepare } from "./prepare.js";
 import { type Progress, ProgressMeter } from "./progress.js";
 import { ResultStream } from "./result-stream.js";
 import { Steering } from "./steering.js";
-import { type Summary, summarise } from "./summary.js";
+import { type Findings, type Summary, summarise } from "./summary.js";
 import { callAt, timeIsUp } from "./time-limit.js";
 
 export interface DownloadOptions extends Options {
@@ -59,7 +59,7 @@ export class Run implements AsyncIterable<Result> {
   #open: boolean;
   /** The heaviest hosts may need a moment to be loaded once the lists are read. Later on, any host is the last. */
   #chancesToAdvise = 5;
-  #unreadSitemaps = 0;
+  readonly #findings: Findings = { unreadSitemaps: 0 };
   #ending: { error?: unknown } | undefined;
   readonly #stopped = new Condition();
   /** The frontier has sealed and uploaded all that it has. */
@@ -143,7 +143,7 @@ export class Run implements AsyncIterable<Result> {
       seconds: (now() - startedAt) / 1000,
       mainThreadSeconds: performance.eventLoopUtilization(usage).active / 1000,
     };
-    return summarise(settings as Settings, totals, effort, this.#unreadSitemaps);
+    return summarise(settings as Settings, totals, effort, this.#findings);
   }
 
   async #start(start: Prepared): Promise<void> {
@@ -265,8 +265,10 @@ export class Run implements AsyncIterable<Result> {
       case "warning":
         return this.#observers.tell(message.kind, message.text);
       case "unreadSitemap":
-        this.#unreadSitemaps++;
+        this.#findings.unreadSitemaps++;
         return;
+      case "changes":
+        return void Object.assign(this.#findings, message.changes);
       case "finished":
         this.#finish = message;
         return this.#stop({});

@@ -1,8 +1,8 @@
-import type { Counts, Totals } from "../model/result.js";
+import type { Counts, FolderChanges, Totals } from "../model/result.js";
 import type { Layout } from "../options.js";
 import type { Settings } from "../settings/settings.js";
 
-export interface Summary {
+export interface Summary extends FolderChanges {
   /** The output folder, as an absolute path. */
   output: string;
   layout: Layout;
@@ -22,11 +22,14 @@ export interface Summary {
   unreadSitemaps?: number;
 }
 
+/** What the frontier has told of the run, beyond its totals. */
+export type Findings = FolderChanges & { unreadSitemaps: number };
+
 export function summarise(
   settings: Settings,
   totals: Totals,
   effort: Omit<Summary, "output" | "layout" | "upload" | "counts" | "success">,
-  unreadSitemaps: number,
+  findings: Findings,
 ): Summary {
   const { bytes: _, ...counts } = totals;
   const rows = Object.values(counts).reduce((sum, count) => sum + count);
@@ -37,8 +40,8 @@ export function summarise(
     layout: settings.layout,
     upload: settings.upload ?? null,
     counts,
-    success: counts.failed + counts.invalid <= allowed && unreadSitemaps === 0,
+    success: counts.failed + counts.invalid <= allowed && findings.unreadSitemaps === 0,
     ...effort,
-    unreadSitemaps,
+    ...findings,
   };
 }

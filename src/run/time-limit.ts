@@ -11,9 +11,7 @@ export function callAt(moment: number, call: () => void): () => void {
   return () => alarm.clear();
 }
 
-export function timeIsUp({ stopAfter = 0, refresh }: Settings): HaltError {
-  const next = refresh ? "run it again without --refresh, which would start over" : "run the same command again";
-  return new HaltError(
-    `--stop-after ended the run after ${showSeconds(stopAfter / 1000)}. To go on with the same time limit, ${next}`,
-  );
+export function timeIsUp({ stopAfter = 0 }: Settings): HaltError {
+  const next = "To go on with the same time limit, run the same command again";
+  return new HaltError(`--stop-after ended the run after ${showSeconds(stopAfter / 1000)}. ${next}`);
 }

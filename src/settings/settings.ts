@@ -146,6 +146,10 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
   if (parsed.name && parsed.nameColumn?.length)
     throw new UsageError("--name and --name-column both name the files: give only one of them");
   requirePairs(parsed);
+  if (parsed.delete && !parsed.sync) throw new UsageError("--delete is for rows that have left the lists: add --sync");
+  const part = (["first", "sample"] as const).find((name) => parsed[name] !== undefined);
+  if (parsed.sync && part)
+    throw new UsageError(`--sync cannot work with --${part}, since all other rows would count as having left the list`);
 
   if ((parsed.minDelay ?? 0) > parsed.delay)
     throw new UsageError(`--min-delay must be at most --delay, which is ${showSeconds(parsed.delay / 1000)}`);

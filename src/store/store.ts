@@ -3,7 +3,7 @@
 import type { Reply, Stored, Unplaced } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
 import { type Request, workerName } from "../model/request.js";
-import { type Details, detailsOf, type NewResult } from "../model/result.js";
+import { DETAIL, type Details, detailsOf, type NewResult } from "../model/result.js";
 import type { Body } from "./body.js";
 import type { OpenArchive, WriterEvent } from "./tar/reservations.js";
 
@@ -42,7 +42,9 @@ export function fileDetails(
     attempts: (options.attempts ?? 0) + 1,
     worker: workerName(worker, perIp),
   };
-  return detailsOf(reply, circumstances, { sha256, member, meta });
+  const details = detailsOf(reply, circumstances, { sha256, member, meta });
+  if (options.previous?.whole) details[DETAIL.refreshed] = options.previous.sha256 === sha256 ? "unchanged" : "changed";
+  return details;
 }
 
 /** The frontier's half. It sees each result that has a file, and records it once the file is safe in its place. */

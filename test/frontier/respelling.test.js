@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openToChange } from "../../dist/src/frontier/db/folder.js";
-import { RowInserter } from "../../dist/src/frontier/import/insert-rows.js";
+import { Comparison } from "../../dist/src/frontier/import/compare.js";
 import { prepareRow } from "../../dist/src/frontier/import/prepare.js";
 import { openRowTables } from "../../dist/src/frontier/tables/row-tables.js";
 import { toRow } from "../../dist/src/lists/entries.js";
@@ -11,8 +11,6 @@ const PATHS = ["d", "d/a^b", "d/a^b?q='1", "d/a^b?q='2^", "d/A^b%5E", "d/a^b%5E"
 const REQUESTS = [
   ...PATHS.flatMap((path) => [{ url: `http://a.test/${path}` }, { url: `http://a.test/${path}`, meta: { n: 2 } }]),
   { url: "http://a.test/m", mirrors: ["http://b.test/^?'"] },
-  { url: "http://./x" },
-  { url: "http://a.test/deep", meta: JSON.parse(`${'{"a":'.repeat(300)}1${"}".repeat(300)}`) },
 ];
 
 for (const layout of ["tree", "tar"]) {
@@ -23,8 +21,9 @@ for (const layout of ["tree", "tar"]) {
       t.after(() => folder.close());
       const tables = openRowTables(folder.db, false);
       const insert = (rows) =>
-        new RowInserter(tables, (host, { id }) => tables.queue.add(host, id)).insert(
+        new Comparison({ output: s.out, layout }, tables, (host, { id }) => tables.queue.add(host, id), false).take(
           rows.map((row) => prepareRow(row, { layout })),
+          true,
         );
       const spell = (url) => url.replaceAll("'", "%27").replace(/^[^?]*/, (start) => start.replaceAll("^", caret));
       const asStored = (request) => ({

@@ -55,8 +55,8 @@ test("a migration that is cut off leaves the folder as it was", async (t) => {
   const program = `import { Database } from "${database}"; import { migrate } from "${migration}";
     const db = new Database("out/.politeget/frontier.db");
     db.exec("PRAGMA cache_size = 1");
-    migrate({ exec: (sql) => db.exec(sql.slice(0, sql.indexOf("COMMIT"))) });
-    if (db.value("PRAGMA user_version") === 2) process.kill(process.pid, "SIGKILL");`;
+    migrate({ exec: (sql) => db.exec(sql.slice(0, sql.indexOf("COMMIT"))) }, 1);
+    if (db.value("PRAGMA user_version") === 3) process.kill(process.pid, "SIGKILL");`;
   assert.equal((await s.launch([process.execPath, "--input-type=module", "-e", program]).ended).signal, "SIGKILL");
   assert.deepEqual(await s.manifest(), before);
   assert.equal((await s.run(["report", s.out])).code, 0);

@@ -108,8 +108,8 @@ test("a folder from a newer release is refused and left as it is", async (t) => 
   const site = await s.web.site("a.test");
   await s.get(site.url());
   const db = new Database(join(s.out, ".politeget/frontier.db"));
-  assert.equal(db.value("PRAGMA user_version"), 2);
-  db.exec("PRAGMA user_version = 3");
+  assert.equal(db.value("PRAGMA user_version"), 3);
+  db.exec("PRAGMA user_version = 4");
   for (const words of [[site.url("/2"), "-o"], ["status"], ["manifest"]]) {
     const { code, stderr } = await s.run([...words, s.out]);
     assert.deepEqual([code, /newer politeget/.test(stderr)], [2, true]);

@@ -1,8 +1,19 @@
 /** The tasks that hash files: those that a folder has stored, and those that were at their rows' paths before. */
 import { createHash } from "node:crypto";
-import type { Found, Wanted } from "../../src/store/files/existing.js";
-import { sha256Of } from "../../src/store/hashing.js";
+import { rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { inParallel } from "../../src/runtime/parallel.js";
+import {
+  type Found,
+  plainFileAt,
+  removeIfEmpty,
+  type StoredFile,
+  type Wanted,
+} from "../../src/store/files/existing.js";
+import { chunksOf, sha256Of, sha256Sync } from "../../src/store/hashing.js";
 import { type Chunks, type Extent, type Folder, readStored } from "./stored.js";
+
+const REMOVED_AT_ONCE = 16;
 
 /** The SHA-256 of each; undefined where there is no such file. */
 export async function hashStored(folder: Folder, files: Extent[]): Promise<(string | undefined)[]> {
@@ -30,4 +41,20 @@ async function checkFile(chunks: Chunks, checksum: Wanted["checksum"], hashed: B
   }
   const sums = hashes.map((hash) => hash.digest("hex"));
   return !checksum || sums.at(-1) === checksum.hex ? { sha256: sums[0] as string, bytes } : undefined;
+}
+
+export async function removeStored({ output, upload }: Folder, owner: string, files: StoredFile[]): Promise<string[]> {
+  const kept = new Set<string>();
+  await inParallel(files.values(), REMOVED_AT_ONCE, async ({ path, sha256, bytes }) => {
+    if (plainFileAt(output, path)) {
+      if (sha256Sync(chunksOf(join(output, path))) === sha256) rmSync(join(output, path));
+      else kept.add(path);
+      removeIfEmpty(output, dirname(path));
+    }
+    if (!upload) return;
+    const { removeObject } = await import("../../src/store/upload/put.js");
+    const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
+    if (!(await removeObject(await sharedS3(), placeOf(upload, path), owner, bytes))) kept.add(path);
+  });
+  return [...kept];
 }

@@ -3,6 +3,8 @@
 import { accessSync, constants, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { ReadingOptions } from "../../lists/row.js";
+import type { Source } from "../../lists/sources.js";
 import { codeOf, diskHalt, HaltError, isDiskFault, messageOf, UsageError } from "../../model/errors.js";
 import { DATABASE, LOCK, STATE } from "../../model/places.js";
 import type { Recalled, Remembered } from "../../settings/settings.js";
@@ -12,6 +14,12 @@ import { FORMAT_VERSION, SCHEMA } from "./schema.js";
 
 /** A run that has just been killed may hold the lock a moment longer. */
 const LOCK_TIMEOUT = 500;
+
+export interface SyncFact {
+  /** Missing where they cannot be read again, as from a pipe. */
+  lists?: { source: Source; options: ReadingOptions }[] | undefined;
+  delete: boolean;
+}
 
 interface Facts {
   remembered: Remembered;
@@ -23,14 +31,18 @@ interface Facts {
   running: boolean;
   killedBy: number;
   firstHost: string;
-  /** Version 0.1 has stored rows here. */
-  formerRows: boolean;
   /** Marks the folder's objects in a bucket. */
   id: string;
   /** The files of all results up to this sequence number are in the bucket. */
   uploadedUpTo: number;
   /** The folder has been given a bucket, and nothing has gone there yet. */
   nothingUploaded: boolean;
+  /** How many rows `--sync` has removed, and the highest number that a row had then. */
+  forgotten: { rows: number; lastRow: number };
+  /** A `--sync` has begun and not ended. */
+  sync: SyncFact | null;
+  /** A `--refresh` has begun and not ended: it is for the results up to this sequence number. */
+  refreshUpTo: number | null;
   /** No row is large. */
   smallRows: boolean;
   /** The limits that the last run kept, for the report. */
@@ -124,7 +136,7 @@ export function openToChange(output: string): { db: Database; close(): void } {
       db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12288;
         PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16384;
         PRAGMA journal_size_limit = ${64 << 20}`);
-      if (version === 1) migrate(db);
+      if (version > 0 && version < FORMAT_VERSION) migrate(db, version);
       if (version === 0) db.exec(`BEGIN; ${SCHEMA}; PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);
       return { db, close: () => void [db, lock].map((each) => each.close()) };
     } catch (error) {

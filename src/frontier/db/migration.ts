@@ -1,7 +1,10 @@
-/** From version 1 of the stored format, which had a column for each detail of a result and a queue entry for each fetch. */
+/**
+ * From the older versions of the stored format. Version 1 had a column for each detail of a result, and a queue entry for each
+ * fetch. In version 2 no row could leave a folder.
+ */
 
 import type { Database } from "./database.js";
-import { QUEUES, RESULTS } from "./schema.js";
+import { FORMAT_VERSION, QUEUES, RESULTS, SYNC } from "./schema.js";
 
 const RESULTS_OF_1 = (table: string): string => `SELECT seq, row, status, error, message, temporary, host, http_status,
   bytes, archive, position, json_array(http_status, content_type, final_url, ip, etag, last_modified, fetched_at, sha256,
@@ -15,9 +18,7 @@ const STATES_OF_1 = `SELECT host, json_object('state', json_remove(json -> '$.st
 const WITHOUT_HOST = `SELECT id, 'invalid', 'invalid_url', 'the URL has no host', json_array(${Array(9).fill("NULL")}, 0)
   FROM rows WHERE host IS NULL AND NOT EXISTS (SELECT 1 FROM results WHERE row = id)`;
 
-/** One transaction, so a kill leaves the folder as it was. */
-export function migrate(db: Database): void {
-  db.exec(`BEGIN IMMEDIATE;
+const FROM_1 = `
     DROP TRIGGER counted; DROP TRIGGER uncounted; DROP INDEX failures; DROP INDEX samples;
     ALTER TABLE results RENAME TO old_results; ${RESULTS}
     INSERT INTO results ${RESULTS_OF_1("old_results")};
@@ -42,11 +43,18 @@ export function migrate(db: Database): void {
     ALTER TABLE archives ADD COLUMN description TEXT;
     ALTER TABLE archives ADD COLUMN uploaded INTEGER;
     CREATE INDEX waiting_archives ON archives (number) WHERE uploaded IS NULL;
-    UPDATE archives SET file = name;
-    PRAGMA user_version = 2; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
+    UPDATE archives SET file = name;`;
+
+/** Older releases counted some lists' rows otherwise, so their counts do not tell where to go on. */
+const FROM_2 = "UPDATE lists SET rows = 0 WHERE NOT ended;";
+
+/** One transaction, so a kill leaves the folder as it was. */
+export function migrate(db: Database, version: number): void {
+  db.exec(`BEGIN IMMEDIATE; ${version === 1 ? FROM_1 : ""} ${FROM_2} ${SYNC}
+    PRAGMA user_version = ${FORMAT_VERSION}; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
 }
 
-/** Lets this connection read the folder as if it were migrated, and changes nothing in it. */
+/** Lets this connection read a folder of version 1 as if it were migrated, and changes nothing in it. */
 export function viewAsMigrated(db: Database): void {
   db.exec(`CREATE TEMP VIEW results AS ${RESULTS_OF_1("main.results")};
     CREATE TEMP VIEW host_states AS ${STATES_OF_1};

@@ -1,5 +1,5 @@
 /** The stored format. A change to it needs a new version, and a migration from each released one. */
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 
 /** The tables that the migration from version 1 makes anew. */
 export const QUEUES = `
@@ -27,6 +27,23 @@ CREATE INDEX failures ON results (seq, error, host, http_status) WHERE error IS 
 CREATE INDEX samples ON results (archive) WHERE archive IS NOT NULL;
 `;
 
+/** The tables that came with version 3. */
+export const SYNC = `
+-- See tables/unmatched.ts. They are empty between runs.
+CREATE TABLE unmatched_listed (place INTEGER PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE unmatched_stored (rank INTEGER PRIMARY KEY, key TEXT, name TEXT, url TEXT NOT NULL);
+CREATE INDEX unmatched_by_url ON unmatched_stored (url, name, key);
+CREATE INDEX unmatched_by_name ON unmatched_stored (name, key);
+CREATE INDEX unmatched_by_key ON unmatched_stored (key);
+
+-- Samples whose rows have changed or left since, as their archives have them.
+CREATE TABLE as_archived (
+  seq INTEGER PRIMARY KEY, id INTEGER, url TEXT, target TEXT, status TEXT, error TEXT, message TEXT, path TEXT, bytes INTEGER,
+  meta TEXT, details TEXT, size INTEGER, caption TEXT, position INTEGER, archive INTEGER
+);
+CREATE INDEX as_archived_by_archive ON as_archived (archive);
+`;
+
 export const SCHEMA = `
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 
@@ -44,7 +61,7 @@ CREATE TABLE rows (
 );
 CREATE INDEX sharers ON rows (fetch) WHERE fetch IS NOT NULL;
 
--- Who has a path or an identity, by its hash: a row, or 0 for a folder. New claims pass through a small table.
+-- Who has a path or an identity, by its hash: a row, which may be gone, or 0 for a folder. New claims pass through a small table.
 CREATE TABLE claims (hash INTEGER PRIMARY KEY, row INTEGER NOT NULL);
 CREATE TABLE new_claims (hash INTEGER PRIMARY KEY, row INTEGER NOT NULL);
 
@@ -74,6 +91,7 @@ CREATE TABLE archives (
 );
 CREATE INDEX waiting_archives ON archives (number) WHERE uploaded IS NULL;
 
+${SYNC}
 -- For the report.
 CREATE TABLE timeline (second INTEGER PRIMARY KEY, ok INTEGER, failed INTEGER, bytes INTEGER);
 CREATE TABLE workers (name TEXT PRIMARY KEY, rows INTEGER) WITHOUT ROWID;

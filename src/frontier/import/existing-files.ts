@@ -10,7 +10,13 @@ import { detailsOf, type NewResult, newResult } from "../../model/result.js";
 import type { RowOptions } from "../../model/row.js";
 import { TaskPool } from "../../runtime/task-pool.js";
 import type { Settings } from "../../settings/settings.js";
-import { decideOnFile, type ExistingTasks, type Found, type Wanted } from "../../store/files/existing.js";
+import {
+  decideOnFile,
+  type ExistingTasks,
+  type Found,
+  type StoredFile,
+  type Wanted,
+} from "../../store/files/existing.js";
 import type { Enqueue } from "../tables/requeue.js";
 import type { RowTables } from "../tables/row-tables.js";
 
@@ -68,12 +74,18 @@ export class ExistingFiles {
       previous,
       path: join(this.#settings.output, path),
       bytes,
-      checksum: given.checksum,
+      checksum: previous?.isCurrent ? { algorithm: "sha256", hex: previous.sha256 as string } : given.checksum,
     });
   };
 
   async hasRoom(): Promise<void> {
     while (this.#waiting.size > MOST_WAITING && this.#tasks.size > 0) await Promise.race(this.#tasks);
+  }
+
+  /** `owner` marks the folder's objects. Gives the paths of the files that stay, since someone has changed them. */
+  async remove(files: StoredFile[], owner: string): Promise<string[]> {
+    const { output, upload } = this.#settings;
+    return files.length > 0 ? this.#pool.run("removeStored", { output, upload }, owner, files) : [];
   }
 
   close(): Promise<void> {

@@ -7,30 +7,22 @@ import { expand } from "../../lists/expand.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
-import type { FromFrontier, FrontierStart } from "../messages.js";
-import { type List, type Lists, readingOptions } from "../tables/lists.js";
+import type { RunPlan } from "../begin.js";
+import type { FrontierStart } from "../messages.js";
+import { type List, readingOptions } from "../tables/lists.js";
+import type { Enqueue } from "../tables/requeue.js";
 import type { RowTables } from "../tables/row-tables.js";
 import { Batcher } from "./batcher.js";
+import { Comparison } from "./compare.js";
 import { ExistingFiles } from "./existing-files.js";
-import { RowInserter } from "./insert-rows.js";
-import { Pass } from "./pass.js";
+import type { ImportHooks } from "./hooks.js";
+import { LinkedLists } from "./linked-lists.js";
+import { ListImport, type RowSink } from "./list-import.js";
+import { countOverlap } from "./overlap.js";
 import { type NewRow, prepareRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
-import { Reading, type RowSink } from "./reading.js";
 import type { RemoteLists } from "./remote.js";
-
-export interface ImportHooks {
-  /** Makes a change to the tables, unless the run is over, and then takes a turn. */
-  change(work: () => void): void;
-  post(message: FromFrontier): void;
-  firstHost(host: string): void;
-  readonly over: boolean;
-}
-
-/** Stored rows wait for lists with an id column or a checksum file, which may have new URLs or sums for them. */
-export function holdsStoredRows(lists: List[]): boolean {
-  return lists.some(({ ended, options }) => !ended && (options.idColumn ?? options.checksums) !== undefined);
-}
+import { Sync } from "./sync.js";
 
 export class Importer {
   /** The lists have been read. */
@@ -41,7 +33,10 @@ export class Importer {
   readonly #start: FrontierStart;
   readonly #tables: RowTables;
   readonly #hooks: ImportHooks;
-  readonly #inserter: RowInserter;
+  readonly #plan: RunPlan;
+  readonly #comparison: Comparison;
+  /** A new folder has nothing to follow, so its downloads start at once. */
+  readonly #sync: Sync | undefined;
   readonly #reader: ListReader;
   readonly #requests: Batcher;
   /** Requests that came before earlier runs' rows were queued again. */
@@ -51,14 +46,22 @@ export class Importer {
   #seesAllRows = false;
   #requestsEnded: boolean;
 
-  constructor(start: FrontierStart, tables: RowTables, reader: ListReader, hooks: ImportHooks) {
+  constructor(start: FrontierStart, plan: RunPlan, reader: ListReader, hooks: ImportHooks) {
+    const { tables } = plan;
+    this.#plan = plan;
     this.#reader = reader;
     this.#start = start;
     this.#tables = tables;
     this.#hooks = hooks;
     this.open = start.open;
     this.existing = new ExistingFiles(start.settings, tables, (work) => hooks.change(work));
-    this.#inserter = new RowInserter(tables, this.existing.enqueue);
+    const isSync = plan.sync !== undefined && tables.rows.count > 0;
+    const hold: Enqueue = (host, { id }) => {
+      tables.hosts.put(host);
+      tables.requeue.add([id]);
+    };
+    this.#comparison = new Comparison(start.settings, tables, isSync ? hold : this.existing.enqueue, isSync);
+    this.#sync = isSync ? new Sync(tables, this.#comparison) : undefined;
     this.#requestsEnded = !start.open;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
@@ -69,29 +72,36 @@ export class Importer {
     );
   }
 
-  async run(lists: List[], records: Lists, remote: RemoteLists): Promise<void> {
+  async run(remote: RemoteLists): Promise<void> {
+    const { lists, holdsStoredRows, unfinished, sync } = this.#plan;
     const { requeue, hosts } = this.#tables;
     const { retryFailed, refresh } = this.#start.settings;
-    const holding = holdsStoredRows(lists);
+    const isResumed = lists.some(({ rows, ended }) => rows > 0 && !ended);
     this.#checksums = await this.#reader.checksums(this.#start.settings);
     this.#seesAllRows = !this.#start.goingOn && !lists.some(({ ended }) => ended);
-    if (this.#checksums && this.#start.goingOn) {
+    if (this.#checksums && this.#start.goingOn && !sync) {
       const text = "--checksums is for the lists that are named with it: stored rows keep the sums that they had";
       this.#hooks.post({ kind: "warning", text });
     }
-    if (refresh) await this.#inSteps(requeue.refresh());
+    if (refresh) await this.#inSteps(requeue.refresh(unfinished.beginRefresh(this.#tables.results.earlier)));
     await this.#inSteps(requeue.include((host) => !!ruleFor(host, this.#start.settings.hosts).skip));
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holding) await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
+      if (!holdsStoredRows) await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
     }
-    await this.#readLists(lists, records, remote);
+    await this.#readLists(lists, remote);
     await this.#reader.close();
+    if (sync) await this.#follow(sync.delete);
     await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
+    const { earlier } = this.#comparison;
+    if (!sync && !isResumed && earlier > 0 && this.#tables.rows.count > earlier) {
+      const tell = (repeated: number): void => this.#hooks.post({ kind: "changes", changes: { repeated } });
+      await this.#inSteps(countOverlap(this.#tables.rows, earlier, tell));
+    }
     this.#hooks.change(() => {
       this.read = true;
       if (this.#requestsEnded) this.#warnOfChecksums();
@@ -115,33 +125,72 @@ export class Importer {
     this.#requestsEnded = true;
   }
 
-  async #readLists(lists: List[], records: Lists, remote: RemoteLists): Promise<void> {
+  async #readLists(lists: List[], remote: RemoteLists): Promise<void> {
+    const { records } = this.#plan;
     const { goingOn, listsOnly } = this.#start;
     const sink: RowSink = {
       insert: (rows) => this.#insert(rows),
       hasRoom: () => this.existing.hasRoom(),
       queued: () => (listsOnly ? 0 : this.#tables.queue.size),
     };
-    const reading = new Reading(this.#reader, records, sink, this.#hooks);
+    const reading = new ListImport(this.#reader, records, sink, this.#hooks);
     if (goingOn && lists[0]) reading.countKnown(records.rowsOfEnded(lists[0].options.firstOf));
     for (const list of lists) {
       const { source, options } = list;
       if (source.kind === "remote") {
         const urls = options.expand ? expand(source.url) : await remote.listsAt(source.url);
-        await new Pass(list, reading, remote).read(urls, 0);
+        await new LinkedLists(list, reading, remote).read(urls, 0);
       } else {
         const sitemaps = await reading.read(list, source);
-        if (sitemaps) await new Pass(list, reading, remote).read(sitemaps, 1);
+        if (sitemaps) await new LinkedLists(list, reading, remote).read(sitemaps, 1);
       }
       reading.end(list);
     }
     if (!this.#hooks.over && lists.some(({ source }) => source.kind === "remote")) remote.clear();
   }
 
+  /** Makes the folder follow the lists, which are read. */
+  async #follow(deletes: boolean): Promise<void> {
+    const [sync, hooks] = [this.#sync, this.#hooks];
+    const isWhole = !this.#plan.lists.some(({ unreadSitemaps }) => unreadSitemaps);
+    if (!isWhole) hooks.post({ kind: "warning", text: "--sync drops no row, since a sitemap could not be read" });
+    if (sync) {
+      await hooks.settle();
+      await this.#inSteps(sync.pair());
+      if (isWhole) await this.#inSteps(sync.drop());
+      if (isWhole && deletes) await this.#deleteUnlisted(sync);
+      await this.#inSteps(sync.add());
+    }
+    hooks.change(() => {
+      const { added, changed, dropped } = this.#comparison.counts;
+      if (isWhole) this.#plan.unfinished.endSync();
+      hooks.post({ kind: "changes", changes: { synced: { added, changed, dropped } } });
+    });
+  }
+
+  async #deleteUnlisted(sync: Sync): Promise<void> {
+    const kept = { count: 0, first: "" };
+    // No file goes while a kill could still leave its row `ok`.
+    await this.#hooks.settle();
+    for (const { rows, files } of this.#hooks.over ? [] : sync.unlisted()) {
+      const paths = await this.existing.remove(files, this.#plan.owner);
+      if (this.#hooks.over) return;
+      kept.count += paths.length;
+      kept.first ||= paths[0] ?? "";
+      this.#hooks.change(() => {
+        for (const row of rows) this.#comparison.remover.forget(row);
+      });
+      await nextTurn();
+      if (this.#hooks.over) return;
+    }
+    const text = `--delete has kept ${plural(kept.count, "file")} that someone has changed, such as ${kept.first}`;
+    if (kept.count > 0) this.#hooks.post({ kind: "warning", text });
+  }
+
   #warnOfChecksums(): void {
     const unused = this.#seesAllRows && this.#checksums?.unused();
     if (unused) this.#hooks.post({ kind: "warning", text: unused });
-    const { unchecked } = this.#inserter;
+    const { unchecked } = this.#comparison.counts;
     if (unchecked === 0) return;
     const text = `--checksums came too late for ${plural(unchecked, "row")}, in an archive or under way already, and not checked: use a new folder to check all`;
     this.#hooks.post({ kind: "warning", text });
@@ -160,7 +209,8 @@ export class Importer {
   #insert(rows: NewRow[]): string | null {
     const first = rows.find(({ hostName }) => hostName)?.hostName ?? null;
     if (first) this.#hooks.firstHost(first);
-    this.#inserter.insert(rows);
+    if (this.#sync) this.#sync.take(rows);
+    else this.#comparison.take(rows, true);
     return first;
   }
 }

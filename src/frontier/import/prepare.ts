@@ -4,13 +4,13 @@ import type { Problem } from "../../model/errors.js";
 import type { Row, RowOptions } from "../../model/row.js";
 import { hostOf, masked } from "../../model/urls.js";
 import { givenPath, naturalPath, withExtension } from "../../naming/names.js";
-import { hasBlanks, lacksRow, withRow, withScriptExtension, withType } from "../../naming/template.js";
+import { lacksRow, withRow, withScriptExtension, withType } from "../../naming/template.js";
 import type { FlatForm } from "../../runtime/flat.js";
 import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
 import { type WantedPath, wantedPath } from "../tables/paths.js";
 import type { StoredRow } from "../tables/rows.js";
-import { type Former, formerSpellings } from "./respelling.js";
+import { rowIdentity } from "./identity.js";
 
 export interface NewRow extends StoredRow {
   /** Empty for an invalid row, which has a `problem`. */
@@ -20,38 +20,9 @@ export interface NewRow extends StoredRow {
   wanted: WantedPath | undefined;
   /** The hash of `rowIdentity`, where the claim of a path cannot stand in for that. */
   identity: number | undefined;
-  former: Former[];
   /** In place of `wanted`, where the path depends on the row's number. */
   numbered?: { name: string; format: string | undefined };
-  alone?: Row["alone"];
-}
-
-const NO_FORMER: Former[] = [];
-
-export const hasAttachedChecksum = (options: string | null): options is string =>
-  options?.includes('"attached":true') === true;
-
-/** What its list says of a row: without a checksum that was attached, and with the extension that its URL has. */
-function ownOptions(options: string | null): string | null {
-  if (options === null || !/"attached":true|<ext:/.test(options)) return options;
-  const { attached, ...own } = JSON.parse(options) as RowOptions;
-  if (attached) delete own.checksum;
-  if (own.blanks) own.name = withScriptExtension(own.name as string);
-  if (!hasBlanks(own.name ?? "")) delete own.blanks;
-  return Object.keys(own).length > 0 ? JSON.stringify(own) : null;
-}
-
-/** Rows with the same fetch identity are fetched once. */
-export function fetchIdentity({ url, target, options }: StoredRow): string {
-  if (!options) return target ?? url;
-  const { name, checksum, headers, boxes } = JSON.parse(ownOptions(options) ?? "{}") as RowOptions;
-  const own = name || checksum || headers ? JSON.stringify([name, checksum, headers]) : "";
-  return (target ?? url) + own + (boxes ? JSON.stringify(boxes) : "");
-}
-
-/** It starts with NUL, so that it cannot be taken for a path. */
-export function rowIdentity({ key, url, target, meta, options }: StoredRow): string {
-  return `\0${key ?? JSON.stringify([url, target, meta, ownOptions(options)])}`;
+  inColumn?: Row["inColumn"];
 }
 
 /** The settings that decide a row's path. */
@@ -91,11 +62,9 @@ export function prepareRow(given: Row, naming: Naming): NewRow {
     problem: valid ? undefined : (target as Problem),
     wanted: undefined,
     identity: undefined,
-    former: NO_FORMER,
   };
   if (valid) addPath(row, valid, options, naming);
-  if (given.alone) row.alone = given.alone;
-  row.former = formerSpellings(given, row, naming.layout);
+  if (given.inColumn) row.inColumn = given.inColumn;
   if (!row.wanted || row.key) row.identity = hashOf(rowIdentity(row));
   return row;
 }
@@ -108,8 +77,8 @@ export const NEW_ROW: FlatForm<
   [url: string, target: Text, meta: Text, options: Text, host: string, path: Text, hash: number, folderHash: number]
 > = {
   width: 8,
-  flatten({ url, target, key, meta, options, hostName, problem, wanted, identity, former, numbered }) {
-    if (key || numbered || problem || former.length > 0) return undefined;
+  flatten({ url, target, key, meta, options, hostName, problem, wanted, identity, numbered }) {
+    if (key || numbered || problem) return undefined;
     return [
       url,
       target,
@@ -135,6 +104,5 @@ export const NEW_ROW: FlatForm<
     problem: undefined,
     wanted: path === null ? undefined : { path, hash, folderHash },
     identity: path === null ? hash : undefined,
-    former: NO_FORMER,
   }),
 };

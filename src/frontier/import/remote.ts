@@ -91,7 +91,13 @@ export class RemoteLists {
     if (!target || !/^(https?|ftps?):/.test(target) || !hasHost(new URL(target)))
       throw new UsageError(`the list ${labelOf(url)} has no http, https, ftp or ftps URL`);
     const previous = ended && version ? { previous: { ...version, whole: true as const } } : {};
-    const { outcome, details } = await this.#hooks.fetch({ kind: "list", id: -id, url: target, resume: true, ...previous });
+    const { outcome, details } = await this.#hooks.fetch({
+      kind: "list",
+      id: -id,
+      url: target,
+      resume: true,
+      ...previous,
+    });
     if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
     if (outcome.kind !== "unplaced") return undefined;
     const fields = JSON.parse(details) as Details;

@@ -2,13 +2,19 @@
 
 import { DETAIL, mergedMeta, type Result } from "../../model/result.js";
 import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/tar/archive.js";
-import { type Database, sizeColumn } from "../db/database.js";
+import type { Database } from "../db/database.js";
 import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
 type Tuple = [number, string, number, number, number, number, string, string | null];
 
 /** SQLite sorts all the rows of a GROUP BY in memory. */
 const GROUPED_AT_ONCE = 100_000;
+
+const SAMPLE = `${SELECT_RESULT}, options ->> 'caption' AS caption, position, archive FROM results CROSS JOIN rows ON row = rows.id`;
+
+/** A page of an archive's samples. */
+const SAMPLES = `${SAMPLE} WHERE archive = ?1 AND seq > ?2 AND seq NOT IN (SELECT seq FROM as_archived)
+  UNION ALL SELECT * FROM as_archived WHERE archive = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`;
 
 export class Archives implements ArchiveStorage {
   readonly #db: Database;
@@ -49,7 +55,7 @@ export class Archives implements ArchiveStorage {
 
   failures(after: number, upTo = this.#db.value<number>("SELECT max(seq) FROM results") ?? 0): FailureCount[] {
     const from = `SELECT error, http_status, count(*) AS rows FROM results INDEXED BY failures
-      WHERE error IS NOT NULL AND seq > ? AND seq <= ? GROUP BY 1, 2`;
+      WHERE error IS NOT NULL AND error != 'unlisted' AND seq > ? AND seq <= ? GROUP BY 1, 2`;
     const counts = new Map<string, FailureCount>();
     for (let start = after; start < upTo; start += GROUPED_AT_ONCE) {
       const end = Math.min(start + GROUPED_AT_ONCE, upTo);
@@ -65,22 +71,37 @@ export class Archives implements ArchiveStorage {
     this.#db.run("DELETE FROM archives WHERE number = ?", number);
   }
 
+  /** To be called before a row changes or leaves, so that its archive's Parquet file can still be written as it was. */
+  keepAsArchived(row: number): void {
+    this.#db.run(`INSERT OR IGNORE INTO as_archived ${SAMPLE} WHERE row = ? AND archive NOT NULL`, row);
+  }
+
+  keepOnlyOk({ number }: Archive): void {
+    const ok = "SELECT seq FROM results WHERE archive = ?1 AND status = 'ok'";
+    this.#db.run(`DELETE FROM as_archived WHERE archive = ?1 AND seq NOT IN (${ok})`, number);
+    this.#db.run(
+      "UPDATE results SET archive = NULL, position = NULL, bytes = NULL WHERE archive = ? AND status != 'ok'",
+      number,
+    );
+  }
+
   move(row: number, position: number): void {
     this.#db.run("UPDATE results SET position = ? WHERE row = ?", position, row);
+    this.#db.run(
+      "UPDATE as_archived SET position = ? WHERE seq = (SELECT seq FROM results WHERE row = ?)",
+      position,
+      row,
+    );
   }
 
   *metas({ number }: Archive): Generator<Result["meta"]> {
-    const from = `SELECT seq, meta, details ->> ${DETAIL.meta} AS added, ${sizeColumn("meta", "details")}
-      FROM results CROSS JOIN rows ON row = id
-      WHERE archive = ? AND seq > ? AND (meta IS NOT NULL OR substr(details, -5) != 'null]') ORDER BY seq LIMIT ?`;
-    const found = this.#db.sizedPages<[number, string | null, string | null]>("seq, meta, added", from, number);
-    for (const [, own, added] of found) yield mergedMeta(own, added);
+    const columns = `seq, meta, details ->> ${DETAIL.meta}`;
+    for (const [, own, added] of this.#db.sizedPages<[number, string | null, string | null]>(columns, SAMPLES, number))
+      if (own || added) yield mergedMeta(own, added);
   }
 
   *samples({ number }: Archive): Generator<Sample> {
-    const from = `${SELECT_RESULT}, options ->> 'caption' AS caption, position FROM results CROSS JOIN rows ON row = rows.id
-      WHERE archive = ? AND seq > ? ORDER BY seq LIMIT ?`;
-    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption, position`, from, number)) {
+    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption, position`, SAMPLES, number)) {
       const [caption, position] = tuple.slice(-2) as [string | null, number];
       yield { result: resultFrom(tuple), caption: caption ?? undefined, position };
     }

@@ -1,6 +1,7 @@
 /**
  * Who has a path or an identity. Hashes stand in for the texts, since an index on text is several times slower; the
- * caller compares the owner on a hit, so a collision costs nothing but a look.
+ * caller compares the owner on a hit, so a collision costs nothing but a look. A claim is never removed, but can pass to
+ * another row.
  */
 import xxhash from "xxhash-wasm";
 import type { Database } from "../db/database.js";
@@ -19,6 +20,7 @@ export function hashOf(text: string): number {
  */
 const MERGE = { slices: 16, every: 32_768 };
 
+/** A newer claim comes after an older one. */
 const LOOK_UP = ["claims", "new_claims"]
   .map((table) => `SELECT hash, row FROM json_each(?1) CROSS JOIN ${table} ON hash = value`)
   .join(" UNION ALL ");
@@ -89,14 +91,14 @@ export class Claims {
         hash,
         this.#unsaved.get(hash) as number,
       ]);
-      this.#db.insert("INSERT INTO new_claims", some);
+      this.#db.insert("REPLACE INTO new_claims", some);
     }
     this.#unsaved.clear();
     this.#stored.clear();
     for (this.#unmerged += hashes.length; this.#unmerged >= MERGE.every; this.#unmerged -= MERGE.every) {
       const width = HASHES / MERGE.slices;
       const from = (this.#slice++ % MERGE.slices) * width;
-      this.#db.run("INSERT INTO claims SELECT * FROM new_claims WHERE hash BETWEEN ? AND ?", from, from + width - 1);
+      this.#db.run("REPLACE INTO claims SELECT * FROM new_claims WHERE hash BETWEEN ? AND ?", from, from + width - 1);
       this.#db.run("DELETE FROM new_claims WHERE hash BETWEEN ? AND ?", from, from + width - 1);
     }
   }

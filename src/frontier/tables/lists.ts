@@ -11,7 +11,6 @@ import { UsageError } from "../../model/errors.js";
 import type { Previous } from "../../model/fetch.js";
 import { shortHash } from "../../naming/names.js";
 import type { Database } from "../db/database.js";
-import { readFact, writeFact } from "../db/folder.js";
 
 export interface List {
   source: Source;
@@ -72,9 +71,6 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
   };
 }
 
-/** Without what depends on the folder and not on the user. */
-const recorded = ({ withFormerRows, ...options }: ReadingOptions): ReadingOptions => options;
-
 /** The caption column in a list's record. */
 const CAPTIONS = "coalesce(options ->> 'captionColumn', options ->> 'keptCaptionColumn')";
 
@@ -85,43 +81,50 @@ function stampOf(checksums: string): [size: number, modified: number] {
   return [stats.size, stats.mtimeMs];
 }
 
-/** Whether version 0.1 has stored rows here. The first run of a later version settles it. */
-function hasFormerRows(db: Database): boolean {
-  const known = readFact(db, "formerRows");
-  if (known !== undefined) return known;
-  const any = db.value("SELECT 1 FROM rows LIMIT 1") !== undefined;
-  writeFact(db, "formerRows", any);
-  // It counted some lists' rows otherwise, so its counts do not tell where to go on.
-  db.run("UPDATE lists SET rows = 0 WHERE NOT ended");
-  return any;
-}
+/** It is read from its start. */
+export const unrecorded = (list: Pick<List, "source" | "options">): List => ({
+  ...list,
+  rows: 0,
+  ended: false,
+  firstHost: null,
+});
 
 export class Lists {
   readonly #db: Database;
-  readonly #hasFormerRows: boolean;
 
   constructor(db: Database) {
     this.#db = db;
-    this.#hasFormerRows = hasFormerRows(db);
   }
 
   /** Records them all before any is read, so that the folder alone is enough to go on. */
   register(sources: Source[], given: ReadingOptions): List[] {
-    const names = sources.map((source) => ("url" in source ? source.url : "path" in source ? source.path : "-"));
-    const common = given.first ? { ...given, firstOf: shortHash(JSON.stringify([names, given])) } : given;
-    const folderCaptions = given.keptCaptionColumn ?? this.#lastCaptionColumn();
     const firstFile = sources.findIndex(({ kind }) => kind !== "url");
-    return sources.map((source, index) => {
-      const options = given.captionColumn
-        ? common
-        : { ...common, keptCaptionColumn: this.#captionColumnOf(names[index] as string, folderCaptions) };
+    return this.withOptions(sources, given).map(({ source, options }, index) => {
       const mustWait = source.kind === "url" && firstFile >= 0 && index > firstFile;
       const canBeReadAgain = source.kind === "file" && source.regular;
       const standsForMore = source.kind === "remote" || (source.kind === "url" && options.expand);
       return mustWait || canBeReadAgain || standsForMore
         ? this.#record(source, options)
-        : { source, options: this.#toRead(options), rows: 0, ended: false, firstHost: null };
+        : unrecorded({ source, options });
     });
+  }
+
+  /** The options that each is read with in this folder. */
+  withOptions(sources: Source[], given: ReadingOptions): Pick<List, "source" | "options">[] {
+    const names = sources.map((source) => ("url" in source ? source.url : "path" in source ? source.path : "-"));
+    const common = given.first ? { ...given, firstOf: shortHash(JSON.stringify([names, given])) } : given;
+    const folderCaptions = given.keptCaptionColumn ?? this.#lastCaptionColumn();
+    return sources.map((source, index) => ({
+      source,
+      options: given.captionColumn
+        ? common
+        : { ...common, keptCaptionColumn: this.#captionColumnOf(names[index] as string, folderCaptions) },
+    }));
+  }
+
+  /** The folder may no longer have the rows of the lists that it has read. Each is read again when it is next named. */
+  outdate(): void {
+    this.#db.run("UPDATE lists SET rows = 0, ended = 1, modified = -1, version = NULL");
   }
 
   unfinished(): List[] {
@@ -191,17 +194,13 @@ export class Lists {
     return ofFolder && ((this.#db.value<string>(sql, path) ?? ofFolder) || undefined);
   }
 
-  #toRead(options: ReadingOptions): ReadingOptions {
-    return this.#hasFormerRows ? { ...options, withFormerRows: true } : options;
-  }
-
   #record(
     source: Exclude<Source, { kind: "stdin" }>,
     options: ReadingOptions,
     [path, size, modified] = identityOf(source),
   ): List & { id: number } {
     const { checksums } = options;
-    const json = JSON.stringify({ ...recorded(options), checksumsVersion: checksums && stampOf(checksums) });
+    const json = JSON.stringify({ ...options, checksumsVersion: checksums && stampOf(checksums) });
     // Its rows are about to lose the sums that another file gave them.
     const replaced = "path = ? AND options != ? AND options ->> 'checksums' IS NOT NULL";
     if (checksums) this.#db.run(`DELETE FROM lists WHERE ${replaced}`, path, json);
@@ -211,6 +210,6 @@ export class Lists {
     this.#db.run("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, 0, 0, NULL, NULL)", path, json, size, modified);
     const sql = "SELECT rowid, rows, ended, first_host FROM lists WHERE path = ? AND options = ?";
     const [id, rows, ended, firstHost] = this.#db.all(sql, path, json)[0] as [number, number, number, string | null];
-    return { source, options: this.#toRead(options), id, rows, ended: ended > 0, firstHost };
+    return { source, options, id, rows, ended: ended > 0, firstHost };
   }
 }

@@ -15,6 +15,13 @@ export interface WantedPath {
   folderHash: number;
 }
 
+/** A path that a fetch may get, and the row that has claimed it. */
+export interface Slot {
+  path: string;
+  hash: number;
+  owner: number | undefined;
+}
+
 const claimOf = (path: string): number => hashOf(folded(path));
 const folderOf = (path: string): string => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
@@ -48,23 +55,18 @@ export class Paths {
     return owners;
   }
 
-  /** Claims a path for `row`, unless it comes upon the row that `isOurs`, which is then the owner. */
-  claim(
-    want: WantedPath,
-    row: number,
-    identity: string,
-    isOurs: (owner: number) => boolean,
-  ): { path: string; owner: number } {
+  /** The paths that a fetch may get, in order, up to the first that nobody has claimed. It claims their folder. */
+  slots(want: WantedPath, identity: () => string): Slot[] {
     const wanted = this.#isKnown(want.folderHash) ? "" : folderOf(want.path);
     const folder = wanted && this.#folder(wanted, want.folderHash);
     const first = folder === wanted ? want.path : folder + want.path.slice(wanted.length);
-    for (let turn = 0; ; turn++) {
+    for (const slots: Slot[] = []; ; ) {
       // The other paths depend on the fetch alone, so a repeat of the row comes upon the same ones.
-      const path = turn === 0 ? first : marked(first, -1, shortHash(`${turn} ${identity}`));
+      const path = slots.length === 0 ? first : marked(first, -1, shortHash(`${slots.length} ${identity()}`));
       const hash = path === want.path ? want.hash : claimOf(path);
       const owner = this.#claims.ownerOf(hash);
-      if (owner === undefined) this.#claims.add(hash, row);
-      if (owner === undefined || (owner !== FOLDER && isOurs(owner))) return { path, owner: owner ?? row };
+      slots.push({ path, hash, owner });
+      if (owner === undefined) return slots;
     }
   }
 

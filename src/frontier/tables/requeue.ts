@@ -35,7 +35,7 @@ export class Requeue {
 
   /** Makes failures of earlier runs pending again: those that had a request, or those that had none. */
   *revive(lastingToo: boolean, tried: boolean): Generator<void> {
-    const wanted = `error IS NOT NULL AND status != 'invalid' AND error != 'excluded' AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
+    const wanted = `error IS NOT NULL AND status != 'invalid' AND error NOT IN ('excluded', 'unlisted') AND (temporary OR ${Number(lastingToo)}) AND (details ->> ${DETAIL.attempts} > 0) = ${Number(tried)}`;
     for (const fetches of this.#earlier(wanted)) {
       this.add(fetches);
       this.#results.forget(fetches);
@@ -55,12 +55,12 @@ export class Requeue {
     }
   }
 
-  /** Has every stored file asked for again. Its result stays until there is a better one. */
-  *refresh(): Generator<void> {
+  /** Has each file that was stored up to this sequence number asked for again. Its result stays until there is a better one. */
+  *refresh(upTo: number): Generator<void> {
     const previous = `SELECT json_patch('{"whole": true}', json_object('sha256', details ->> ${DETAIL.sha256},
       'etag', details ->> ${DETAIL.etag}, 'lastModified', details ->> ${DETAIL.lastModified}))
       FROM results WHERE row = id`;
-    for (const fetches of this.#earlier("status = 'ok'")) {
+    for (const fetches of this.#earlier("status = 'ok'", upTo)) {
       this.add(fetches);
       this.#db.run(`UPDATE rows SET previous = (${previous}) WHERE id IN ${EACH}`, JSON.stringify(fetches));
       yield;
@@ -90,11 +90,11 @@ export class Requeue {
     this.#db.run("INSERT OR IGNORE INTO requeue SELECT value FROM json_each(?)", JSON.stringify(fetches));
   }
 
-  *#earlier(condition: string): Generator<number[]> {
+  *#earlier(condition: string, upTo = this.#results.earlier): Generator<number[]> {
     const from = `SELECT seq, row FROM results CROSS JOIN rows ON id = row
       WHERE seq > ? AND seq <= ? AND ${condition} AND fetch IS NULL ORDER BY seq LIMIT ?`;
     for (let after = 0; ; ) {
-      const found = this.#db.select<[number, number]>("seq, row", from, after, this.#results.earlier, STEP);
+      const found = this.#db.select<[number, number]>("seq, row", from, after, upTo, STEP);
       if (found.length === 0) return;
       after = found.at(-1)?.[0] as number;
       yield found.map(([, row]) => row);

@@ -2,7 +2,16 @@
 
 import { isSkip, type Problem } from "../../model/errors.js";
 import { hasFile, isTemporaryFailure } from "../../model/outcome.js";
-import { type Counts, DETAIL, detailsOf, type NewResult, type Status, type Totals } from "../../model/result.js";
+import {
+  type Counts,
+  DETAIL,
+  detailsOf,
+  type NewResult,
+  type RefreshCounts,
+  type Status,
+  type Totals,
+} from "../../model/result.js";
+import { NumberSet } from "../../runtime/number-set.js";
 import type { SamplePlace } from "../../store/store.js";
 import { type Database, EACH, type Value } from "../db/database.js";
 import type { Rows } from "./rows.js";
@@ -14,18 +23,25 @@ const OF_FETCHES = `row IN (SELECT value FROM json_each(?1) UNION ALL SELECT id 
 const NO_DETAILS = JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }));
 
 export function readTotals(db: Database): Totals {
-  const from = "SELECT status, rows, bytes FROM totals UNION ALL SELECT 'all', coalesce(max(id), 0), 0 FROM rows";
+  const from = `SELECT status, rows, bytes FROM totals UNION ALL SELECT 'all',
+    max(ifnull((SELECT max(id) FROM rows), 0), ifnull(json ->> 'lastRow', 0)) - ifnull(json ->> 'rows', 0), 0
+    FROM (SELECT (SELECT json FROM facts WHERE name = 'forgotten') AS json)`;
   const found = db.select<[string, number, number]>("status, rows, bytes", from);
   const { all, ok, failed, skipped, invalid } = Object.fromEntries(found) as Record<keyof Counts | "all", number>;
-  const bytes = found.reduce((sum, [, , some]) => sum + some, 0);
+  const bytes = found.find(([status]) => status === "ok")?.[2] ?? 0;
   return { ok, failed, skipped, invalid, pending: all - ok - failed - skipped - invalid, bytes };
 }
+
+/** A fetch has an `ok` or `failed` result from an earlier run, is `waiting` to be queued, or is `busy` in this run. */
+export type FetchState = "ok" | "failed" | "waiting" | "busy";
 
 export class Results {
   /** The last sequence number from before this run. */
   earlier: number;
   readonly #db: Database;
   readonly #rows: Pick<Rows, "anyShared">;
+  /** Loaded when it is first asked about. */
+  #unlisted: NumberSet | undefined;
 
   constructor(db: Database, rows: Pick<Rows, "anyShared">) {
     this.#db = db;
@@ -89,13 +105,24 @@ export class Results {
     const from = "SELECT bytes, details FROM results WHERE row = ?";
     const [[bytes, stored]] = this.#db.select("bytes, details", from, id) as [[number, string]];
     const [kept, latest] = [JSON.parse(stored), JSON.parse(details)] as [Value[], Value[]];
-    const { httpStatus, fetchedAt, attempts, worker } = DETAIL;
-    if (outcome.kind === "unchanged")
+    const { httpStatus, fetchedAt, attempts, worker, refreshed } = DETAIL;
+    if (outcome.status !== undefined)
       for (const at of [httpStatus, fetchedAt, attempts, worker]) kept[at] = latest[at] ?? null;
+    const isGone =
+      outcome.kind === "failed" && outcome.error === "http_status" && [404, 410].includes(outcome.status ?? 0);
+    kept[refreshed] = isGone ? "gone" : outcome.kind === "failed" ? outcome.error : "unchanged";
     this.forget([id]);
     this.#db.run("INSERT INTO results (row, bytes, details) VALUES (?, ?, ?)", id, bytes, JSON.stringify(kept));
     this.#count("ok", 1, bytes);
     if (this.#rows.anyShared) this.#copy(`fetch IN ${EACH}`, [id]);
+  }
+
+  /** What a refresh has found for the results after this sequence number. */
+  countRefreshed(after: number): RefreshCounts {
+    const sql = `SELECT total(found = 'unchanged'), total(found = 'changed'), total(found = 'gone'), count(found)
+      FROM (SELECT details ->> ${DETAIL.refreshed} AS found FROM results WHERE seq > ? AND status = 'ok')`;
+    const [[unchanged, changed, gone, all]] = this.#db.all(sql, after) as [[number, number, number, number]];
+    return { unchanged, changed, gone, failed: all - unchanged - changed - gone };
   }
 
   addInvalid(invalid: { row: number; problem: Problem }[]): void {
@@ -113,7 +140,49 @@ export class Results {
     this.#db.run(sql, JSON.stringify(fetches), error, message);
   }
 
+  isUnlisted(row: number): boolean {
+    if (!this.#unlisted) {
+      this.#unlisted = new NumberSet();
+      const from =
+        "SELECT seq, row FROM results WHERE error IS NOT NULL AND error = 'unlisted' AND seq > ? ORDER BY seq LIMIT ?";
+      if (readTotals(this.#db).skipped > 0)
+        for (const [, id] of this.#db.pages<[number, number]>("seq, row", from)) this.#unlisted.set(id, true);
+    }
+    return this.#unlisted.has(row);
+  }
+
+  /** An `ok` result keeps all that it says of its file. */
+  unlist(row: number, host: number | null): void {
+    if (!this.fileOf(row)) {
+      this.forget([row]);
+      this.#db.run("INSERT INTO results (row, details) VALUES (?, ?)", row, NO_DETAILS);
+      this.#count("ok", 1);
+    }
+    this.#set(row, "skipped", "unlisted", "it has left the list, and its file is kept", host);
+    this.#unlisted?.set(row, true);
+  }
+
+  /** Returns whether the row is `ok` again. Else it is pending. */
+  relist(row: number): boolean {
+    const hadFile = this.fileOf(row) !== undefined;
+    if (hadFile) this.#set(row, "ok", null, null, null);
+    else this.forget([row]);
+    this.#unlisted?.set(row, false);
+    return hadFile;
+  }
+
+  setProblem(row: number, { error, message }: Problem): void {
+    this.#db.run("UPDATE results SET error = ?, message = ? WHERE row = ?", error, message, row);
+  }
+
+  fileOf(row: number): { sha256: string; bytes: number } | undefined {
+    const from = `SELECT details ->> ${DETAIL.sha256} AS sha256, bytes FROM results WHERE row = ? AND bytes NOT NULL`;
+    const [found] = this.#db.select<[string, number]>("sha256, bytes", from, row);
+    return found && { sha256: found[0], bytes: found[1] };
+  }
+
   forget(fetches: number[]): void {
+    for (const fetch of fetches) this.#unlisted?.set(fetch, false);
     this.#countStored(OF_FETCHES, JSON.stringify(fetches), -1);
     this.#db.run(`DELETE FROM results WHERE ${OF_FETCHES}`, JSON.stringify(fetches));
   }
@@ -126,24 +195,29 @@ export class Results {
     this.forget([fetch]);
   }
 
-  /** The SHA-256 of what the server sent, which for a resized picture is not the stored file's. */
-  hashOfDownload(fetch: number): string | undefined {
-    const hash = `coalesce(details ->> ${DETAIL.meta} ->> 'original_sha256', details ->> ${DETAIL.sha256})`;
-    return this.#db.value<string>(`SELECT ${hash} FROM results WHERE row = ?`, fetch);
+  /**
+   * An unlisted row has the state that it would have if it were listed. `sha256` is of what the server sent, which for a
+   * resized picture is not the stored file's.
+   */
+  stateOf(row: number): { state: FetchState; sha256: string | undefined } {
+    const from = `SELECT seq, bytes, previous ->> 'whole' AS whole, id IN (SELECT row FROM requeue) AS waits,
+      coalesce(details ->> ${DETAIL.meta} ->> 'original_sha256', details ->> ${DETAIL.sha256}) AS sha256
+      FROM rows LEFT JOIN results ON row = id WHERE id = ?`;
+    type Tuple = [number | null, number | null, number | null, number, string | null];
+    const [[seq, bytes, isRefreshed, waits, sha256]] = this.#db.select(
+      "seq, bytes, whole, waits, sha256",
+      from,
+      row,
+    ) as [Tuple];
+    if (seq === null || seq > this.earlier) return { state: waits ? "waiting" : "busy", sha256: undefined };
+    if (bytes === null) return { state: "failed", sha256: undefined };
+    return { state: isRefreshed && !waits ? "busy" : "ok", sha256: sha256 ?? undefined };
   }
 
-  wasOkEarlier(row: number): boolean {
-    return (
-      this.#db.value("SELECT 1 FROM results WHERE row = ? AND status = 'ok' AND seq <= ?", row, this.earlier) !==
-      undefined
-    );
-  }
-
-  forgetEarlierFailure(fetch: number): boolean {
-    const sql = "SELECT 1 FROM results WHERE row = ? AND error IS NOT NULL AND seq <= ?";
-    const failed = this.#db.value(sql, fetch, this.earlier) !== undefined;
-    if (failed) this.forget([fetch]);
-    return failed;
+  #set(row: number, ...values: [Status, error: string | null, message: string | null, host: number | null]): void {
+    this.#countStored("row = ?", row, -1);
+    this.#db.run("UPDATE results SET status = ?, error = ?, message = ?, host = ? WHERE row = ?", ...values, row);
+    this.#countStored("row = ?", row, 1);
   }
 
   #copy(rows: string, ids: number[]): void {

@@ -1,6 +1,7 @@
 /** The tables that rows go into. */
 
 import type { Database } from "../db/database.js";
+import { Archives } from "./archives.js";
 import { Claims } from "./claims.js";
 import { Hosts } from "./hosts.js";
 import { Paths } from "./paths.js";
@@ -8,6 +9,7 @@ import { Queue } from "./queue.js";
 import { Requeue } from "./requeue.js";
 import { Results } from "./results.js";
 import { Rows } from "./rows.js";
+import { Unmatched } from "./unmatched.js";
 
 export interface RowTables {
   rows: Rows;
@@ -17,6 +19,8 @@ export interface RowTables {
   queue: Queue;
   requeue: Requeue;
   results: Results;
+  archives: Archives;
+  unmatched: Unmatched;
 }
 
 /** With `withRow`, fetches carry their rows' other columns. */
@@ -25,5 +29,16 @@ export function openRowTables(db: Database, withRow: boolean): RowTables {
   const claims = new Claims(db, rows.count);
   const results = new Results(db, rows);
   const [hosts, queue] = [new Hosts(db), new Queue(db, rows, withRow)];
-  return { rows, claims, paths: new Paths(claims), hosts, queue, requeue: new Requeue(db, results), results };
+  const [paths, requeue] = [new Paths(claims), new Requeue(db, results)];
+  return {
+    rows,
+    claims,
+    paths,
+    hosts,
+    queue,
+    requeue,
+    results,
+    archives: new Archives(db),
+    unmatched: new Unmatched(db),
+  };
 }

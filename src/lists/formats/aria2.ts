@@ -3,7 +3,7 @@
 import type { Row } from "../../model/row.js";
 import { badRow, makeRow } from "../entries.js";
 import { type LineBatch, MAX_RECORD, tooLong } from "../lines.js";
-import type { Context, ListedRow, Opened } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 export const ARIA2_OPTION = /^[ \t]+([a-z][a-z\d-]*)[ \t]*=(.*)$/s;
 
@@ -13,8 +13,6 @@ interface Entry {
   urls: string[];
   headers: [name: string, value: string][];
   options: { out?: string; dir?: string; checksum?: string };
-  /** As it stood before its first option with a space ahead of the `=`, where version 0.1 ended it. */
-  former?: Entry;
 }
 
 export function openAria2(lines: AsyncIterable<LineBatch>, context: Context): Opened {
@@ -31,7 +29,6 @@ async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): 
       const [, name, given = ""] = ARIA2_OPTION.exec(text) ?? [];
       const value = given.trim();
       if (/^\s*(#|$)/.test(text)) continue;
-      if (entry && name && !text.trimStart().startsWith(`${name}=`)) entry.former ??= structuredClone(entry);
       if (!name) {
         if (entry) rows.push(rowOf(entry, context));
         const urls = text.split("\t").map((url) => url.trim());
@@ -53,20 +50,11 @@ async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): 
   if (entry) yield [rowOf(entry, context)];
 }
 
-function rowOf(entry: Entry, context: Context): ListedRow {
-  const build = ({ line, urls, options }: Entry, headers: Record<string, string>): Row => {
-    const [url = "", ...mirrors] = urls;
-    const { out = "", dir, checksum } = options;
-    return makeRow({ url, mirrors, headers, checksum, name: dir ? `${dir}/${out}` : out }, context, line);
-  };
-  const row = build(entry, joinedHeaders(entry.headers));
-  if (!context.options.withFormerRows) return row;
-  // Version 0.1 kept a repeated header's last value, and read a file as text if it saw no option in it.
-  const former = entry.former ?? entry;
-  const formerly = [build(former, Object.fromEntries(former.headers))];
-  if (former.headers.length + Object.keys(former.options).length === 0)
-    formerly.push(makeRow(entry.urls[0] ?? "", context, entry.line));
-  return { ...row, formerly };
+function rowOf({ line, urls, headers, options }: Entry, context: Context): Row {
+  const [url = "", ...mirrors] = urls;
+  const { out = "", dir, checksum } = options;
+  const name = dir ? `${dir}/${out}` : out;
+  return makeRow({ url, mirrors, headers: joinedHeaders(headers), checksum, name }, context, line);
 }
 
 /** The values of a repeated header go in one field, which means the same in HTTP. */

@@ -6,8 +6,6 @@ import type { TableRecord } from "./records.js";
 
 export interface TableHead {
   header: TableRecord | undefined;
-  /** The header that version 0.1 saw, which took no comment for one. */
-  formerHeader: TableRecord | undefined;
   /** The line that the data starts on. */
   start: number;
 }
@@ -49,12 +47,12 @@ export function findHeader(
   const { data, width, column } = body;
   const named = namedHeader(records, body, options);
   const titles = records.filter(({ line }) => line < (data[0]?.line ?? Infinity));
-  const formerHeader = named ?? titles.find((record) => looksLikeHeader(record, width, column, certain));
-  const mayBeComment = !named && (!formerHeader || isMarked(formerHeader.cells));
-  const header = (mayBeComment && commentHeader(titles, body)) || formerHeader;
+  const plain = named ?? titles.find((record) => looksLikeHeader(record, width, column, certain));
+  const mayBeComment = !named && (!plain || isMarked(plain.cells));
+  const header = (mayBeComment && commentHeader(titles, body)) || plain;
   const isRow = (record: TableRecord): boolean =>
     record === data[0] || (width > 1 && filled(record).length === width && !isComment(record));
-  return { header, formerHeader, named, start: header ? header.line + 1 : (records.find(isRow)?.line ?? 1) };
+  return { header, named, start: header ? header.line + 1 : (records.find(isRow)?.line ?? 1) };
 }
 
 function namedHeader(

@@ -17,8 +17,6 @@ export interface Dialect {
 export interface TableRecord {
   line: number;
   cells: string[];
-  /** Its line, unless it has quoted cells. */
-  text?: string;
 }
 
 interface Line {
@@ -106,7 +104,7 @@ export class RecordReader {
   #addPlain({ number, text }: Line): void {
     const { delimiter } = this.#dialect;
     const cells = delimiter === " " ? wordsOf(text) : delimiter ? text.split(delimiter) : [withoutNote(text)];
-    this.#records.push({ line: number, cells, text });
+    this.#records.push({ line: number, cells });
   }
 
   #addQuoted(): void {

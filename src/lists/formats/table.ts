@@ -1,17 +1,15 @@
 /** CSV, TSV and their kin. */
 
-import { UsageError } from "../../model/errors.js";
 import type { Row } from "../../model/row.js";
 import { Columns, type Fields, setField } from "../columns.js";
 import { asText } from "../decoding.js";
-import { makeRow, unwrapped } from "../entries.js";
+import { unwrapped } from "../entries.js";
 import type { LineBatch } from "../lines.js";
-import type { Context, ListedRow, Opened } from "../row.js";
+import type { Context, Opened } from "../row.js";
 import { Likeness, likeness } from "../urls.js";
 import type { TableShape } from "./dialect.js";
 import { headerName, isBlank } from "./header.js";
 import { RecordReader, type TableRecord } from "./records.js";
-import { entriesOf } from "./text.js";
 
 const DELIMITERS: Record<string, string> = {
   "\t": "tabs",
@@ -25,7 +23,8 @@ const DELIMITERS: Record<string, string> = {
 /** Every row repeats the columns' names. A batch holds about this much of them. */
 const BATCH_TEXT = 4 << 20;
 
-function columnsOf({ header, width, sample }: TableShape, context: Context) {
+export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, context: Context): Opened {
+  const { delimiter, header, width, sample } = shape;
   const names = namesOf(header?.cells ?? Array<string>(width).fill(""));
   const titles = header?.cells.map((cell) => cell.trim());
   const fieldsOf = ({ cells }: TableRecord): Fields => {
@@ -37,37 +36,9 @@ function columnsOf({ header, width, sample }: TableShape, context: Context) {
     });
     return fields;
   };
-  return { names, titles, fieldsOf, columns: new Columns(names, sample.map(fieldsOf), context) };
-}
-
-/** Tells a record's rows what version 0.1 made of it: a line of text, or a record under other names. */
-function formerReader(shape: TableShape, context: Context): (record: TableRecord, rows: ListedRow[]) => void {
-  let former: ReturnType<typeof columnsOf> | undefined;
-  try {
-    if (shape.header !== shape.formerHeader) former = columnsOf({ ...shape, header: shape.formerHeader }, context);
-  } catch (error) {
-    // Then it refused the list.
-    if (!(error instanceof UsageError)) throw error;
-  }
-  return (record, rows) => {
-    const { line, text, cells } = record;
-    const mayHaveBeenText = shape.delimiter === " " || (shape.delimiter === "" ? text !== cells[0] : former);
-    const asText = text && mayHaveBeenText ? entriesOf(text.trim()).map((url) => makeRow(url, context, line)) : [];
-    const asRecord: Row[] = [];
-    former?.columns.addRows(former.fieldsOf(record), line, asRecord);
-    for (const [index, row] of rows.entries()) {
-      const formerly = [asText[index], asRecord[index]].filter((other) => other !== undefined);
-      if (formerly.length > 0) row.formerly = [...(row.formerly ?? []), ...formerly];
-    }
-  };
-}
-
-export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, context: Context): Opened {
-  const { delimiter, header, width } = shape;
-  const { names, titles, fieldsOf, columns } = columnsOf(shape, context);
+  const columns = new Columns(names, sample.map(fieldsOf), context);
   const column = names.indexOf(columns.url);
   const step = Math.ceil(BATCH_TEXT / (names.join().length + 1));
-  const addFormer = context.options.withFormerRows ? formerReader(shape, context) : undefined;
 
   const rowsOf = (records: TableRecord[]): Row[] => {
     const rows: Row[] = [];
@@ -77,9 +48,7 @@ export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, co
       // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
       if (header && column === width - 1 && cells.slice(width).some(Boolean))
         cells.push(cells.splice(column).join(delimiter));
-      const before = rows.length;
       columns.addRows(fieldsOf(record), line, rows);
-      addFormer?.(record, rows.slice(before));
     }
     return rows;
   };

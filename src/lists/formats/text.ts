@@ -3,7 +3,7 @@
 import type { Row } from "../../model/row.js";
 import { makeRow } from "../entries.js";
 import { type LineBatch, withoutNote } from "../lines.js";
-import type { Context, ListedRow, Opened } from "../row.js";
+import type { Context, Opened } from "../row.js";
 
 const BEFORE_ANOTHER_URL = /(?<=\S)\s+(?=["'<“]?[a-z][a-z\d+.-]{0,30}:\/\/)/i;
 const STARTS_WITH_URL = /^["'<“]?[a-z][a-z\d+.-]{0,30}:\/\//i;
@@ -12,20 +12,11 @@ export function openText(lines: AsyncIterable<LineBatch>, context: Context): Ope
   return { description: "text, one URL a line", batches: batchesOf(lines, context) };
 }
 
-/** A line's URLs. With its note left on, they are the entries that version 0.1 saw. */
-export function entriesOf(line: string): string[] {
-  return line.includes("://", 9) && STARTS_WITH_URL.test(line) ? line.split(BEFORE_ANOTHER_URL) : [line];
-}
-
 /** `line` is trimmed, and no comment. */
 export function rowsOfLine(line: string, number: number, context: Context): Row[] {
   const bare = withoutNote(line);
-  const entries = entriesOf(bare);
-  const rows = entries.map((entry, place) => makeRow(entry, context, number, { n: place + 1 }));
-  if (bare === line || !context.options.withFormerRows) return rows;
-  const withNote = entriesOf(line)[entries.length - 1] as string;
-  (rows.at(-1) as ListedRow).formerly = [makeRow(withNote, context, number)];
-  return rows;
+  const entries = bare.includes("://", 9) && STARTS_WITH_URL.test(bare) ? bare.split(BEFORE_ANOTHER_URL) : [bare];
+  return entries.map((entry, place) => makeRow(entry, context, number, { n: place + 1 }));
 }
 
 async function* batchesOf(batches: AsyncIterable<LineBatch>, context: Context): AsyncGenerator<Row[]> {

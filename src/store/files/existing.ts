@@ -1,6 +1,6 @@
 /** The rule for a file that is at a row's path before the row is fetched. */
-import { existsSync, lstatSync, realpathSync, type Stats } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, realpathSync, rmdirSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Previous } from "../../model/fetch.js";
 import type { Checksum, RowOptions } from "../../model/row.js";
 import { lacksExtension } from "../../naming/template.js";
@@ -18,6 +18,15 @@ export function plainFileAt(output: string, path: string): Stats | undefined {
   }
 }
 
+/** With the folders above it, as far as that empties them. */
+export function removeIfEmpty(output: string, folder: string): void {
+  try {
+    for (let path = folder; path !== "."; path = dirname(path)) rmdirSync(join(output, path));
+  } catch {
+    // It holds something else.
+  }
+}
+
 export interface Decision {
   /** What the fetch may replace. */
   previous: Previous | undefined;
@@ -32,6 +41,7 @@ export function decideOnFile(
   { checksum, name, blanks }: RowOptions,
   stored: Previous | undefined,
 ): Decision {
+  if (stored?.isCurrent) return { previous: stored, bytesToHash: stored.result?.bytes };
   // A refresh always asks the server, and a checksum says nothing of a resized picture.
   if (stored?.whole || images) return { previous: stored };
   // A row that has had a file may have its name from the server. Only a path from the list gives up a user's file.
@@ -56,7 +66,20 @@ export interface Wanted {
   checksum: Checksum | undefined;
 }
 
+/** A row's file. `path` is relative to DIR. */
+export interface StoredFile {
+  path: string;
+  sha256: string;
+  bytes?: number;
+}
+
 export interface ExistingTasks {
+  /** Removes the files, and their objects, unless someone has changed them. Gives the paths of those that stay. */
+  removeStored(
+    folder: { output: string; upload: string | undefined },
+    owner: string,
+    files: StoredFile[],
+  ): Promise<string[]>;
   /** `hashed` counts the bytes as they are read. */
   checkExisting(
     folder: { output: string; upload: string | undefined },

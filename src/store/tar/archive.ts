@@ -45,6 +45,8 @@ export interface ArchiveStorage {
   put(archive: Archive): void;
   remove(archive: Archive): void;
   move(row: number, position: number): void;
+  /** Before it is written again: the samples of rows that have left the lists are given up. */
+  keepOnlyOk(archive: Archive): void;
   /** In the order that the archive has them. */
   samples(archive: Archive): Iterable<Sample>;
   /** The sequence numbers of its first and last results. */

@@ -26,6 +26,7 @@ export async function mendArchive(
   signal?: AbortSignal,
 ): Promise<void> {
   const { path, finished } = whereIs(output, archive);
+  archives.keepOnlyOk(archive);
   const temporary = join(output, STATE, "mended.tar");
   const descriptor = openSync(temporary, "w");
   const packed = { ...archive, finished, samples: 0, length: 0 };

@@ -3,7 +3,10 @@ import { setField } from "../../lists/columns.js";
 import { FIELDS, type Result } from "../../model/result.js";
 import { extensionOf } from "../../model/urls.js";
 
-const TAKEN = new Set(["key", "caption", ...Object.keys(FIELDS).filter((name) => name !== "meta")]);
+/** A sample has its columns in place of `meta`, and is never refreshed. */
+export const NOT_IN_SAMPLE = ["meta", "refreshed"];
+
+const TAKEN = new Set(["key", "caption", ...Object.keys(FIELDS).filter((name) => !NOT_IN_SAMPLE.includes(name))]);
 
 export const keyOf = (row: number): string => String(row - 1).padStart(9, "0");
 
@@ -72,6 +75,6 @@ export function flatten(result: Result, caption: string | undefined): Record<str
     member,
     attempts: attempts ?? 0,
     worker: worker ?? "",
-  } satisfies Record<Exclude<keyof Result, "meta"> | "key" | "caption", unknown>;
+  } satisfies Record<Exclude<keyof Result, "meta" | "refreshed"> | "key" | "caption", unknown>;
   return meta ? ownColumns(meta, fields) : fields;
 }

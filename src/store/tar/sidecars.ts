@@ -7,7 +7,7 @@ import type { Result } from "../../model/result.js";
 import { columnsOf, type Schema, spellingIn, widen } from "../column-types.js";
 import { ParquetEncoder, resultColumns, rowGroups } from "../parquet.js";
 import type { FailureCount, Sample } from "./archive.js";
-import { flatten, ownColumns } from "./sample.js";
+import { flatten, NOT_IN_SAMPLE, ownColumns } from "./sample.js";
 
 const ROW_GROUP = 2000;
 
@@ -30,7 +30,7 @@ export async function writeParquet(
   isStopped = (): boolean => false,
 ): Promise<boolean> {
   const fixed: Schema = new Map([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
-  fixed.delete("meta");
+  for (const name of NOT_IN_SAMPLE) fixed.delete(name);
   const columns = new Map([...fixed, ...schema]);
   const encoder = new ParquetEncoder(columns);
   function* records(): Generator<Record<string, unknown>[]> {

@@ -81,6 +81,16 @@ async function abort(s3: S3, place: Place, id: string | undefined): Promise<void
   }
 }
 
+/** Gives false for an object that stays, since someone else has written it. */
+export async function removeObject(s3: S3, place: Place, owner: string, bytes: number | undefined): Promise<boolean> {
+  const what = `delete ${urlOf(place)}`;
+  const head = await s3.call(what, (client) => client.headObject(place), { expected: [404] });
+  if (!head) return true;
+  if (head.Metadata?.politeget !== owner || head.ContentLength !== (bytes ?? head.ContentLength)) return false;
+  await s3.call(what, (client) => client.deleteObject(place));
+  return true;
+}
+
 /** Fills the buffer from the file, as far as that goes, and gives the filled part. */
 type Read = (buffer: Buffer, start: number) => Buffer;
 

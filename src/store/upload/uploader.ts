@@ -3,9 +3,9 @@
  * file leaves DIR only once it is in the bucket, so a kill costs at most the repeat of an upload.
  */
 
-import { rmdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { Condition } from "../../runtime/condition.js";
+import { removeIfEmpty } from "../files/existing.js";
 import type { PlacerHooks } from "../store.js";
 import { type BucketPool, TASKS_AT_ONCE } from "./bucket-pool.js";
 import type { Destination } from "./put.js";
@@ -161,14 +161,5 @@ export class Uploader {
   #wake(): void {
     this.#hasCaughtUp ||= this.left.items === 0;
     this.#changed.notify();
-  }
-}
-
-/** With the folders above it, as far as that empties them. */
-function removeIfEmpty(output: string, folder: string): void {
-  try {
-    for (let path = folder; path !== "."; path = dirname(path)) rmdirSync(join(output, path));
-  } catch {
-    // It holds something else.
   }
 }

@@ -8,7 +8,7 @@ import { type FileSource, isS3 } from "../../lists/sources.js";
 import { UsageError } from "../../model/errors.js";
 import { hostOf } from "../../model/urls.js";
 import type { List, RemoteList } from "../tables/lists.js";
-import type { Reading } from "./reading.js";
+import type { ListImport } from "./list-import.js";
 import { labelOf, type RemoteLists } from "./remote.js";
 
 /** The protocol allows no index inside an index, but sites have them. */
@@ -24,18 +24,18 @@ interface Fetching {
   file: Promise<FileSource | undefined>;
 }
 
-export class Pass {
-  #number = 0;
+export class LinkedLists {
+  #pass = 0;
   /** The indexes and their sitemaps, so that each is read once. */
   readonly #seen = new Set<string>();
 
   constructor(
     readonly parent: List,
-    readonly reading: Reading,
+    readonly lists: ListImport,
     readonly remote: RemoteLists,
   ) {
-    reading.hooks.change(() => {
-      this.#number = reading.records.beginPass(parent);
+    lists.hooks.change(() => {
+      this.#pass = lists.records.beginPass(parent);
     });
   }
 
@@ -50,54 +50,54 @@ export class Pass {
       await this.#readOne(current, depth);
       current = ahead ?? this.#fetchNext(left);
       await nextTurn();
-      if (this.reading.hooks.over) return;
+      if (this.lists.hooks.over) return;
     }
   }
 
   #fetchNext(urls: Iterator<string>): Fetching | undefined {
-    const { parent, reading } = this;
-    const url = reading.isFull(parent) ? undefined : (urls.next().value as string | undefined);
+    const { parent, lists } = this;
+    const url = lists.isFull(parent) ? undefined : (urls.next().value as string | undefined);
     if (url === undefined) return undefined;
-    if (URL.canParse(url) && !isS3(url)) reading.hooks.firstHost(hostOf(new URL(url)));
+    if (URL.canParse(url) && !isS3(url)) lists.hooks.firstHost(hostOf(new URL(url)));
     this.#seen.add(url);
-    const list = reading.records.remote(url, parent.options);
-    const file = this.remote.fetch(list, url, this.#number);
+    const list = lists.records.remote(url, parent.options);
+    const file = this.remote.fetch(list, url, this.#pass);
     // Its failure counts when its turn comes.
     file.catch(() => {});
     return { url, list, file };
   }
 
   async #readOne({ url, list, file: fetched }: Fetching, depth: number): Promise<void> {
-    const { parent, reading, remote } = this;
+    const { parent, lists, remote } = this;
     const isOneOfMany = depth > 0 || (parent.source.kind === "remote" && url !== parent.source.url);
     let sitemaps: string[] | undefined;
     try {
       const file = await fetched;
-      if (file) sitemaps = await reading.read(list, { ...file, mayBeEmpty: isOneOfMany });
-      else reading.countKnown(list.rows);
+      if (file) sitemaps = await lists.read(list, { ...file, mayBeEmpty: isOneOfMany });
+      else lists.countKnown(list.rows);
     } catch (error) {
       // The next run asks for it again.
       remote.remove(list);
       if (depth === 0 || !(error instanceof UsageError)) throw error;
       return this.#passOver(error);
     }
-    if (reading.hooks.over) return;
+    if (lists.hooks.over) return;
     remote.remove(list);
     // An index never counts as read, since its sitemaps can change while it does not.
     if (sitemaps) return this.read(this.#unseen(sitemaps, url, depth), depth + 1);
-    reading.end(list);
+    lists.end(list);
     // A range may have no end that memory could hold.
     if (depth === 0) this.#seen.delete(url);
   }
 
   /** One sitemap of an index does not keep the others from being read. */
   #passOver({ message }: UsageError): void {
-    const { parent, reading } = this;
+    const { parent, lists } = this;
     parent.unreadSitemaps = (parent.unreadSitemaps ?? 0) + 1;
-    reading.hooks.post({ kind: "unreadSitemap" });
+    lists.hooks.post({ kind: "unreadSitemap" });
     if (parent.unreadSitemaps > MOST_WARNINGS) return;
     const rest = parent.unreadSitemaps === MOST_WARNINGS ? ". Further sitemaps that fail are only counted" : "";
-    reading.hooks.post({ kind: "warning", text: `${message}. The next run tries this sitemap again${rest}` });
+    lists.hooks.post({ kind: "warning", text: `${message}. The next run tries this sitemap again${rest}` });
   }
 
   *#unseen(sitemaps: string[], index: string, depth: number): Generator<string> {

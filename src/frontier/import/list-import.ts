@@ -3,7 +3,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Source } from "../../lists/sources.js";
 import type { List, Lists } from "../tables/lists.js";
-import type { ImportHooks } from "./importer.js";
+import type { ImportHooks } from "./hooks.js";
 import type { NewRow } from "./prepare.js";
 import type { ListReader } from "./reader.js";
 
@@ -17,7 +17,7 @@ export interface RowSink {
   queued(): number;
 }
 
-export class Reading {
+export class ListImport {
   /** Rows of the lists so far, for `--first`. */
   #taken = 0;
   #detected = "";
