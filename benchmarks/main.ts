@@ -17,6 +17,7 @@ import { slowAnswers } from "./slow-answers.js";
 import { halfOnDisk, oneFile } from "./split.js";
 import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
+import { sync } from "./sync.js";
 import { upload } from "./upload.js";
 import { wide } from "./wide.js";
 
@@ -47,6 +48,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   sweep: [sweep],
   cluster: [cluster, "redis-server"],
   reading: [reading],
+  sync: [sync],
   restart: [restart],
   "memory:hosts": [manyHosts, "nginx"],
   "memory:rows": [manyRows, "nginx"],

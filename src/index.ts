@@ -11,7 +11,7 @@ import { type DownloadOptions, Run } from "./run/run.js";
 
 export type { Benchmark, BenchOptions, BenchProgress, Measurement } from "./commands/bench/results.js";
 export type { JoinOptions } from "./commands/join.js";
-export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest.js";
+export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest/manifest.js";
 export type { PlanOptions } from "./commands/plan/options.js";
 export type { Plan } from "./commands/plan/plan.js";
 export type { Repacking, RepackOptions } from "./commands/repack/options.js";

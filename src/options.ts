@@ -190,7 +190,7 @@ export const GROUPS = {
       help: "Take only this share of the rows, chosen by a hash",
     },
     format: {
-      kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "aria2", "sitemap", "script"),
+      kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "aria2", "sitemap", "script"),
       shown: "detected",
       once: true,
       help: "Format of the lists",
@@ -200,6 +200,12 @@ export const GROUPS = {
       shown: "UTF-8, or by the byte order mark",
       once: true,
       help: "Encoding of text lists, such as shift_jis",
+    },
+    sheet: {
+      kind: { ...column, shape: "SHEET" },
+      shown: "the only one with URLs",
+      once: true,
+      help: "The sheet of a workbook: its name, or its number from 1",
     },
     urlColumn: {
       kind: repeated(column),

@@ -1,6 +1,6 @@
 import { encodeManifest, type ManifestFormat, type Status, UsageError } from "../index.js";
 import { abortable } from "../runtime/abort.js";
-import { choice, text } from "../settings/kinds.js";
+import { choice, flag, text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
 import { emit, outputClosed } from "./terminal.js";
 
@@ -9,7 +9,11 @@ export const manifest: Command = {
   summary: "Print one result for each row; works during a run",
   options: {
     Options: {
-      format: { kind: choice("jsonl", "csv", "parquet"), default: "jsonl", help: "Format of the output" },
+      format: { kind: choice("jsonl", "csv", "parquet", "xlsx"), default: "jsonl", help: "Format of the output" },
+      flat: {
+        kind: flag,
+        help: "Put the list's own columns first, each a column, in place of meta; xlsx is always flat",
+      },
       status: {
         kind: text("STATUS"),
         help: "Only ok, failed, skipped, invalid or pending rows, or several with commas",
@@ -18,14 +22,15 @@ export const manifest: Command = {
   },
   examples: [
     ["politeget manifest out --status failed --format csv > failed.csv", "The failures, as a list to use again"],
+    ["politeget manifest out --format xlsx > results.xlsx", "Your sheet, with what became of each row"],
   ],
   async run([output], options, signal) {
     const format = options.format as ManifestFormat | undefined;
     const status = (options.status as string | undefined)?.split(",") as Status[] | undefined;
-    if (format === "parquet" && process.stdout.isTTY)
-      throw new UsageError("Parquet is binary: send it to a file, with > manifest.parquet");
+    if ((format === "parquet" || format === "xlsx") && process.stdout.isTTY)
+      throw new UsageError(`--format ${format} is binary: send it to a file, with > manifest.${format}`);
     const printAll = async (): Promise<void> => {
-      for await (const piece of encodeManifest(output as string, { format, status })) {
+      for await (const piece of encodeManifest(output as string, { format, status, flat: options.flat as boolean })) {
         if (outputClosed) break;
         await emit(piece, signal);
       }

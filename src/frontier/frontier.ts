@@ -83,9 +83,8 @@ export class Frontier {
     const { output, perIp } = settings;
     const plan = beginRun(db, start);
     const { records, tables } = plan;
-    const robots = settings.robots
-      ? makeRobotsPolicy(db, settings, this.#ownFetches, (host) => this.#admission.unblock(host))
-      : undefined;
+    const unblock = (host: number): void => this.#admission.unblock(host);
+    const robots = settings.robots ? makeRobotsPolicy(db, settings, this.#ownFetches, unblock) : undefined;
     this.post = post;
     this.#db = db;
     this.#settings = settings;
@@ -109,7 +108,7 @@ export class Frontier {
       recall: () => post({ kind: "supply", supply: flatSupply(this.#admission.recallAll()) }),
       fail: (error) => this.#fail(error, false),
     });
-    this.#placer = this.#makePlacer();
+    this.#placer = makePlacer(settings, tables, this.#placerHooks());
     this.#partials = findPartials(output);
     clearTemporary(output);
     post({ kind: "opened", totals: readTotals(db), lastResult: tables.results.earlier });
@@ -188,8 +187,8 @@ export class Frontier {
     if (!this.#closed) this.#attempt(() => this.#turn());
   }
 
-  #makePlacer(): Placer {
-    const hooks: PlacerHooks = {
+  #placerHooks(): PlacerHooks {
+    return {
       record: (result, place) => this.#recorder.add(result, place),
       refetch: (result) => this.#admission.defer(this.#tables.queue.get(result), "turn"),
       assign: (writer, archive) => this.post({ kind: "archive", writer, archive }),
@@ -202,7 +201,6 @@ export class Frontier {
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
     };
-    return makePlacer(this.#settings, this.#tables, hooks);
   }
 
   #attempt(work: () => void): void {

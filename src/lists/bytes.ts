@@ -39,13 +39,9 @@ async function* explained(stream: AsyncIterable<Buffer>, label: string): AsyncGe
   }
 }
 
-const SAVE_AS_CSV = "save it as CSV";
 const ADVICE: Record<string, string> = {
-  xlsx: SAVE_AS_CSV,
-  xlsm: SAVE_AS_CSV,
-  ods: SAVE_AS_CSV,
-  cfb: SAVE_AS_CSV,
-  zip: "unpack it first; a spreadsheet must be saved as CSV",
+  xlsx: "leave out --format",
+  cfb: "save it as xlsx or CSV, without a password",
   tar: "unpack it, and name the folder",
   bz2: "unpack it into a pipe: bzcat FILE | politeget -",
   xz: "unpack it into a pipe: xzcat FILE | politeget -",

@@ -1,6 +1,7 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
 import { UsageError } from "../model/errors.js";
 import { parseJson } from "../model/json.js";
+import { FIELDS } from "../model/result.js";
 import type { Row } from "../model/row.js";
 import { dashed } from "../options.js";
 import { urlsIn } from "./cells.js";
@@ -17,7 +18,10 @@ export type Fields = Record<string, unknown>;
 const ROLES = ["captionColumn", "idColumn", "blurColumn"] as const;
 
 /** Columns that only our own manifests have together. */
-const MANIFEST = ["row", "url", "status", "final_url", "sha256", "meta"];
+const MANIFEST = ["row", "url", "status", "final_url", "sha256"];
+
+/** Of a list's empty cells for `--name`, so many are named. */
+const MOST_WARNINGS = 10;
 
 export const isUrlName = (name: string): boolean => /^url$/i.test(name);
 
@@ -36,32 +40,31 @@ interface RecordUrl {
 }
 
 export class Columns {
-  /** The first of the URL columns. */
-  readonly url: string;
-  readonly #urls: string[];
+  readonly urls: string[];
   readonly #names: string[];
   readonly #checksums: string[];
   readonly #templateColumns: Map<string, string>;
   readonly #context: Context;
   readonly #roles: Partial<Record<(typeof ROLES)[number], string>> = {};
   readonly #isManifest: boolean;
+  #warnings = 0;
 
   /** `sample` is the first records. */
   constructor(given: string[], sample: Fields[], context: Context) {
     const { options } = context;
     this.#context = context;
-    this.#isManifest = MANIFEST.every((name) => given.includes(name));
+    this.#isManifest =
+      MANIFEST.every((name) => given.includes(name)) && (given.includes("meta") || isFlatManifest(given));
     const names = this.#isManifest
       ? [...new Set([...given, ...sample.flatMap((fields) => Object.keys(ownColumns(fields)))])]
       : given;
     const columnsOf = (option: RepeatableColumn): string[] =>
       [options[option] ?? []].flat().map((column) => this.#find(names, column, option));
     const wanted = columnsOf("urlColumn");
-    this.#urls = wanted.length > 0 ? [...new Set(wanted)] : [this.#detect(names, sample)];
-    this.url = this.#urls[0] as string;
+    this.urls = wanted.length > 0 ? [...new Set(wanted)] : [this.#detect(names, sample)];
     // With one URL column the last one counts, as for any option that is given twice.
-    this.#names = columnsOf("nameColumn").slice(-this.#urls.length);
-    this.#checksums = columnsOf("checksumColumn").slice(-this.#urls.length);
+    this.#names = columnsOf("nameColumn").slice(-this.urls.length);
+    this.#checksums = columnsOf("checksumColumn").slice(-this.urls.length);
     this.#templateColumns = templateColumns(names, context);
     const keptCaptions = options.keptCaptionColumn && findColumn(names, options.keptCaptionColumn);
     if (keptCaptions) this.#roles.captionColumn = keptCaptions;
@@ -69,7 +72,7 @@ export class Columns {
   }
 
   get description(): string {
-    const shown = this.#urls.map((name) => (/^\d+$/.test(name) ? name : `"${name}"`));
+    const shown = this.urls.map((name) => (/^\d+$/.test(name) ? name : `"${name}"`));
     const urls = `URLs in ${shown.length > 1 ? "columns" : "column"} ${shown.join(", ")}`;
     const kept = this.#context.options.keptCaptionColumn;
     if (!kept) return urls;
@@ -83,7 +86,7 @@ export class Columns {
     const own = this.#isManifest ? ownColumns(record) : undefined;
     const fields = own ? { ...record, ...own } : record;
     const urls: RecordUrl[] = [];
-    for (const column of this.#urls) this.#addUrls(record, own, column, urls);
+    for (const column of this.urls) this.#addUrls(record, own, column, urls);
     const { captionColumn, idColumn, blurColumn } = this.#roles;
     const cellOf = (column: string | undefined): unknown => (column ? fields[column] : undefined);
     const names = this.#pair(this.#names, fields, urls, paired);
@@ -91,6 +94,7 @@ export class Columns {
     const caption = captionColumn ? textOf(cellOf(captionColumn)) : undefined;
     const id = textOf(cellOf(idColumn)).trim();
     const cells = cellsIn(fields, this.#templateColumns);
+    if (this.#templateColumns.size > 0 && urls.some(({ url }) => url.trim())) this.#warnOfEmptyField(cells, place);
     for (const [index, { url, column, inCell, meta }] of urls.entries()) {
       const entry: RowRequest = {
         url,
@@ -100,7 +104,7 @@ export class Columns {
         boxes: cellOf(blurColumn),
       };
       const idInCell = inCell > 0 ? `${id};${inCell + 1}` : id;
-      const needsColumn = id !== "" && this.#urls.length > 1;
+      const needsColumn = id !== "" && this.urls.length > 1;
       if (id) entry.id = needsColumn ? `${idInCell};${column}` : idInCell;
       const row = makeRow(entry, this.#context, place, { n: index + 1, meta, cellOf: cells });
       if (needsColumn) row.inColumn = { column: asText(column), key: asText(idInCell) };
@@ -108,10 +112,18 @@ export class Columns {
     }
   }
 
+  #warnOfEmptyField(cellOf: (field: string) => string | undefined, place: number | string): void {
+    const empty = [...this.#templateColumns.keys()].find((field) => !cellOf(field)?.trim());
+    if (empty === undefined || ++this.#warnings > MOST_WARNINGS) return;
+    const where = this.#context.label + (typeof place === "number" ? `, line ${place}` : place);
+    const rest = this.#warnings === MOST_WARNINGS ? ". Further such rows are not named" : "";
+    this.#context.warn(`${where}: {${empty}} of --name is empty, so the file's name lacks it. Fill that cell${rest}`);
+  }
+
   /** A text for each of the record's URLs. A single column serves them all, and several each serve their URL column. */
   #pair(columns: string[], fields: Fields, urls: RecordUrl[], share: typeof paired): string[] {
     return columns.flatMap((name, index) =>
-      share(fields[name], columns.length > 1 ? urls.filter(({ column }) => column === this.#urls[index]) : urls),
+      share(fields[name], columns.length > 1 ? urls.filter(({ column }) => column === this.urls[index]) : urls),
     );
   }
 
@@ -123,10 +135,10 @@ export class Columns {
     const value = key === undefined ? undefined : record[key];
     const others: Fields = own ?? {};
     if (!own) for (const name in record) if (name !== key) setField(others, name, record[name]);
-    const mayBeEmpty = this.#urls.length > 1;
+    const mayBeEmpty = this.urls.length > 1;
     if (mayBeEmpty && Array.isArray(value) && value.length === 0) return;
     let meta: Meta | undefined;
-    const found = urlsIn(own && typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);
+    const found = urlsIn(own ? unguarded(value) : value);
     for (const [inCell, url] of found.entries()) {
       if (mayBeEmpty && unwrapped(url) === "") continue;
       meta ??= encodeMeta(others);
@@ -187,8 +199,16 @@ function pairedChecksums(cell: unknown, urls: RecordUrl[]): string[] {
   return areMirrors(urls.map(({ url }) => unwrapped(url))) ? checksums : checksums.fill(";");
 }
 
+/** An archive's Parquet file lacks this field, and is a list like any other. */
+const isFlatManifest = (names: string[]): boolean => names.includes("refreshed");
+
 /** The columns of the list that a manifest's row came from. */
-function ownColumns({ meta }: Fields): Fields {
+function ownColumns(record: Fields): Fields {
+  const { meta } = record;
+  if (meta === undefined) {
+    const own = Object.entries(record).filter(([name]) => !Object.hasOwn(FIELDS, name));
+    return Object.fromEntries(own.map(([name, value]) => [listName(name), unguarded(value ?? "")]));
+  }
   try {
     const parsed = typeof meta === "string" && meta ? parseJson(meta) : meta;
     return typeof parsed === "object" && parsed ? (parsed as Fields) : {};
@@ -196,3 +216,10 @@ function ownColumns({ meta }: Fields): Fields {
     return { meta };
   }
 }
+
+/** A flat manifest has a prefix before a column that has the name of a result's field. */
+const listName = (name: string): string =>
+  name.replace(/^list_(.*)/s, (whole, own: string) => (Object.hasOwn(FIELDS, own.toLowerCase()) ? own : whole));
+
+/** Without the quote that keeps a spreadsheet from running a CSV cell. */
+const unguarded = (value: unknown): unknown => (typeof value === "string" ? value.replace(/^'(?=[=+@-])/, "") : value);

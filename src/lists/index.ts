@@ -105,16 +105,27 @@ async function openList(
   const { chunks, head, gzipped } = await openBytes(stream, label);
   if (head.length === 0) throw new NoRowsError(`${label} is empty`);
 
-  let opened: Opened;
-  if (options.format === "parquet" || (!options.format && /^PAR1[^ -~]/.test(head.toString("latin1", 0, 5)))) {
+  const asFile = async (): Promise<FileHandle> => {
     const handle = file?.regular && !gzipped ? await open(file.path) : await toTempFile(chunks);
     closers.push(() => handle.close());
-    opened = await (await import("./formats/parquet.js")).openParquet(handle, context);
+    return handle;
+  };
+  const format = options.format ?? binaryFormat(head);
+  let opened: Opened | undefined;
+  if (format === "parquet") opened = await (await import("./formats/parquet.js")).openParquet(await asFile(), context);
+  else if (format === "xlsx") {
+    opened = await (await import("./formats/workbook/workbook.js")).openWorkbook(await asFile(), context);
+    if (!opened)
+      throw new UsageError(
+        `${label} is a .zip file, not a list: unpack it first. A spreadsheet must be saved as xlsx or CSV`,
+      );
   } else {
     const encoding = options.encoding ?? encodingOf(head);
     await refuseBinary(head, encoding, label);
     opened = await openTextual(decode(chunks, encoding), context, !file?.regular);
   }
+  if (options.sheet && format !== "xlsx")
+    throw new UsageError(`--sheet needs a workbook, and ${label} is ${opened.description}`);
   const column = !opened.hasColumns && COLUMN_OPTIONS.find((name) => options[name]);
   if (column && !(await givesRow(opened.batches))) throw withoutUrls(label, false);
   if (column)
@@ -123,7 +134,12 @@ async function openList(
   return { ...opened, description: opened.description + (gzipped ? ", gzipped" : "") };
 }
 
-/** Parquet is read from its end, so one that comes as a stream goes into a file without a name first. */
+function binaryFormat(head: Buffer): "parquet" | "xlsx" | undefined {
+  const start = head.toString("latin1", 0, 5);
+  return /^PAR1[^ -~]/.test(start) ? "parquet" : start.startsWith("PK\x03\x04") ? "xlsx" : undefined;
+}
+
+/** Parquet and xlsx are read from their ends, so a file that comes as a stream goes into a file without a name first. */
 async function toTempFile(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
   const folder = await mkdtemp(join(tmpdir(), "politeget-"));
   const handle = await open(join(folder, "list"), "w+");

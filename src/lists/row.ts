@@ -13,6 +13,7 @@ export type ReadingOptions = Partial<
     | "sample"
     | "format"
     | "encoding"
+    | "sheet"
     | "base"
     | "checksums"
     | "name"

@@ -76,7 +76,7 @@ export function findInputs(inputs: string[]): Source[] {
 /** Advice for options and URL arguments that do not do together what they seem to. */
 export function misunderstandings(sources: Source[], options: ReadingOptions): string[] {
   const urls = sources.flatMap((source) => ("url" in source ? source.url : []));
-  const forLists = (["format", ...COLUMN_OPTIONS] as const).find((name) => options[name] !== undefined);
+  const forLists = (["format", "sheet", ...COLUMN_OPTIONS] as const).find((name) => options[name] !== undefined);
   const hasNoList = sources.length > 0 && sources.every(({ kind }) => kind === "url");
   const range = !options.expand && urls.find(looksExpandable);
   const inBucket = sources.some((source) => source.kind === "url" && isS3(source.url));

@@ -1,4 +1,5 @@
 /** The types of a Parquet file's columns, worked out from their values. */
+import { FIELDS } from "../model/result.js";
 
 /**
  * `NULL` is the type of no value yet. `NONFINITE` is that of the names that JSON has for NaN and the infinities: among
@@ -55,3 +56,8 @@ export function widen(schema: Schema, columns: Iterable<[string, ColumnType]>): 
 
 export const columnsOf = (record: Record<string, unknown>): [string, ColumnType][] =>
   Object.entries(record).map(([name, value]) => [name, typeOf(value)]);
+
+/** The columns of a manifest. `meta` is JSON text. */
+export function resultColumns(): Schema {
+  return new Map(Object.entries(FIELDS).map(([name, type]) => [name, type === "integer" ? "INT64" : "STRING"]));
+}

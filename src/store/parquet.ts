@@ -2,7 +2,6 @@
 
 import { ByteWriter, ParquetWriter } from "hyparquet-writer";
 import { sizeOf, stringifyJson } from "../model/json.js";
-import { FIELDS } from "../model/result.js";
 import { type ColumnType, itemType, type Schema } from "./column-types.js";
 
 type SchemaElement = ConstructorParameters<typeof ParquetWriter>[0]["schema"][number];
@@ -29,11 +28,6 @@ export async function* rowGroups<Item>(
     }
   }
   yield group;
-}
-
-/** The columns of a manifest. `meta` is JSON text. */
-export function resultColumns(): Schema {
-  return new Map(Object.entries(FIELDS).map(([name, type]) => [name, type === "integer" ? "INT64" : "STRING"]));
 }
 
 function cell(value: unknown, type: ColumnType): unknown {

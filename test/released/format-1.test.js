@@ -19,7 +19,10 @@ for (const layout of LAYOUTS) {
     const s = await scene(t);
     const { requests, env } = await startProxy(s, true);
     execFileSync("tar", ["-xzf", stored(`${layout}.tar.gz`), "--no-same-owner", "-C", s.home]);
-    const before = jsonLines(readFileSync(stored(`${layout}.jsonl`), "utf8"));
+    const before = jsonLines(readFileSync(stored(`${layout}.jsonl`), "utf8")).map((row) => ({
+      ...row,
+      refreshed: null,
+    }));
     assert.deepEqual(await s.manifest(), before);
 
     const { rows } = await s.get(s.write("list.csv", LIST), argumentsFor(layout), { env });

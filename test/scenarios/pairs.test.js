@@ -27,6 +27,7 @@ const FEATURES = {
   handler: ["--handler", "handler.mjs"],
   robots: ["--robots"],
   refresh: ["--refresh"],
+  sync: ["--sync", "--delete"],
   ...(!lacksStore && { upload: ["--upload", "s3://sets/PREFIX"] }),
   ...(!lacksProgram("redis-server", "--version") && { redis: ["--redis", "URL"] }),
 };
@@ -115,7 +116,7 @@ async function storedFiles(s, prefix, inArchives) {
 }
 
 for (const [index, run] of [...drawRuns()].entries()) {
-  const killAfter = 2 + Math.floor(random() * (ROWS - 3));
+  const killAfter = 2 + Math.floor(random() * (ROWS - 5));
   test(`killed after ${killAfter} requests, a run with ${run.join(", ")} loses nothing`, async (t) => {
     const has = (name) => run.includes(name);
     const s = await scene(t);
@@ -128,7 +129,8 @@ for (const [index, run] of [...drawRuns()].entries()) {
 
     const numbers = Array.from({ length: ROWS }, (_, row) => row);
     const urls = numbers.map((row) => web.site.url(`/${nameOf(row)}`));
-    const list = s.write("l.csv", ["id,url", ...numbers.map((row) => `f${row},${urls[row]}`)]);
+    const lines = ["id,url", ...numbers.map((row) => `f${row},${urls[row]}`)];
+    const list = s.write("l.csv", lines);
     s.write("handler.mjs", "export default () => ({ meta: { seen: true } });");
     const start = async () => {
       const md5 = (row) => createHash("md5").update(bodyOf(row, web.version)).digest("hex");
@@ -146,6 +148,19 @@ for (const [index, run] of [...drawRuns()].entries()) {
     const strangers = ["f1.jpg", "f2.jpg", "server0.jpg", "server3.jpg"].map((name) => folder + name);
     for (const path of strangers) s.write(`out/${path}`, `mine: ${path}`);
 
+    if (has("sync")) {
+      // The earlier list has one row that is left as it is, two with another note, and one that leaves.
+      const earlier = s.write("earlier.csv", [
+        lines[0],
+        lines[11],
+        `${lines[10]},note`,
+        `${lines[8]},note`,
+        `gone,${web.site.url("/f13.jpg")}`,
+      ]);
+      await cluster?.startJoiner();
+      s.write("SUMS", [`${"0".repeat(32)}  other`]);
+      assert.equal((await s.start(earlier, options, { env }).ended).code, 0);
+    }
     if (has("refresh")) {
       assert.equal((await (await start()).ended).code, 0);
       web.version = 2;
@@ -162,12 +177,15 @@ for (const [index, run] of [...drawRuns()].entries()) {
     const files = await storedFiles(s, prefix, has("tar"));
     const rows = await s.manifest();
     assert.equal(rows.length, ROWS);
-    for (const [row, { path, member, sha256: hash, meta }] of rows.entries()) {
+    for (const { url, path, member, sha256: hash, meta } of rows) {
+      const row = urls.indexOf(url);
       assert.equal(sha256(files.get(member ? `${path}/${member}` : path)), hash, path);
       const isTrusted = has("trust") && path === mayGo && !has("refresh") && !has("checksums");
       if (!isTrusted) assert.equal(meta.original_sha256 ?? hash, sha256(bodyOf(row, web.version)), path);
     }
-    const expected = has("tar") ? 2 * ROWS : new Set([...strangers, ...rows.map(({ path }) => path)]).size;
+    const expected = has("tar")
+      ? 2 * (ROWS + Number(has("sync")))
+      : new Set([...strangers, ...rows.map(({ path }) => path)]).size;
     assert.equal(files.size, expected, [...files.keys()].join(" "));
   });
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { parquetWriteFile } from "hyparquet-writer";
 import { folderSchema } from "../../dist/src/store/tar/outdated.js";
-import { archiveNames } from "../../dist/src/store/tar/sample.js";
+import { distinctNames } from "../../dist/src/store/tar/sample.js";
 import { reply, routes } from "../support/answers.js";
 import { table, unpack } from "../support/archives.js";
 import { plain } from "../support/pictures.js";
@@ -25,9 +25,9 @@ async function withRepack(s) {
 }
 
 test("a name that is taken in any case gets a prefix, also in a schema that version 0.2 stored", () => {
-  const names = archiveNames(["WIDTH", "Status", "width", "LIST_WIDTH", "Tag", "TAG"]);
+  const names = distinctNames(["WIDTH", "Status", "width", "LIST_WIDTH", "Tag", "TAG"]);
   assert.deepEqual(names, ["list_list_WIDTH", "list_Status", "width", "LIST_WIDTH", "Tag", "list_TAG"]);
-  assert.deepEqual(archiveNames(names), names);
+  assert.deepEqual(distinctNames(names), names);
   const stored = { description: { schema: '[["WIDTH","STRING"],["width","INT64"]]' } };
   assert.deepEqual(Object.fromEntries(folderSchema([stored])), { list_WIDTH: "STRING", width: "INT64" });
 });

@@ -68,6 +68,7 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
     name,
     encoding: given.encoding,
     keptCaptionColumn,
+    sheet: given.sheet,
   };
 }
 

@@ -99,10 +99,16 @@ function isPartedBySpaces(entries: string[], { options }: Context): boolean {
   return width > 1 && widths.filter((other) => other === width).length >= rows.length * NEARLY_ALL;
 }
 
-function examine(lines: string[], delimiter: string, { label, options }: Context, certain: boolean): Candidate {
+function examine(lines: string[], delimiter: string, context: Context, certain: boolean): Candidate {
   const dialect = { delimiter, quoting: delimiter === "\t" ? isQuotedTsv(lines) : delimiter !== " " };
-  const reader = new RecordReader(dialect, label);
-  const records = [...reader.read({ first: 1, lines }), ...reader.end()].filter((record) => !isBlank(record));
+  const reader = new RecordReader(dialect, context.label);
+  return shapeOf([...reader.read({ first: 1, lines }), ...reader.end()], dialect, context, certain);
+}
+
+/** From a table's first records. */
+export function shapeOf(first: TableRecord[], dialect: Dialect, { options }: Context, certain: boolean): Candidate {
+  const { delimiter } = dialect;
+  const records = first.filter((record) => !isBlank(record));
   const takesPaths = options.base !== undefined && (certain || delimiter === "\t");
   const tests = [
     (cell: string): boolean => likeness(cell) >= Likeness.hostAndPath,

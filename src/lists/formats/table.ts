@@ -23,44 +23,72 @@ const DELIMITERS: Record<string, string> = {
 /** Every row repeats the columns' names. A batch holds about this much of them. */
 const BATCH_TEXT = 4 << 20;
 
-export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, context: Context): Opened {
-  const { delimiter, header, width, sample } = shape;
-  const names = namesOf(header?.cells ?? Array<string>(width).fill(""));
-  const titles = header?.cells.map((cell) => cell.trim());
-  const fieldsOf = ({ cells }: TableRecord): Fields => {
+/** From records to rows. */
+export class Table {
+  /** Their places among the cells. */
+  readonly urlColumns: number[];
+  readonly #shape: TableShape;
+  readonly #names: string[];
+  readonly #titles: string[] | undefined;
+  readonly #columns: Columns;
+
+  constructor(shape: TableShape, context: Context) {
+    const { header, width, sample } = shape;
+    this.#shape = shape;
+    this.#names = namesOf(header?.cells ?? Array<string>(width).fill(""));
+    this.#titles = header?.cells.map((cell) => cell.trim());
+    this.#columns = new Columns(
+      this.#names,
+      sample.map((record) => this.#fieldsOf(record)),
+      context,
+    );
+    this.urlColumns = this.#columns.urls.map((name) => this.#names.indexOf(name));
+  }
+
+  get description(): string {
+    return this.#columns.description;
+  }
+
+  *rowsOf(records: TableRecord[]): Generator<Row[]> {
+    const step = Math.ceil(BATCH_TEXT / (this.#names.join().length + 1));
+    for (let start = 0; start < records.length; start += step) {
+      const rows: Row[] = [];
+      for (const record of records.slice(start, start + step)) this.#addRows(record, rows);
+      yield rows;
+    }
+  }
+
+  #addRows(record: TableRecord, rows: Row[]): void {
+    const { cells, line } = record;
+    const { start, header, width, delimiter } = this.#shape;
+    const column = this.urlColumns[0] as number;
+    if (line < start || isBlank(record) || isCommentOrHeader(cells, column, header, this.#titles)) return;
+    // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
+    if (header && column === width - 1 && cells.slice(width).some(Boolean))
+      cells.push(cells.splice(column).join(delimiter));
+    this.#columns.addRows(this.#fieldsOf(record), line, rows);
+  }
+
+  #fieldsOf({ cells }: TableRecord): Fields {
     const fields: Fields = {};
     cells.forEach((cell, index) => {
       // Spreadsheets leave empty columns at the edges.
-      if (cell === "" && (titles ? !titles[index] : index >= width)) return;
-      setField(fields, names[index] ?? String(index + 1), cell);
+      if (cell === "" && (this.#titles ? !this.#titles[index] : index >= this.#shape.width)) return;
+      setField(fields, this.#names[index] ?? String(index + 1), cell);
     });
     return fields;
-  };
-  const columns = new Columns(names, sample.map(fieldsOf), context);
-  const column = names.indexOf(columns.url);
-  const step = Math.ceil(BATCH_TEXT / (names.join().length + 1));
-
-  const rowsOf = (records: TableRecord[]): Row[] => {
-    const rows: Row[] = [];
-    for (const record of records) {
-      const { cells, line } = record;
-      if (line < shape.start || isBlank(record) || isCommentOrHeader(cells, column, header, titles)) continue;
-      // What follows a URL in the last column belongs to it: it has a delimiter and no quotes.
-      if (header && column === width - 1 && cells.slice(width).some(Boolean))
-        cells.push(cells.splice(column).join(delimiter));
-      columns.addRows(fieldsOf(record), line, rows);
-    }
-    return rows;
-  };
-  function* inSteps(records: TableRecord[]): Generator<Row[]> {
-    for (let start = 0; start < records.length; start += step) yield rowsOf(records.slice(start, start + step));
   }
+}
+
+export function openTable(lines: AsyncIterable<LineBatch>, shape: TableShape, context: Context): Opened {
+  const { delimiter, header } = shape;
+  const table = new Table(shape, context);
   async function* batches(): AsyncGenerator<Row[]> {
     const reader = new RecordReader(shape, context.label);
-    for await (const batch of lines) yield* inSteps(reader.read(batch));
-    yield* inSteps(reader.end());
+    for await (const batch of lines) yield* table.rowsOf(reader.read(batch));
+    yield* table.rowsOf(reader.end());
   }
-  const description = `table (${DELIMITERS[delimiter] ?? delimiter}, ${header ? "with" : "no"} header), ${columns.description}`;
+  const description = `table (${DELIMITERS[delimiter] ?? delimiter}, ${header ? "with" : "no"} header), ${table.description}`;
   return { description, batches: batches(), hasColumns: true };
 }
 

@@ -4,7 +4,7 @@
  */
 import { type ColumnType, type Schema, widen } from "../column-types.js";
 import type { Archive, ArchiveStorage, Description } from "./archive.js";
-import { archiveNames } from "./sample.js";
+import { distinctNames } from "./sample.js";
 
 /** What holds the columns of all archives that have their files. */
 export function folderSchema(archives: Archive[]): Schema {
@@ -15,7 +15,7 @@ export function folderSchema(archives: Archive[]): Schema {
 /** Version 0.2 stored names that differ only in case. */
 function columnsIn(text: string): [string, ColumnType][] {
   const columns = JSON.parse(text) as [string, ColumnType][];
-  const names = archiveNames(columns.map(([name]) => name));
+  const names = distinctNames(columns.map(([name]) => name));
   return columns.map(([, type], index) => [names[index] as string, type]);
 }
 

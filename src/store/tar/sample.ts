@@ -18,14 +18,14 @@ export function memberName(row: number, sniffed: string | undefined, url: string
 }
 
 /**
- * The names of these columns in an archive. DuckDB and Spark take no notice of case, so a name that is taken in any case
+ * The names of these columns beside the `taken` ones. DuckDB and Spark take no notice of case, so a name that is taken in any case
  * gets the prefix `list_`. Of two that differ only in case, the one in lower case keeps its name, or else the first.
  */
-export function archiveNames(columns: string[]): string[] {
+export function distinctNames(columns: string[], taken = TAKEN): string[] {
   const owners = new Map<string, string>();
   for (const column of columns) {
     const lower = column.toLowerCase();
-    if (!TAKEN.has(lower) && (column === lower || !owners.has(lower))) owners.set(lower, column);
+    if (!taken.has(lower) && (column === lower || !owners.has(lower))) owners.set(lower, column);
   }
   if (owners.size === columns.length) return columns;
   return columns.map((column) => {
@@ -40,7 +40,7 @@ export function archiveNames(columns: string[]): string[] {
 /** Adds the row's other columns to `fields`. JSON has no NaN, and its name would be text among numbers, so it is null. */
 export function ownColumns(meta: Result["meta"], fields: Record<string, unknown> = {}): Record<string, unknown> {
   const values = Object.values(meta ?? {});
-  for (const [index, name] of archiveNames(Object.keys(meta ?? {})).entries())
+  for (const [index, name] of distinctNames(Object.keys(meta ?? {})).entries())
     setField(fields, name, values[index] === "NaN" ? null : values[index]);
   return fields;
 }

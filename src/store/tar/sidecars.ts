@@ -4,8 +4,8 @@ import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { setField } from "../../lists/columns.js";
 import type { Result } from "../../model/result.js";
-import { columnsOf, type Schema, spellingIn, widen } from "../column-types.js";
-import { ParquetEncoder, resultColumns, rowGroups } from "../parquet.js";
+import { columnsOf, resultColumns, type Schema, spellingIn, widen } from "../column-types.js";
+import { ParquetEncoder, rowGroups } from "../parquet.js";
 import type { FailureCount, Sample } from "./archive.js";
 import { flatten, NOT_IN_SAMPLE, ownColumns } from "./sample.js";
 
