@@ -4,7 +4,7 @@
  * parked behind the other hosts on its address.
  */
 
-import { dueAt, type HostState, paceOf } from "../model/host.js";
+import { dueAt, type HostState, including, paceOf } from "../model/host.js";
 import { Heap, Ranked } from "../runtime/heap.js";
 import { delayOf, floorOf, type LiveRules, ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
@@ -39,14 +39,12 @@ const ASSUMED_LATENCY = 100;
 /** A host with this many of its rows waiting elsewhere, as hops do, starts no new one: signed targets expire. */
 export const MOST_AWAY = 8;
 
+/** While a list is read, a host without a delay that has run out of rows comes back only with so many, for one connection. */
+const WORTH_A_RETURN = 32;
+
 export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.away < MOST_AWAY;
 export const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
 export const hasWork = (host: HostRecord): boolean => host.waiting > 0 || hasFreshWork(host);
-
-function including(delays: HostState["delays"], delay: number): HostState["delays"] {
-  const [least, most] = delays ?? [delay, delay];
-  return [Math.min(least, delay), Math.max(most, delay)];
-}
 
 export interface ActiveHost {
   record: HostRecord;
@@ -75,6 +73,7 @@ export class ActiveHosts {
   readonly changed = new Set<ActiveHost>();
   /** Some host is ready and has no place. */
   crowded = false;
+  #isReading = false;
   readonly #rules: AdmissionRules;
   readonly #hosts: HostStorage;
   readonly #states: StateStorage;
@@ -103,11 +102,20 @@ export class ActiveHosts {
     const active = this.all.get(record.id);
     if (active) this.changed.add(active);
     if (record.status === HostStatus.idle || record.status === HostStatus.ready) {
-      record.status = hasWork(record) ? HostStatus.ready : HostStatus.idle;
+      record.status = hasWork(record) && !this.#waitsForRows(record) ? HostStatus.ready : HostStatus.idle;
       this.#mayBeReady ||= record.status === HostStatus.ready;
     }
     if (record.status !== HostStatus.sleeping) record.rank = -(record.pending + record.waiting) * this.#costOf(record);
     this.#hosts.put(record);
+  }
+
+  /** Whether more rows will come soon. */
+  setReading(isReading: boolean): void {
+    if (this.#isReading && !isReading) {
+      this.#hosts.makeIdleReady();
+      this.#mayBeReady = true;
+    }
+    this.#isReading = isReading;
   }
 
   admit(now: number): void {
@@ -231,6 +239,11 @@ export class ActiveHosts {
   #costOf({ name }: HostRecord): number {
     const least = ASSUMED_LATENCY / this.#rules.perIp;
     return Math.max(delayOf(name, this.#rules), least) / Math.max(this.#rules.delay, least);
+  }
+
+  #waitsForRows({ name, cursor, pending, waiting, address }: HostRecord): boolean {
+    if (!this.#isReading || cursor === 0 || waiting > 0 || pending >= WORTH_A_RETURN) return false;
+    return delayOf(name, this.#rules) === 0 && !this.parked.has(address ?? "");
   }
 
   #makeReady(record: HostRecord): void {

@@ -112,6 +112,10 @@ export class Admission {
     else if (wait !== "robots") this.#count(id, "waiting", 1);
   }
 
+  setReading(isReading: boolean): void {
+    this.#active.setReading(isReading);
+  }
+
   setRules(rules: LiveRules): void {
     this.#active.setRules(rules);
   }

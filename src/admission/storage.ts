@@ -30,6 +30,8 @@ export interface HostStorage {
   named(name: string): HostRecord;
   /** To be called for each record that is changed. */
   put(host: HostRecord): void;
+  /** Each idle host that has fetches in its queue. */
+  makeIdleReady(): void;
   /** These three give the lowest ranks first. */
   ready(limit: number): HostRecord[];
   parked(address: string, limit: number): HostRecord[];

@@ -31,16 +31,8 @@ import { HostStates } from "./tables/host-states.js";
 import { readTotals } from "./tables/results.js";
 import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
-import { markResumable, workLeft } from "./turn.js";
+import { FORECAST_EVERY, HEAD_START, MOST_UNPLACED, markResumable, workLeft } from "./turn.js";
 import { type Buckets, makeUploader } from "./uploading.js";
-
-const FORECAST_EVERY = 1000;
-
-/** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
-const HEAD_START = 200;
-
-/** Nothing is handed out while this many files wait for their place. */
-const MOST_UNPLACED = 4096;
 
 export class Frontier {
   /** The run is stopping, or has failed. No more rows come in and no more fetches go out. */
@@ -70,6 +62,7 @@ export class Frontier {
   #firstHost: string | undefined;
   #committedAt = 0;
   #forecastAt = 0;
+  #nextTurn: NodeJS.Immediate | undefined;
   #finishing: Promise<void> | undefined;
 
   constructor(
@@ -137,7 +130,8 @@ export class Frontier {
       else if (message.kind === "finish") this.#commit();
       else if (!this.over) this.#importer.open = false;
     });
-    this.#wake();
+    // One turn for all messages that wait. With a turn after each, new ones would keep coming, and no list would be read.
+    this.#nextTurn ??= setImmediate(() => this.#wake());
   }
 
   change(work: () => void): void {
@@ -184,6 +178,8 @@ export class Frontier {
   }
 
   #wake(): void {
+    clearImmediate(this.#nextTurn);
+    this.#nextTurn = undefined;
     if (!this.#closed) this.#attempt(() => this.#turn());
   }
 
@@ -237,6 +233,7 @@ export class Frontier {
     const complete = read && !open;
     const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
     const isHeadStart = !read && at < this.#supplyFrom;
+    this.#admission.setReading(this.#importer.isReadingFiles);
     if (at >= this.#commitAt) this.#commit();
     const isBehind = this.#placer.waiting >= MOST_UNPLACED || !!this.#uploader?.isFull;
     const isSupplying = !this.over && !this.#held && !isHeadStart && !lacksFirstHost && !isBehind;

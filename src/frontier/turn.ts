@@ -1,8 +1,16 @@
-/** What the frontier adds to admission's supply and forecast in a turn. */
+/** The limits of the frontier's turn, and what it adds there to admission's supply and forecast. */
 import type { Forecast } from "../admission/forecast.js";
 import type { Supply } from "../admission/messages.js";
 import type { Uploader } from "../store/upload/uploader.js";
 import type { RowTables } from "./tables/row-tables.js";
+
+export const FORECAST_EVERY = 1000;
+
+/** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
+export const HEAD_START = 200;
+
+/** Nothing is handed out while this many files wait for their place. */
+export const MOST_UNPLACED = 4096;
 
 /** `partials` are the fetches of which an earlier run has left a part. Each is marked once. */
 export function markResumable({ refills }: Supply, partials: Set<number>): void {

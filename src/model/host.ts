@@ -132,3 +132,9 @@ export function carriedOver(state: HostState, now: number): HostState {
     pace,
   };
 }
+
+/** The range of its delays, with this one. */
+export function including(delays: HostState["delays"], delay: number): HostState["delays"] {
+  const [least, most] = delays ?? [delay, delay];
+  return [Math.min(least, delay), Math.max(most, delay)];
+}

@@ -29,6 +29,8 @@ export class Importer {
   read = false;
   /** A program may still send requests. */
   open: boolean;
+  /** Files are being read, and no pipe or range that could keep the next rows back. */
+  isReadingFiles = false;
   readonly existing: ExistingFiles;
   readonly #start: FrontierStart;
   readonly #tables: RowTables;
@@ -90,7 +92,9 @@ export class Importer {
       await this.#inSteps(requeue.revive(retryFailed, tried));
       if (!holdsStoredRows) await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
     }
+    this.isReadingFiles = lists.every(({ source }) => source.kind === "file" && source.regular);
     await this.#readLists(lists, remote);
+    this.isReadingFiles = false;
     await this.#reader.close();
     if (sync) await this.#follow(sync.delete);
     await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));

@@ -60,6 +60,13 @@ export class Hosts implements HostStorage {
     this.#changed.add(host);
   }
 
+  makeIdleReady(): void {
+    this.save();
+    this.#db.run("UPDATE hosts SET status = 1 WHERE status = 0 AND pending > 0");
+    for (const host of this.#byId.values())
+      if (host.status === HostStatus.idle && host.pending > 0) host.status = HostStatus.ready;
+  }
+
   ready(limit: number): HostRecord[] {
     this.save();
     return this.#load("SELECT * FROM hosts WHERE status = 1 ORDER BY rank LIMIT ?", limit);
