@@ -10,8 +10,9 @@ import { lacksStore, startStore } from "../support/bucket.js";
 import { jsonLines } from "../support/program.js";
 import { assertStored, errorsOf, scene } from "../support/scene.js";
 
+const bodyAt = (path) => Buffer.from(bodyOf(`http://a.test${path}`));
 const answer = (request, response) =>
-  request.url.includes("dead") ? reply(404)(request, response) : response.end(bodyOf(request.url));
+  request.url.includes("dead") ? reply(404)(request, response) : response.end(bodyAt(request.url));
 
 async function shop(t) {
   const s = await scene(t);
@@ -19,7 +20,7 @@ async function shop(t) {
   const sheet = (links) =>
     s.write("shop.csv", ["SKU,Image", ...Object.entries(links).map(([sku, path]) => `${sku},${site.url(path)}`)]);
   const sync = (links, ...more) => s.get(sheet(links), ["--name", "{SKU}.{ext}", "--sync", ...more]);
-  const holds = (name, path) => assert.deepEqual(readFileSync(join(s.out, name)), Buffer.from(bodyOf(path)));
+  const holds = (name, path) => assert.deepEqual(readFileSync(join(s.out, name)), bodyAt(path));
   return { s, site, sheet, sync, holds };
 }
 
@@ -146,7 +147,7 @@ test("in a bucket, objects are replaced and deleted, except someone else's", { s
   const { rows } = await sync({ A: "/new.bin", D: "/d.bin" }, "--delete");
   assert.deepEqual([errorsOf(rows), site.requests.length], [[null, null], 5]);
   assert.deepEqual(await store.keys("p/"), ["A.bin", "C.bin", "D.bin"]);
-  assert.deepEqual(await store.get("p/A.bin"), Buffer.from(bodyOf("/new.bin")));
+  assert.deepEqual(await store.get("p/A.bin"), bodyAt("/new.bin"));
 });
 
 test("without --sync the summary counts the rows that were added twice", async (t) => {
