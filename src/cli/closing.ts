@@ -49,12 +49,13 @@ function changeLines({ synced, repeated, refreshed }: Summary): string[] {
     Object.entries(counts)
       .map(([name, count]) => `${showCount(count)} ${name}`)
       .join(", ");
+  const { deleted = 0, ...rows } = synced ?? {};
   const kept =
     refreshed && refreshed.gone + refreshed.failed > 0
       ? ". Where a link is gone or has failed, the old file stays"
       : "";
   return [
-    synced && `Synced with the list: ${shown(synced)}`,
+    synced && `Synced with the list: ${shown(rows)}; ${deleted > 0 ? plural(deleted, "file") : "no file"} deleted`,
     refreshed && `Refreshed: ${shown(refreshed)}${kept}`,
     repeated &&
       `The folder already had the URL or the name of ${plural(repeated, "new row")}. To make it follow an edited list, add --sync`,

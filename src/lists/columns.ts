@@ -83,6 +83,7 @@ export class Columns {
 
   /** Adds the record's rows: one for each of its URLs. */
   addRows(record: Fields, place: number | string, rows: Row[]): void {
+    if (this.#isManifest && record.error === "unlisted") return;
     const own = this.#isManifest ? ownColumns(record) : undefined;
     const fields = own ? { ...record, ...own } : record;
     const urls: RecordUrl[] = [];
@@ -117,7 +118,9 @@ export class Columns {
     if (empty === undefined || ++this.#warnings > MOST_WARNINGS) return;
     const where = this.#context.label + (typeof place === "number" ? `, line ${place}` : place);
     const rest = this.#warnings === MOST_WARNINGS ? ". Further such rows are not named" : "";
-    this.#context.warn(`${where}: {${empty}} of --name is empty, so the file's name lacks it. Fill that cell${rest}`);
+    this.#context.warn(
+      `${where}: {${empty}} of --name is empty, so the file gets an odd name, and may be hidden. Fill that cell${rest}`,
+    );
   }
 
   /** A text for each of the record's URLs. A single column serves them all, and several each serve their URL column. */

@@ -12,6 +12,8 @@ export interface Previous {
   lastModified?: string | undefined;
   /** The row's result, which holds again if the file turns out to have the row's new checksum. */
   result?: { bytes: number; details: string };
+  /** `verify` has found other bytes, so the file may be one that the user has edited. It is never deleted. */
+  isDamaged?: true;
   /** The row was unlisted for a while. If the file is still the same, that is its result. */
   isCurrent?: true;
   /** In place of a hash: a file of the user's that `--existing` gives up. With `check` it may be taken or continued. */

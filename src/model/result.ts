@@ -50,8 +50,8 @@ export type RefreshCounts = Record<"unchanged" | "changed" | "gone" | "failed", 
 
 /** What a run has done to the rows that its folder had. */
 export interface FolderChanges {
-  /** With `sync`. A row that is listed again counts as added. */
-  synced?: { added: number; changed: number; dropped: number };
+  /** With `sync`. A row that is listed again counts as added. `deleted` counts files. */
+  synced?: { added: number; changed: number; dropped: number; deleted: number };
   /** Without `sync`: the rows that were added although the folder had their URL or their name. */
   repeated?: number;
   /** Over all runs of a refresh that this one has finished. */

@@ -13,7 +13,7 @@ import {
   type Options,
   type ParsedOptions,
 } from "../options.js";
-import { showSeconds } from "../runtime/units.js";
+import { quoted, showSeconds } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
 import { settleImages } from "./images.js";
@@ -90,6 +90,10 @@ export function settle(
     captionColumn: settings.captionColumn ?? last?.captionColumn,
     name: goingOn ? last?.name : settings.name,
   };
+  if (settings.delete && last?.name && !remember.name && !settings.nameColumn?.length)
+    throw new UsageError(
+      `without the last run's --name ${quoted(last.name)}, --delete would delete every file: give it again`,
+    );
   if (goingOn && last) requireAgain(remember, last);
   return { settings, remember, warning: last && droppedOptions(remember, { ...file.options, ...given }, last) };
 }

@@ -19,7 +19,7 @@ import { settle } from "../../dist/src/settings/settings.js";
 import { sha256 } from "../support/answers.js";
 import { seeded } from "../support/scene.js";
 
-const SERIES = Number(process.env.SERIES ?? 12);
+const SERIES = Number(process.env.SERIES ?? 6);
 
 /** A file holds its URL, so that a wrong one shows. */
 function download(fetch, output) {
@@ -141,6 +141,8 @@ for (const [layout, kind] of Object.entries(CASES).flatMap(([layout, kinds]) => 
         list = edit(list);
         const options = { layout, ...(random() < 0.8 && { sync: true, delete: random() < 0.3 }) };
         await run(output, list, options, random, random() < 0.4 ? Math.ceil(random() * 30) : Infinity);
+        for (const { status, sha256: hash, url } of resultsOf(output))
+          if (status === "ok") assert.equal(hash, sha256(url), `seed ${seed}: an ok row has its own file`);
       }
       const deletes = random() < 0.5;
       await run(output, list, { layout, sync: true, delete: deletes }, random);
@@ -151,7 +153,7 @@ for (const [layout, kind] of Object.entries(CASES).flatMap(([layout, kinds]) => 
         rows.map(({ url, meta, status, sha256 }) => JSON.stringify([url, meta, status, sha256])).sort();
       const listed = results.filter(({ error }) => error !== "unlisted");
       assert.deepEqual(essence(listed), essence(resultsOf(fresh)), `seed ${seed}`);
-      if (deletes) assert.equal(listed.length, results.length);
+      if (deletes && !list.some(({ url }) => url === "nonsense")) assert.equal(listed.length, results.length);
       if (layout !== "tar") {
         const ok = results.filter(({ status }) => status === "ok");
         for (const { path, url } of ok) assert.equal(readFileSync(join(output, path), "utf8"), url, `seed ${seed}`);

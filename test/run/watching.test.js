@@ -84,6 +84,7 @@ test("progress shows each channel's load and a large file's bytes, and folds on 
       secondsLeft: 3700,
       limit: { kind: "cap", name: "10.0.0.1" },
       channels: [3, 0, 14],
+      slowest: [],
       onDisk: { files: 0, bytes: 0 },
       transfers: [{ url: "http://a/b.iso?sig=1", bytes: 1 << 30, total: 2 ** 32 }],
     },

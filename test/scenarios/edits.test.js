@@ -4,15 +4,14 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { parquetReadObjects } from "hyparquet";
-import { bodyOf, reply, slowly } from "../support/answers.js";
+import { bodyOf, echo, reply, slowly } from "../support/answers.js";
 import { unpack } from "../support/archives.js";
 import { lacksStore, startStore } from "../support/bucket.js";
 import { jsonLines } from "../support/program.js";
 import { assertStored, errorsOf, scene } from "../support/scene.js";
 
-const bodyAt = (path) => Buffer.from(bodyOf(`http://a.test${path}`));
 const answer = (request, response) =>
-  request.url.includes("dead") ? reply(404)(request, response) : response.end(bodyAt(request.url));
+  request.url.includes("dead") ? reply(404)(request, response) : echo(request, response);
 
 async function shop(t) {
   const s = await scene(t);
@@ -20,7 +19,7 @@ async function shop(t) {
   const sheet = (links) =>
     s.write("shop.csv", ["SKU,Image", ...Object.entries(links).map(([sku, path]) => `${sku},${site.url(path)}`)]);
   const sync = (links, ...more) => s.get(sheet(links), ["--name", "{SKU}.{ext}", "--sync", ...more]);
-  const holds = (name, path) => assert.deepEqual(readFileSync(join(s.out, name)), bodyAt(path));
+  const holds = (name, path) => assert.deepEqual(readFileSync(join(s.out, name)), Buffer.from(bodyOf(site.url(path))));
   return { s, site, sheet, sync, holds };
 }
 
@@ -30,6 +29,7 @@ test("a corrected link gets the row's name and number, and the old file stays un
   const second = await sync({ C: "/c.bin", A: "/a.bin", B: "/dead2.bin", D: "/d.bin" });
   assert.match(second.stderr, /1 added, 2 changed, 0 dropped/);
   holds("B.bin", "/old.bin");
+  assert.match(second.rows[1].message, /404.*earlier file stays: B.bin/);
   const { rows, code } = await sync({ A: "/a.bin", B: "/new.bin", C: "/c.bin", D: "/d.bin" });
   assert.deepEqual(
     [code, rows.map(({ row, path }) => `${row} ${path}`)],
@@ -69,7 +69,24 @@ test("--delete spares a file that someone has changed, and a list that is cut dr
   s.write("out/C.bin", "retouched");
   const { rows, stderr } = await sync({ A: "/a.bin" }, "--delete");
   assert.deepEqual([rows.length, s.files()], [1, ["A.bin", "C.bin"]]);
+  assert.match(stderr, /2 dropped; 1 file deleted/);
   assert.match(stderr, /kept 1 file that someone has changed, such as C.bin/);
+});
+
+test("--delete spares the file of a row whose link is mistyped, and one that verify found edited", async (t) => {
+  const { s, site, sync } = await shop(t);
+  await sync({ A: "/a.bin", B: "/b.bin", C: "/c.bin" });
+  s.write("out/C.bin", "retouched");
+  await s.run(["verify", s.out]);
+  const list = s.write("shop.csv", ["SKU,url", `A,${site.url("/a.bin")}`, "B,htp:/oops"]);
+  const { rows } = await s.get(list, ["--name", "{SKU}.{ext}", "--sync", "--delete"]);
+  assert.deepEqual(
+    [errorsOf(rows), s.files()],
+    [
+      [null, "unlisted", "invalid_url"],
+      ["A.bin", "B.bin", "C.bin"],
+    ],
+  );
 });
 
 test("a sync that is stopped while it reads is finished by the folder alone", async (t) => {
@@ -147,7 +164,7 @@ test("in a bucket, objects are replaced and deleted, except someone else's", { s
   const { rows } = await sync({ A: "/new.bin", D: "/d.bin" }, "--delete");
   assert.deepEqual([errorsOf(rows), site.requests.length], [[null, null], 5]);
   assert.deepEqual(await store.keys("p/"), ["A.bin", "C.bin", "D.bin"]);
-  assert.deepEqual(await store.get("p/A.bin"), bodyAt("/new.bin"));
+  assert.deepEqual(await store.get("p/A.bin"), Buffer.from(bodyOf(site.url("/new.bin"))));
 });
 
 test("without --sync the summary counts the rows that were added twice", async (t) => {

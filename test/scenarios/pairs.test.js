@@ -151,7 +151,7 @@ for (const [index, run] of [...drawRuns()].entries()) {
     if (has("sync")) {
       // The earlier list has one row that is left as it is, two with another note, and one that leaves.
       const earlier = s.write("earlier.csv", [
-        lines[0],
+        "id,url,note",
         lines[11],
         `${lines[10]},note`,
         `${lines[8]},note`,

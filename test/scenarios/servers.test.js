@@ -266,7 +266,7 @@ test("--refresh replaces what has changed, and keeps the old file where it fails
   const { code, rows, stderr } = await s.get(null, ["--refresh", "--retries", 0]);
   assertStored(s, rows, (url) => (url.endsWith("new") ? '"2"' : '"1"'));
   assert.deepEqual(
-    [code, rows[0].http_status, s.files().length, /1 could not be refreshed/.test(stderr)],
+    [code, rows[0].http_status, s.files().length, /1 unchanged, 1 changed, 0 gone, 1 failed/.test(stderr)],
     [0, 304, 3, true],
   );
 });

@@ -51,8 +51,8 @@ test("a refresh that was stopped asks only for the rest when it goes on", async 
   await s.get(site.urls(60));
   const { code, stderr } = await s.get(null, ["--refresh", ...BRIEFLY]);
   assert.equal(code, 3);
-  assert.match(stderr, /run it again without --refresh/);
-  assertStored(s, (await s.get(null)).rows);
+  assert.match(stderr, /run the same command again/);
+  assertStored(s, (await s.get(null, ["--refresh"])).rows);
   assert.ok([120, 121].includes(site.requests.length), `${site.requests.length} requests`);
 });
 

@@ -70,6 +70,7 @@ for (const [what, answer, kept] of [
 
     answers.b = answer;
     const bodies = [version(1, "a"), version(kept, "b"), version(1, "c")];
+    await assertHolds(await get("--refresh"), bodies.with(1, version(2, "b")));
     await assertHolds(await get("--refresh"), bodies);
     await assertHolds(await get(), bodies);
   });

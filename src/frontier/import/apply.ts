@@ -10,7 +10,7 @@ import { withoutQuery } from "./decide.js";
 import type { RowFinder } from "./find.js";
 import { fetchIdentity, hasAttachedChecksum, optionsOf, spellingsOf, urlOf } from "./identity.js";
 import type { RowRemover } from "./leave.js";
-import { type NewRow, wantedBy } from "./prepare.js";
+import { type Naming, type NewRow, wantedBy, wantedByStored } from "./prepare.js";
 
 /** The row's options, with the checksum from `--checksums` that `source` has in place of any such. */
 function withAttached(row: StoredRow, source: StoredRow): string | null {
@@ -23,6 +23,7 @@ function withAttached(row: StoredRow, source: StoredRow): string | null {
 }
 
 export class RowWriter {
+  readonly #naming: Naming;
   readonly #tables: RowTables;
   readonly #finder: RowFinder;
   readonly #remover: RowRemover;
@@ -31,7 +32,8 @@ export class RowWriter {
   /** By row: the file of an unlisted row whose name it has taken. */
   readonly #inherited = new Map<number, Previous>();
 
-  constructor(tables: RowTables, finder: RowFinder, remover: RowRemover, enqueue: Enqueue) {
+  constructor(naming: Naming, tables: RowTables, finder: RowFinder, remover: RowRemover, enqueue: Enqueue) {
+    this.#naming = naming;
     this.#tables = tables;
     this.#finder = finder;
     this.#remover = remover;
@@ -74,24 +76,38 @@ export class RowWriter {
 
   /** The stored row is fetched from the list's URL. A file that it has stays until the new one is whole. */
   fetchAgain(stored: StoredRow, listed: NewRow): void {
-    const { rows, hosts, results } = this.#tables;
+    const { rows, hosts, requeue } = this.#tables;
     // A freshly signed link goes on with the part that the old one has left.
     const isSigned = listed.key !== null && withoutQuery(urlOf(stored)) === withoutQuery(urlOf(listed));
     if (!isSigned) this.#remover.removePartial(stored.id);
     const previous = this.#reopen(stored);
+    // Rows that shared its fetch keep their own URL, and wait for a fetch of that.
+    const sharers = rows.sharers(stored.id);
+    for (const id of sharers) rows.update(Object.assign(rows.peek(id) as StoredRow, { fetch: null }));
+    if (sharers.length > 0) requeue.add(sharers);
     this.#remover.leaveHost(stored);
     const host = hosts.named(listed.hostName);
     host.rows++;
     hosts.put(host);
     Object.assign(stored, { host: host.id, fetch: null });
     this.#update(stored, listed, listed.options);
-    const wanted = stored.path === null && wantedBy({ ...listed, id: stored.id });
-    if (wanted) {
-      this.#place(stored, wanted);
-      rows.update(stored);
-    }
-    if (stored.fetch === null) this.#queue(stored, previous);
-    else results.share([stored.id]);
+    // It keeps its path, and rows with its new URL look for a fetch to share at the paths of that.
+    const slots = stored.path !== null && listed.wanted ? this.#finder.slotsOf(listed.wanted, stored) : [];
+    const last = slots.some(({ owner }) => owner === stored.id) ? undefined : slots.at(-1);
+    if (last) this.#tables.claims.add(last.hash, stored.id);
+    this.#queue(stored, previous);
+  }
+
+  /** Gives a stored row its path or a fetch to share, if it has neither. Returns whether it has a fetch of its own. */
+  placeStored(row: StoredRow): boolean {
+    const wanted = row.path === null && wantedByStored(row, this.#naming);
+    if (!wanted) return true;
+    const { rows, results } = this.#tables;
+    this.#place(row, wanted);
+    rows.update(row);
+    if (row.fetch !== null) results.share([row.id]);
+    this.#passOnInherited(row.id);
+    return row.fetch === null;
   }
 
   /** With `check`, the fetch's file is checked against the sum, and fetched again if it fails. */
@@ -112,7 +128,7 @@ export class RowWriter {
     this.#queue(stored, previous);
   }
 
-  /** Makes the row pending, outside any queue. Gives the file that it may replace. */
+  /** Makes the row pending, and takes it out of `requeue`. Gives the file that it may replace. */
   #reopen({ id, path }: StoredRow): Previous | undefined {
     const { rows, results, requeue } = this.#tables;
     requeue.release(id);
@@ -127,9 +143,20 @@ export class RowWriter {
   }
 
   #queue(row: StoredRow, previous: Previous | undefined): void {
-    const inherited = this.#inherited.get(row.id);
-    if (inherited && this.#inherited.delete(row.id)) this.#tables.rows.setPrevious(row.id, inherited);
-    this.#enqueue(this.#tables.hosts.get(row.host as number), row, inherited ?? previous);
+    const { rows, hosts } = this.#tables;
+    const lacksPath = row.path === null && this.#naming.layout !== "tar";
+    if (lacksPath && !this.placeStored(row)) return;
+    this.#enqueue(
+      hosts.get(row.host as number),
+      row,
+      lacksPath ? rows.previous(row.id) : (this.#passOnInherited(row.id) ?? previous),
+    );
+  }
+
+  #passOnInherited(id: number): Previous | undefined {
+    const inherited = this.#inherited.get(id);
+    if (inherited && this.#inherited.delete(id)) this.#tables.rows.setPrevious(id, inherited);
+    return inherited;
   }
 
   #update(stored: StoredRow, { url, target, key, meta, wanted }: NewRow, options: string | null): void {
@@ -146,7 +173,7 @@ export class RowWriter {
   #place(row: StoredRow, wanted: WantedPath): void {
     const { rows, claims } = this.#tables;
     const slots = this.#finder.slotsOf(wanted, spellingsOf(row)[0] as StoredRow);
-    const isUnlisted = (id: number | undefined): boolean => !!id && this.#remover.isUnlisted(id);
+    const isUnlisted = (id: number | undefined): boolean => !!id && this.#remover.hasLeft(id);
     const hasSameFetch = (other: StoredRow): boolean =>
       other !== row && other.path !== null && !isUnlisted(other.id) && fetchIdentity(other) === fetchIdentity(row);
     row.fetch = this.#finder.ownersOf(slots).find(hasSameFetch)?.id ?? null;

@@ -12,14 +12,14 @@ import { type Change, type Stored, withChecksum, withoutSync, withSync } from ".
 import { RowFinder } from "./find.js";
 import { hasAttachedChecksum, hasSameColumns, optionsOf, ownOptions, spellingsOf } from "./identity.js";
 import { RowRemover } from "./leave.js";
-import type { NewRow } from "./prepare.js";
+import type { Naming, NewRow } from "./prepare.js";
 
 export class Comparison {
   /** The highest number of a row from an earlier run. */
   readonly earlier: number;
   readonly remover: RowRemover;
   /** A row that was unlisted counts as added. `unchecked` rows got their attached checksum too late. */
-  readonly counts = { added: 0, changed: 0, dropped: 0, unchecked: 0 };
+  readonly counts = { added: 0, changed: 0, dropped: 0, deleted: 0, unchecked: 0 };
   readonly #tables: RowTables;
   readonly #finder: RowFinder;
   readonly #writer: RowWriter;
@@ -27,22 +27,18 @@ export class Comparison {
   readonly #inArchives: boolean;
   readonly #isSync: boolean;
 
-  constructor(
-    { output, layout }: Pick<Settings, "output" | "layout">,
-    tables: RowTables,
-    enqueue: Enqueue,
-    isSync: boolean,
-  ) {
+  constructor(settings: Naming & Pick<Settings, "output">, tables: RowTables, enqueue: Enqueue, isSync: boolean) {
     this.earlier = tables.rows.count;
     this.#tables = tables;
-    this.#inArchives = layout === "tar";
+    this.#inArchives = settings.layout === "tar";
     this.#isSync = isSync;
     this.#finder = new RowFinder(tables);
-    this.remover = new RowRemover(output, tables, this.#finder, (id) => this.isListed(id));
-    this.#writer = new RowWriter(tables, this.#finder, this.remover, enqueue);
+    this.remover = new RowRemover(settings.output, tables, this.#finder, (id) => this.isNamed(id));
+    this.#writer = new RowWriter(settings, tables, this.#finder, this.remover, enqueue);
   }
 
-  isListed(id: number): boolean {
+  /** Whether a row of this run's lists has been matched with it so far. */
+  isNamed(id: number): boolean {
     return id > this.earlier || this.#listed.has(id);
   }
 
@@ -58,7 +54,7 @@ export class Comparison {
       else if (!stored) {
         this.#writer.add(row);
         this.counts.added++;
-      } else if (!this.isListed(stored.id)) {
+      } else if (!this.isNamed(stored.id)) {
         this.#listed.set(stored.id, true);
         named.push([stored, row]);
       }
@@ -85,11 +81,20 @@ export class Comparison {
     if (change === "newRow") return false;
     const isNoticeable = change === "fetch" || stored.meta !== row.meta || ownOptions(stored) !== ownOptions(row);
     if (isNoticeable && !this.#tables.results.isUnlisted(stored.id)) this.counts.changed++;
-    if (change === "fetch") this.counts.dropped += this.remover.separate(stored);
+    // A row that has not changed does not lose its file.
+    if (change === "fetch" && this.remover.fileOf(stored.id)) this.remover.passFetchOn(stored);
     this.#listed.set(stored.id, true);
     this.#apply(stored, row, change);
     if (hasAttachedChecksum(row)) this.#takeChecksum(stored, row);
     return true;
+  }
+
+  /** For a row that has waited outside the queue, and has no path: it gets one, or shares a fetch. Gives it if it is to be queued. */
+  place(id: number): StoredRow | undefined {
+    const row = this.#tables.rows.peek(id) as StoredRow;
+    const hasOwnFetch = this.#writer.placeStored(row);
+    this.endBatch();
+    return hasOwnFetch ? row : undefined;
   }
 
   endBatch(): void {
@@ -100,10 +105,10 @@ export class Comparison {
   #find(row: NewRow): StoredRow | undefined {
     const found = this.#finder.find(row);
     if (found.length === 0) return undefined;
-    if (!this.#isSync) return found.find(({ id }) => !this.remover.isUnlisted(id)) ?? found[0];
+    if (!this.#isSync) return found.find(({ id }) => !this.remover.hasLeft(id)) ?? found[0];
     const isUnchanged = (stored: StoredRow): boolean =>
       (stored.host === null) === !!row.problem && spellingsOf(row).some((each) => hasSameColumns(each, stored));
-    return found.find(({ id }) => this.isListed(id)) ?? found.find(isUnchanged);
+    return found.find(({ id }) => this.isNamed(id)) ?? found.find(isUnchanged);
   }
 
   #apply(stored: StoredRow, row: NewRow, change: Change): void {

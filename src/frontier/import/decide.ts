@@ -45,7 +45,7 @@ export function withSync(
     mayBeSigned ? withoutQuery(comparableUrl(each)) : comparableUrl(each),
   );
   const hasSameUrl = oldUrl === newUrl;
-  if (hasSameUrl && was.name !== now.name && !inArchives) return "newRow";
+  if (was.name !== now.name && !inArchives) return "newRow";
 
   const hasOtherChecksum = now.checksum && differ(now.checksum, was.checksum) && now.checksum.hex !== sha256;
   if (!hasSameUrl || hasOtherChecksum || differ(now.boxes, was.boxes))

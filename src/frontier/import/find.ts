@@ -21,7 +21,7 @@ export class RowFinder {
     rows.prefetch([...claims.prefetch(identities), ...paths.prefetch(wanted)]);
   }
 
-  /** Only rows with one id can be several, where an earlier one has left the list. */
+  /** Usually one or none. An id can have several, if a row with that id has left and a new one has taken its place. */
   find(row: NewRow): StoredRow[] {
     if (row.key) return this.#withId(row);
     const spellings = spellingsOf(row);

@@ -29,7 +29,7 @@ export class Importer {
   read = false;
   /** A program may still send requests. */
   open: boolean;
-  /** Files are being read, and no pipe or range that could keep the next rows back. */
+  /** Files are being read, and no pipe, range or server that could keep the next rows back. */
   isReadingFiles = false;
   readonly existing: ExistingFiles;
   readonly #start: FrontierStart;
@@ -85,19 +85,21 @@ export class Importer {
       const text = "--checksums is for the lists that are named with it: stored rows keep the sums that they had";
       this.#hooks.post({ kind: "warning", text });
     }
+    if (refresh && unfinished.hasRefresh)
+      this.#hooks.post({ kind: "note", text: "The last refresh was not finished, so this one goes on where that was" });
     if (refresh) await this.#inSteps(requeue.refresh(unfinished.beginRefresh(this.#tables.results.earlier)));
     await this.#inSteps(requeue.include((host) => !!ruleFor(host, this.#start.settings.hosts).skip));
     // Rows that had no request go first, so that a few which always time out cannot get their host given up each time.
     for (const tried of [false, true]) {
       await this.#inSteps(requeue.revive(retryFailed, tried));
-      if (!holdsStoredRows) await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
+      if (!holdsStoredRows) await this.#inSteps(requeue.drain(hosts, this.#enqueueWaiting));
     }
-    this.isReadingFiles = lists.every(({ source }) => source.kind === "file" && source.regular);
+    this.isReadingFiles = lists.every(({ source }) => source.kind === "file" && source.regular && !source.follow);
     await this.#readLists(lists, remote);
     this.isReadingFiles = false;
     await this.#reader.close();
     if (sync) await this.#follow(sync.delete);
-    await this.#inSteps(requeue.drain(hosts, this.existing.enqueue));
+    await this.#inSteps(requeue.drain(hosts, this.#enqueueWaiting));
     this.#requests.push(this.#early ?? []);
     this.#early = undefined;
     this.#requests.flush();
@@ -128,6 +130,13 @@ export class Importer {
     if (this.read && !this.#requestsEnded) this.#warnOfChecksums();
     this.#requestsEnded = true;
   }
+
+  /** A row whose shared fetch has gone its own way has no path yet. */
+  readonly #enqueueWaiting: Enqueue = (host, row, previous) => {
+    if (row.path !== null || this.#start.settings.layout === "tar") return this.existing.enqueue(host, row, previous);
+    const placed = this.#comparison.place(row.id);
+    if (placed) this.existing.enqueue(host, placed, this.#tables.rows.previous(row.id));
+  };
 
   async #readLists(lists: List[], remote: RemoteLists): Promise<void> {
     const { records } = this.#plan;
@@ -166,9 +175,9 @@ export class Importer {
       await this.#inSteps(sync.add());
     }
     hooks.change(() => {
-      const { added, changed, dropped } = this.#comparison.counts;
+      const { added, changed, dropped, deleted } = this.#comparison.counts;
       if (isWhole) this.#plan.unfinished.endSync();
-      hooks.post({ kind: "changes", changes: { synced: { added, changed, dropped } } });
+      hooks.post({ kind: "changes", changes: { synced: { added, changed, dropped, deleted } } });
     });
   }
 
@@ -176,9 +185,10 @@ export class Importer {
     const kept = { count: 0, first: "" };
     // No file goes while a kill could still leave its row `ok`.
     await this.#hooks.settle();
-    for (const { rows, files } of this.#hooks.over ? [] : sync.unlisted()) {
+    for (const { rows, files } of this.#hooks.over ? [] : sync.deletable()) {
       const paths = await this.existing.remove(files, this.#plan.owner);
       if (this.#hooks.over) return;
+      this.#comparison.counts.deleted += files.length - paths.length;
       kept.count += paths.length;
       kept.first ||= paths[0] ?? "";
       this.#hooks.change(() => {

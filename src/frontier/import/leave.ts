@@ -10,31 +10,34 @@ export class RowRemover {
   readonly #finder: RowFinder;
   readonly #temp: TempFiles;
   /** Whether this run's lists have named the row. */
-  readonly #isListed: (row: number) => boolean;
+  readonly #isNamed: (row: number) => boolean;
 
-  constructor(output: string, tables: RowTables, finder: RowFinder, isListed: (row: number) => boolean) {
+  constructor(output: string, tables: RowTables, finder: RowFinder, isNamed: (row: number) => boolean) {
     this.#tables = tables;
     this.#finder = finder;
     this.#temp = new TempFiles(output);
-    this.#isListed = isListed;
+    this.#isNamed = isNamed;
   }
 
-  isUnlisted(id: number): boolean {
-    return !this.#isListed(id) && this.#tables.results.isUnlisted(id);
+  /** It left in an earlier sync or in this one, and has not come back. */
+  hasLeft(id: number): boolean {
+    return !this.#isNamed(id) && this.#tables.results.isUnlisted(id);
   }
 
   /** The file of its result, or the one from before its URL was changed. */
   fileOf(id: number): { sha256: string; bytes?: number } | undefined {
     const { rows, results } = this.#tables;
     const file = results.fileOf(id);
-    const sha256 = file ? undefined : rows.previous(id)?.sha256;
-    return sha256 ? { sha256 } : file;
+    const { sha256, isDamaged } = (!file && rows.previous(id)) || {};
+    return sha256 && !isDamaged ? { sha256 } : file;
   }
 
-  /** Returns how many rows have left, which includes those that shared its fetch. */
+  /** Returns how many rows have left, which includes those that shared its fetch and are not listed. */
   leave(row: StoredRow): number {
     const { rows, results, requeue, archives } = this.#tables;
-    const sharers = this.separate(row);
+    const gone = rows.sharers(row.id).filter((id) => !this.#isNamed(id));
+    for (const id of gone) this.forget(rows.peek(id) as StoredRow);
+    this.passFetchOn(row);
     this.removePartial(row.id);
     if (row.fetch !== null || !this.fileOf(row.id)) this.forget(row);
     else {
@@ -44,32 +47,25 @@ export class RowRemover {
       results.unlist(row.id, row.host);
       this.#finder.claimIdentity(row);
     }
-    return sharers + 1;
+    return gone.length + 1;
   }
 
-  /**
-   * Before the row leaves or changes its fetch. Of the rows that share that fetch, the first listed one takes it over with its
-   * file, and those that are not listed are forgotten. Returns how many that were.
-   */
-  separate(row: StoredRow): number {
+  /** If a listed row shares this one's fetch, that takes the fetch over with its file, and this row only shares it. */
+  passFetchOn(row: StoredRow): void {
     const { rows, requeue, claims } = this.#tables;
     const sharers = rows.sharers(row.id).map((id) => rows.peek(id) as StoredRow);
-    const gone = sharers.filter(({ id }) => !this.#isListed(id));
-    for (const sharer of gone) this.forget(sharer);
-    const [heir, ...others] = sharers.filter(({ id }) => this.#isListed(id));
-    if (!heir) return gone.length;
-
+    const heir = sharers.find(({ id }) => this.#isNamed(id));
+    if (!heir) return;
     const path = row.path as string;
-    rows.update(Object.assign(heir, { fetch: null, path }));
-    for (const other of [...others, row]) rows.update(Object.assign(other, { fetch: heir.id, path: null }));
+    for (const other of [...sharers, row])
+      rows.update(Object.assign(other, other === heir ? { fetch: null, path } : { fetch: heir.id, path: null }));
     rows.setPrevious(heir.id, rows.previous(row.id));
     rows.setPrevious(row.id, undefined);
     claims.add(wantedPath(path).hash, heir.id);
     if (requeue.release(row.id)) requeue.add([heir.id]);
-    return gone.length;
   }
 
-  /** Its claims stay, and count as free. */
+  /** Its claims stay, and another file may take them. */
   forget(row: StoredRow): void {
     const { rows, results, requeue } = this.#tables;
     requeue.release(row.id);

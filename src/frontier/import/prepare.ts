@@ -10,7 +10,7 @@ import type { Settings } from "../../settings/settings.js";
 import { hashOf } from "../tables/claims.js";
 import { type WantedPath, wantedPath } from "../tables/paths.js";
 import type { StoredRow } from "../tables/rows.js";
-import { rowIdentity } from "./identity.js";
+import { optionsOf, rowIdentity, urlOf } from "./identity.js";
 
 export interface NewRow extends StoredRow {
   /** Empty for an invalid row, which has a `problem`. */
@@ -31,7 +31,9 @@ export type Naming = Pick<Settings, "layout" | "images">;
 const inFormat = (path: string, format: string | undefined): WantedPath =>
   wantedPath(format ? withExtension(path, format) : path);
 
-function addPath(row: NewRow, url: URL, options: RowOptions | undefined, { layout, images }: Naming): void {
+type Wish = Pick<NewRow, "id" | "wanted" | "numbered">;
+
+function addPath(row: Wish, url: URL, options: RowOptions | undefined, { layout, images }: Naming): void {
   if (layout === "tar") return;
   const format = images?.imageFormat;
   const name = options?.blanks ? withType(withScriptExtension(options.name as string), format) : options?.name;
@@ -40,8 +42,14 @@ function addPath(row: NewRow, url: URL, options: RowOptions | undefined, { layou
 }
 
 /** The path that a row would like, once it has its number. */
-export function wantedBy({ id, wanted, numbered }: NewRow): WantedPath | undefined {
+export function wantedBy({ id, wanted, numbered }: Wish): WantedPath | undefined {
   return numbered ? inFormat(givenPath(withRow(numbered.name, id)), numbered.format) : wanted;
+}
+
+export function wantedByStored(row: StoredRow, naming: Naming): WantedPath | undefined {
+  const wish: Wish = { id: row.id, wanted: undefined };
+  addPath(wish, new URL(urlOf(row)), optionsOf(row), naming);
+  return wantedBy(wish);
 }
 
 export function prepareRow(given: Row, naming: Naming): NewRow {

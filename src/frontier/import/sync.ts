@@ -4,6 +4,8 @@
  * Nothing is being fetched meanwhile. After a kill the lists are read again, and what was done already needs no change.
  */
 import type { StoredFile } from "../../store/files/existing.js";
+import { BloomFilter } from "../tables/bloom-filter.js";
+import { hashOf } from "../tables/claims.js";
 import type { RowTables } from "../tables/row-tables.js";
 import type { StoredRow } from "../tables/rows.js";
 import { MATCHES, type Match, type MatchKeys } from "../tables/unmatched.js";
@@ -16,9 +18,16 @@ const STEP = 1000;
 
 const keysOf = (row: StoredRow): MatchKeys => ({ key: row.key, name: nameOf(row), url: comparableUrl(row) });
 
+/** What stays of a row when its URL is mistyped. Without a URL, `--name` gives no name, so the other columns stand in for that. */
+function marksOf(row: StoredRow): number[] {
+  return (row.key ? [row.key] : [nameOf(row), row.meta]).filter((text) => text !== null).map(hashOf);
+}
+
 export class Sync {
   readonly #tables: RowTables;
   readonly #comparison: Comparison;
+  /** The marks of the invalid rows in the lists. */
+  #invalid: BloomFilter | undefined;
 
   constructor(tables: RowTables, comparison: Comparison) {
     this.#tables = tables;
@@ -26,6 +35,10 @@ export class Sync {
   }
 
   take(batch: NewRow[]): void {
+    for (const mark of batch.flatMap((row) => (row.problem ? marksOf(row) : []))) {
+      this.#invalid ??= new BloomFilter();
+      this.#invalid.add(mark);
+    }
     this.#tables.unmatched.addListed(this.#comparison.take(batch, false));
   }
 
@@ -59,9 +72,15 @@ export class Sync {
     }
   }
 
-  /** After `drop`: the rows that are unlisted, a step at a time, and those of their files that are not in archives. */
-  *unlisted(): Generator<{ rows: StoredRow[]; files: StoredFile[] }> {
-    for (const rows of this.#notListed()) {
+  /**
+   * After `drop`: the unlisted rows, a step at a time, and those of their files that are not in archives. A row with an id or a
+   * name is left out while the lists seem to have it still, with a mistyped URL.
+   */
+  *deletable(): Generator<{ rows: StoredRow[]; files: StoredFile[] }> {
+    const seemsMistyped = (row: StoredRow): boolean =>
+      !!(row.key ?? nameOf(row)) && marksOf(row).some((mark) => this.#invalid?.mayHave(mark));
+    for (const step of this.#notListed()) {
+      const rows = step.filter((row) => !seemsMistyped(row));
       const files = rows.flatMap(({ id, path }) => {
         const file = this.#comparison.remover.fileOf(id);
         return path !== null && file ? { path, ...file } : [];
@@ -84,19 +103,16 @@ export class Sync {
 
   #storedFor(row: NewRow, match: Match): StoredRow | undefined {
     const { rows, unmatched } = this.#tables;
-    for (;;) {
-      const id = unmatched.findStored(match, keysOf(row));
-      if (id === undefined || this.#comparison.isRepeat(row)) return undefined;
-      unmatched.removeStored(id);
-      // A row that shared a fetch may have been forgotten meanwhile.
-      if (rows.peek(id)) return rows.peek(id);
-    }
+    const id = unmatched.findStored(match, keysOf(row));
+    if (id === undefined || this.#comparison.isRepeat(row)) return undefined;
+    unmatched.removeStored(id);
+    return rows.peek(id);
   }
 
   *#notListed(): Generator<StoredRow[]> {
     const { rows } = this.#tables;
     for (const ids of rows.numbers(this.#comparison.earlier, STEP)) {
-      const wanted = ids.filter((id) => !this.#comparison.isListed(id));
+      const wanted = ids.filter((id) => !this.#comparison.isNamed(id));
       rows.prefetch(wanted);
       yield wanted.map((id) => rows.peek(id) as StoredRow);
       this.#comparison.endBatch();

@@ -6,7 +6,8 @@ const PAGE = 1000;
 
 export const RESULT_NAMES = "seq, id, url, target, status, error, message, path, bytes, meta, details";
 
-export const SELECT_RESULT = `SELECT seq, rows.id, url, target, coalesce(status, 'pending') AS status, error, message,
+export const SELECT_RESULT = `SELECT seq, rows.id, url, target, coalesce(status, 'pending') AS status, error,
+  message || iif(status = 'failed' AND previous ->> 'result' NOT NULL, '. The earlier file stays: ' || rows.path, '') AS message,
   iif(status = 'ok' OR error = 'unlisted', coalesce(rows.path, (SELECT path FROM rows AS first WHERE first.id = rows.fetch),
     (SELECT name FROM archives WHERE number = archive)), NULL) AS path,
   bytes, meta, details, ${sizeColumn("url", "target", "meta", "options", "message", "details")}`;

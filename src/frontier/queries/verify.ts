@@ -56,6 +56,10 @@ export class Verifier {
     this.#unqueued = true;
     this.#results.forget([row]);
     this.#db.run("INSERT OR IGNORE INTO requeue VALUES (?)", row);
-    this.#db.run("UPDATE rows SET previous = ? WHERE id = ?", found && JSON.stringify({ sha256: found }), row);
+    this.#db.run(
+      "UPDATE rows SET previous = ? WHERE id = ?",
+      found && JSON.stringify({ sha256: found, isDamaged: true }),
+      row,
+    );
   }
 }

@@ -151,7 +151,7 @@ export class Results {
     return this.#unlisted.has(row);
   }
 
-  /** An `ok` result keeps all that it says of its file. */
+  /** An `ok` result keeps all that it says of its file. Any other row first gets an empty one, which is changed likewise. */
   unlist(row: number, host: number | null): void {
     if (!this.fileOf(row)) {
       this.forget([row]);

@@ -17,6 +17,10 @@ export class Unfinished {
     writeFact(this.db, "sync", null);
   }
 
+  get hasRefresh(): boolean {
+    return typeof readFact(this.db, "refreshUpTo") === "number";
+  }
+
   /** Gives the last result that is to be refreshed. Each one that is done gets a later sequence number. */
   beginRefresh(lastResult: number): number {
     const upTo = readFact(this.db, "refreshUpTo") ?? lastResult;
