@@ -30,6 +30,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "busy-start:plain": [(scale) => busyStart(false, scale)],
   "busy-start:handler": [(scale) => busyStart(true, scale)],
   "peers:http": [(scale) => peers("http", scale), "nginx"],
+  "peers:long": [(scale) => peers("long", scale), "nginx"],
   "peers:https": [(scale) => peers("https", scale), "nginx"],
   "peers:hosts": [(scale) => peers("hosts", scale), "nginx"],
   "peers:large": [(scale) => peers("large", scale), "nginx"],

@@ -9,7 +9,8 @@ import { MAIN, scaled, scratchFolder, versionOf } from "./programs.js";
 import { timeAndCheck } from "./timed.js";
 
 const WORKS = {
-  http: { scheme: "http", bytes: 32 << 10, urls: 200_000, hosts: 50 },
+  http: { scheme: "http", bytes: 32 << 10, urls: 40_000, hosts: 50 },
+  long: { scheme: "http", bytes: 32 << 10, urls: 200_000, hosts: 50 },
   https: { scheme: "https", bytes: 32 << 10, urls: 40_000, hosts: 50 },
   hosts: { scheme: "https", bytes: 32 << 10, urls: 3000, hosts: 3000 },
   large: { scheme: "https", bytes: 256 << 20, urls: 8, hosts: 8 },
