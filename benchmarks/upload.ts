@@ -6,6 +6,7 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { showBytes, showCount, showTable } from "../src/runtime/units.js";
 import { addressOf, startNginx } from "./nginx.js";
 import { freePort, MAIN, Program, scaled, scratchFolder } from "./programs.js";
@@ -36,8 +37,13 @@ async function startStore(folder: string, speed: number | undefined): Promise<Pr
   const store = new Program(["weed", ...own.split(" "), ...s3, ...ports], folder);
   store.ended.finally(() => link?.close());
   const works = (): Promise<boolean> =>
-    new Promise((resolve) => execFile("rclone", ["touch", ":s3:sets/ready"], (error) => resolve(!error)));
-  await store.until(works, 500);
+    new Promise((resolve) =>
+      execFile("rclone", ["copyto", "--ignore-times", fileURLToPath(import.meta.url), ":s3:sets/ready"], (error) =>
+        resolve(!error),
+      ),
+    );
+  // SeaweedFS takes its first write at once, and the second only when it has warmed up.
+  for (let write = 0; write < 2; write++) await store.until(works, 500);
   return store;
 }
 

@@ -40,7 +40,9 @@ export async function startStore() {
   });
   const Bucket = "sets";
   await until(() => client.createBucket({ Bucket }).catch(() => false));
-  await until(() => client.putObject({ Bucket, Key: "ready", Body: "x".repeat(100_000) }).catch(() => false));
+  // SeaweedFS takes its first write at once, and then warms up for 15 s. Meanwhile one write waits, and two at once fail.
+  for (const Key of ["first", "ready"])
+    await until(() => client.putObject({ Bucket, Key, Body: "x".repeat(100_000) }).catch(() => false));
 
   return {
     put: (Key, Body) => client.putObject({ Bucket, Key, Body }),
