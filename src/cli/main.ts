@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 /** The command line: it parses, calls the library, and turns the outcome into an exit code. */
+import { existsSync, statSync } from "node:fs";
 import { HaltError, UsageError } from "../index.js";
 import { keepHeapsSmall } from "../runtime/memory.js";
 import { VERSION } from "../runtime/version.js";
@@ -12,6 +13,12 @@ import { outliveTerminal, print, say } from "./terminal.js";
 const stopping = new StopSignals();
 outliveTerminal();
 
+/** A URL, or a file of about 200 rows at most. */
+function isShortList(operand: string): boolean {
+  const file = existsSync(operand) ? statSync(operand) : undefined;
+  return file ? file.isFile() && file.size < 16 * 1024 : operand.includes("://");
+}
+
 async function main(): Promise<number> {
   const words = process.argv.slice(2);
   if (words[0] === COMPLETING) return complete(words, COMMANDS).then(() => 0);
@@ -22,7 +29,7 @@ async function main(): Promise<number> {
     const lines = help(named ? name : undefined, Math.min(process.stdout.columns || 100, 120));
     return print(...lines).then(() => 0);
   }
-  if (operands.length === 0 || !operands.every((operand) => operand.includes("://"))) keepHeapsSmall();
+  if (operands.length === 0 || !operands.every(isShortList)) keepHeapsSmall();
   return COMMANDS[name].run(operands, options, stopping.signal);
 }
 

@@ -1,7 +1,7 @@
 /**
  * On a machine with much memory, V8 lets each thread's heap grow to several times what is alive, which here is little.
  * These flags halve the memory of a busy run. They also void Node's cache of its own compiled code, so threads start a
- * little later, and a run of a few URLs goes without. The library leaves its caller's process alone.
+ * little later, and a run of a short list goes without. The library leaves its caller's process alone.
  */
 import { setFlagsFromString } from "node:v8";
 

@@ -75,9 +75,14 @@ export class Pieces {
   /** Whether the piece has come to bytes that a later one has written, or is about to. */
   isTaken(slot: number, position: number): boolean {
     const own = this.#get(slot + SLOT.start);
-    return this.#slots().some(
-      ({ start, end, isLive }) => start > own && start <= position && (isLive || end > position),
-    );
+    // This is asked for every chunk, so it makes no list of the slots.
+    for (let index = 0, count = this.#get(COUNT); index < count; index++) {
+      const start = this.#get(SLOT.first + index * SLOT.size + SLOT.start);
+      if (start <= own || start > position) continue;
+      const { end, isLive } = this.#slots()[index] as Slot;
+      if (isLive || end > position) return true;
+    }
+    return false;
   }
 
   /** In order, and joined where they touch. */
