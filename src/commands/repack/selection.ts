@@ -2,15 +2,16 @@
 import { createHash } from "node:crypto";
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { NumberSet } from "../../runtime/number-set.js";
 
 export class Selection {
   size = 0;
-  readonly #bits: Uint8Array;
+  readonly #rows: NumberSet;
   readonly #folder: string;
 
   /** `folder` is for its own files. */
   constructor(lastRow: number, folder: string) {
-    this.#bits = new Uint8Array(Math.floor(lastRow / 8) + 1);
+    this.#rows = new NumberSet(lastRow);
     this.#folder = folder;
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
@@ -18,16 +19,15 @@ export class Selection {
 
   /** The same for the same rows. */
   get fingerprint(): string {
-    return createHash("sha256").update(this.#bits).digest("hex");
+    return createHash("sha256").update(this.#rows.bits).digest("hex");
   }
 
   has(row: number): boolean {
-    return (((this.#bits[Math.floor(row / 8)] as number) >> (row % 8)) & 1) === 1;
+    return this.#rows.has(row);
   }
 
   add(row: number): void {
-    const index = Math.floor(row / 8);
-    this.#bits[index] = (this.#bits[index] as number) | (1 << (row % 8));
+    this.#rows.set(row, true);
     this.size++;
   }
 

@@ -29,6 +29,9 @@ export class RowFinder {
       stored.key === null && spellings.some((spelling) => hasSameColumns(spelling, stored));
     if (row.wanted) {
       // A path's claim also tells a repeat, so a row that has the path of its own fetch needs no claim of its identity.
+      // Nearly every stored row has the very path that it wants, which was looked up with its batch.
+      const [owner] = this.ownersOf([{ owner: this.#tables.claims.ownerOf(row.wanted.hash) }]);
+      if (owner && isSame(owner)) return [owner];
       const slots = spellings.flatMap((spelling) => this.slotsOf(row.wanted as WantedPath, spelling));
       if (slots[0]?.owner === undefined) return [];
       const found = this.ownersOf(slots).find(isSame);
