@@ -25,19 +25,20 @@ const pool = bucketPool(settings.threads);
 async function run(): Promise<void> {
   const { upload, output } = settings;
   const isOwnBucket = !!upload && recall(output)?.upload === upload;
-  let obeysConditions = false;
+  let obeys = { ifNoneMatch: false, ifMatch: false };
   // A list or a bucket that cannot be used is named before the folder is touched.
   const check = async (): Promise<void> => {
     await reader.check(start.sources, readingOptions(settings));
-    if (upload) obeysConditions = await pool.run("probe", upload, isOwnBucket ? "own" : "new");
+    if (upload)
+      obeys = await pool.run("probe", upload, { atStart: isOwnBucket ? "own" : "new", deletes: settings.delete });
   };
   if (!(await gate.interruptibly(check))) return;
-  if (isOwnBucket && !(await freeFullDisk(output, { pool, obeysConditions }, gate))) return;
+  if (isOwnBucket && !(await freeFullDisk(output, { pool, obeys }, gate))) return;
   const folder = openToChange(output);
   try {
     const refusal = checkDisk(output);
     if (refusal) post({ kind: "warning", text: refusal });
-    const frontier = new Frontier(folder.db, start, reader, { pool, obeysConditions }, post);
+    const frontier = new Frontier(folder.db, start, reader, { pool, obeys }, post);
     await new Promise<void>((resolve) => {
       port.on("message", (message: ToFrontier) => (message.kind === "stop" ? resolve() : frontier.hear(message)));
     });

@@ -4,6 +4,7 @@ import { inParallel } from "../runtime/parallel.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary } from "../store/recovery.js";
 import type { BucketPool } from "../store/upload/bucket-pool.js";
+import type { Conditions } from "../store/upload/put.js";
 import { Uploader, type UploaderHooks } from "../store/upload/uploader.js";
 import type { Database } from "./db/database.js";
 import { isNearlyFull } from "./db/disk.js";
@@ -17,13 +18,13 @@ const TO_FREE = { items: 4096, atOnce: 4 };
 /** The way to buckets, and what the probe has found of the one to upload to. */
 export interface Buckets {
   pool: BucketPool;
-  obeysConditions: boolean;
+  obeys: Conditions;
 }
 
 export function makeUploader(
   db: Database,
   { upload: url, output, layout }: Settings,
-  { pool, obeysConditions }: Buckets,
+  { pool, obeys }: Buckets,
   hooks: UploaderHooks,
 ): Uploader | undefined {
   if (!url) return undefined;
@@ -32,18 +33,14 @@ export function makeUploader(
   writeFact(db, "id", owner);
   if (!known) writeFact(db, "nothingUploaded", true);
   const holds = layout === "tar" ? "archives" : "files";
-  return new Uploader(pool, { output, url, owner, obeysConditions }, uploadQueue(db, layout), hooks, holds);
+  return new Uploader(pool, { output, url, owner, obeys }, uploadQueue(db, layout), hooks, holds);
 }
 
 /**
  * A run cannot begin without writing its state. So on a full disk, what waits is moved first, with nothing recorded: the
  * uploader then finds it in the bucket, as after a kill. Returns false after a stop.
  */
-export async function freeFullDisk(
-  output: string,
-  { pool, obeysConditions }: Buckets,
-  gate: StopGate,
-): Promise<boolean> {
+export async function freeFullDisk(output: string, { pool, obeys }: Buckets, gate: StopGate): Promise<boolean> {
   const lock = takeLock(output);
   try {
     if (!isNearlyFull(output)) return true;
@@ -53,9 +50,9 @@ export async function freeFullDisk(
     const items = uploadQueue(db, layout).take(TO_FREE.items);
     db.close();
     if (!url || !owner) return true;
-    const to = { output, url, owner, obeysConditions };
+    const to = { output, url, owner, obeys };
     return await gate.interruptibly(() =>
-      inParallel(items.values(), TO_FREE.atOnce, ({ paths, bytes }) => pool.run("move", to, paths, bytes)),
+      inParallel(items.values(), TO_FREE.atOnce, ({ files }) => pool.run("move", to, files)),
     );
   } finally {
     lock.close();

@@ -19,3 +19,7 @@ export interface ImageSettings {
 
 /** From 0 to 1, in the pixels as they are stored, before any EXIF rotation. */
 export type Box = [left: number, top: number, right: number, bottom: number];
+
+/** The type of the file that is stored for a download of the type `sent`. */
+export const storedType = (sent: string | undefined, images: ImageSettings | undefined): string | undefined =>
+  images ? IMAGE_FORMATS[images.imageFormat] : sent;

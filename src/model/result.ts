@@ -94,6 +94,7 @@ export type Details = [
 /** Places in `Details`. */
 export const DETAIL = {
   httpStatus: 0,
+  contentType: 1,
   etag: 4,
   lastModified: 5,
   fetchedAt: 6,

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Each may import only those before it. */
-const ORDER = `model runtime naming settings lists robots channel admission store producer pool frontier cluster workers
+const ORDER = `model runtime naming settings lists robots channel admission producer store pool frontier cluster workers
   run commands index cli`.split(/\s+/);
 
 function partOf(path) {

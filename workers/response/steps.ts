@@ -1,5 +1,5 @@
 /** What a whole body passes on its way to the store, in order. A step either ends the request, or lets the file go on. */
-import { IMAGE_FORMATS } from "../../src/model/images.js";
+import { storedType } from "../../src/model/images.js";
 import { again, type Failed, failure, type Outcome } from "../../src/model/outcome.js";
 import { withExtension } from "../../src/naming/names.js";
 import { lacksExtension, withRow, withType } from "../../src/naming/template.js";
@@ -128,8 +128,7 @@ async function resize(file: ReceivedFile, { resizer, temp }: FileTools): Promise
 
 async function handle(file: ReceivedFile, { handler, settings }: FileTools): Promise<Failed | undefined> {
   const { reply } = file.head;
-  const format = settings.images?.imageFormat;
-  const seen = format ? { ...reply, contentType: IMAGE_FORMATS[format] } : reply;
+  const seen = { ...reply, contentType: storedType(reply.contentType, settings.images) };
   const handled = await (handler as Handler).run(file.owner.request, file.body, seen, file.meta);
   if ("error" in handled) return handled;
   file.meta = handled.meta;

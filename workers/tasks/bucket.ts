@@ -1,17 +1,23 @@
 /** What a run asks of a bucket. A thread runs several of these at once. */
 import type { BucketTasks } from "../../src/store/upload/bucket-pool.js";
 import { describeObject, objectsAt, saveObject } from "../../src/store/upload/get.js";
-import { abortUploads, probeBucket, Upload } from "../../src/store/upload/put.js";
-import { placeOf, sharedS3 } from "../../src/store/upload/s3.js";
+import { probeBucket } from "../../src/store/upload/probe.js";
+import { Upload } from "../../src/store/upload/put.js";
+import { placeOf, S3, sharedS3 } from "../../src/store/upload/s3.js";
+import { abortNotedUploads } from "../../src/store/upload/unfinished.js";
+
+let loading: Promise<S3> | undefined;
+
+/** Lists may be in a public bucket, and in another region than the uploads. */
+const listsS3 = (): Promise<S3> => (loading ??= S3.load(undefined, true));
 
 export const { probe, abortUnfinished, move, list, describe, save }: BucketTasks = {
-  probe: async (url, atStart) => probeBucket(await sharedS3(), url, atStart),
-  abortUnfinished: async (output) => abortUploads(await sharedS3(), output),
-  async move(to, paths, bytes) {
-    const s3 = await sharedS3();
-    for (const [index, path] of paths.entries()) await new Upload(s3, to, path).move(index === 0 ? bytes : undefined);
+  probe: async (url, options) => probeBucket(await sharedS3(), url, options),
+  abortUnfinished: async (output) => abortNotedUploads(await sharedS3(), output),
+  async move(to, files) {
+    for (const file of files) await new Upload(await sharedS3(), to, file).move();
   },
-  list: async (url) => objectsAt(await sharedS3(), url),
-  describe: async (url) => describeObject(await sharedS3(), placeOf(url)),
-  save: async (url, path) => saveObject(await sharedS3(), placeOf(url), path),
+  list: async (url) => objectsAt(await listsS3(), url),
+  describe: async (url) => describeObject(await listsS3(), placeOf(url)),
+  save: async (url, path) => saveObject(await listsS3(), placeOf(url), path),
 };

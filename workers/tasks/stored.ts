@@ -1,6 +1,6 @@
 /** Reads what a folder has stored, for `verify` and `repack`: from the disk, or else from its bucket. */
 import { lstatSync, statSync } from "node:fs";
-import { relative } from "node:path";
+import { relative, sep } from "node:path";
 import { codeOf } from "../../src/model/errors.js";
 import { chunksOf } from "../../src/store/hashing.js";
 
@@ -93,7 +93,7 @@ async function fromBucket<Value>(
   const { readObject } = await import("../../src/store/upload/get.js");
   const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
   const range = position === null ? undefined : { start: position, length: bytes };
-  return readObject(await sharedS3(signal), placeOf(upload, relative(output, path)), range, use);
+  return readObject(await sharedS3(signal), placeOf(upload, relative(output, path).replaceAll(sep, "/")), range, use);
 }
 
 /** Of an object that is longer than expected, enough to tell that. */

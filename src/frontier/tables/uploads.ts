@@ -1,7 +1,9 @@
 /** What has yet to be uploaded. An archive has a mark of its own. Files go in the order of their results, behind one mark. */
 
+import { type ImageSettings, storedType } from "../../model/images.js";
+import { DETAIL } from "../../model/result.js";
 import type { Layout } from "../../options.js";
-import { END_BYTES, finalPaths } from "../../store/tar/archive.js";
+import { END_BYTES, objectsOf } from "../../store/tar/archive.js";
 import type { Item, UploadQueue, UploadsLeft } from "../../store/upload/uploader.js";
 import type { Database } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
@@ -33,7 +35,10 @@ class FileUploads implements UploadQueue {
   /** Taken and not done, in order. */
   readonly #open = new Set<number>();
 
+  readonly #images: ImageSettings | undefined;
+
   constructor(readonly db: Database) {
+    this.#images = readFact(db, "remembered")?.images;
     this.#counted = this.#taken = readFact(db, "uploadedUpTo") ?? 0;
   }
 
@@ -49,11 +54,20 @@ class FileUploads implements UploadQueue {
   }
 
   take(count: number): Item[] {
-    const from = `SELECT seq, path, bytes ${FILES} ORDER BY seq LIMIT ?`;
-    const found = this.db.select<[number, string, number]>("seq, path, bytes", from, this.#taken, count);
+    const from = `SELECT seq, path, bytes, details ->> ${DETAIL.contentType} AS type ${FILES} ORDER BY seq LIMIT ?`;
+    const found = this.db.select<[number, string, number, string | null]>(
+      "seq, path, bytes, type",
+      from,
+      this.#taken,
+      count,
+    );
     for (const [key] of found) this.#open.add(key);
     this.#taken = found.at(-1)?.[0] ?? this.#taken;
-    return found.map(([key, path, bytes]) => ({ key, paths: [path], bytes }));
+    return found.map(([key, path, bytes, type]) => ({
+      key,
+      files: [{ path, bytes, contentType: storedType(type ?? undefined, this.#images) }],
+      bytes,
+    }));
   }
 
   done({ key, bytes }: Item): void {
@@ -80,16 +94,14 @@ class ArchiveUploads implements UploadQueue {
     return leftOf(this.db.all(`SELECT count(*), total(length + ${END_BYTES}) ${ARCHIVES}`));
   }
 
-  /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
   take(count: number): Item[] {
     const sql = `SELECT number, name, CAST(length AS REAL) + ${END_BYTES} ${ARCHIVES} ORDER BY number LIMIT ?`;
     const found = this.db
       .all<[number, string, number]>(sql, count + this.#open.size)
       .filter(([number]) => !this.#open.has(number));
     return found.slice(0, count).map(([key, name, bytes]) => {
-      const { tar, parquet, stats } = finalPaths(".", name);
       this.#open.add(key);
-      return { key, paths: [tar, parquet, stats], bytes };
+      return { key, files: objectsOf(name, bytes), bytes };
     });
   }
 

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { STATE } from "../../model/places.js";
 import type { Result } from "../../model/result.js";
+import type { Outgoing } from "../upload/put.js";
 
 /** A tar file is made of blocks, and two empty ones end it. */
 export const BLOCK = 512;
@@ -64,3 +65,13 @@ export function finalPaths(output: string, name: string): { tar: string; parquet
 }
 
 export const unfinishedPath = (output: string, { file }: Pick<Archive, "file">): string => join(output, STATE, file);
+
+/** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
+export function objectsOf(name: string, bytes: number): [Outgoing, ...Outgoing[]] {
+  const { parquet, stats } = finalPaths(".", name);
+  return [
+    { path: name, bytes, contentType: "application/x-tar" },
+    { path: parquet, contentType: "application/vnd.apache.parquet" },
+    { path: stats, contentType: "application/json" },
+  ];
+}

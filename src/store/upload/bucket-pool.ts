@@ -1,18 +1,18 @@
 /** Threads that talk to buckets, so that signing and hashing hold nothing else up. They start when they are first needed. */
 import { TaskPool } from "../../runtime/task-pool.js";
-import type { Destination } from "./put.js";
-import type { AtStart } from "./s3.js";
+import type { ProbeOptions } from "./probe.js";
+import type { Conditions, Destination, Outgoing } from "./put.js";
 
 const MOST_THREADS = 4;
 
 export const TASKS_AT_ONCE = 32;
 
 export interface BucketTasks {
-  /** Whether the bucket obeys conditions. It throws if it cannot be written. */
-  probe(url: string, atStart: AtStart): Promise<boolean>;
+  /** It throws if the bucket cannot be used. */
+  probe(url: string, options: ProbeOptions): Promise<Conditions>;
   abortUnfinished(output: string): Promise<void>;
-  /** One after the other. `bytes` is the length of the first. */
-  move(to: Destination, paths: string[], bytes: number): Promise<void>;
+  /** One after the other. */
+  move(to: Destination, files: Outgoing[]): Promise<void>;
   list(url: string): Promise<string[]>;
   describe(url: string): Promise<{ size: number; etag: string } | undefined>;
   /** Gives the object's SHA-256. */

@@ -1,30 +1,27 @@
 /** Puts one file into the bucket. The store checks each request's MD5, and replaces no object but this folder's own. */
 
-import { createHash, randomUUID } from "node:crypto";
-import {
-  appendFileSync,
-  closeSync,
-  existsSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { createHash } from "node:crypto";
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type * as Sdk from "@aws-sdk/client-s3";
 import { HaltError } from "../../model/errors.js";
-import { UPLOADS } from "../../model/places.js";
+import { now } from "../../runtime/clock.js";
 import { quoted } from "../../runtime/units.js";
-import { type AtStart, type Place, placeOf, type S3, statusOf, urlOf } from "./s3.js";
+import { type Place, placeOf, type S3, urlOf } from "./s3.js";
+import { abortUpload, noteUpload, PART_SIZE } from "./unfinished.js";
 
 /** A store takes 10,000 parts at most, and some want all but the last of one size. */
-const PARTS = { size: 16 << 20, most: 10_000, atOnce: 3 };
+const PARTS = { most: 10_000, atOnce: 3 };
 
-/** Every run has the same, so that the next one deletes what a kill has left. */
-const PROBE = ".politeget-probe-7c1e4b52";
+/** So often, an object may change between our look at it and our write. */
+const MOST_RACES = 5;
+
+/** Which conditions of a write the store obeys. Some ignore them. */
+export interface Conditions {
+  ifNoneMatch: boolean;
+  ifMatch: boolean;
+}
 
 export interface Destination {
   output: string;
@@ -32,54 +29,25 @@ export interface Destination {
   url: string;
   /** The folder's id, which each of its objects has as metadata. */
   owner: string;
-  /** Some stores ignore `If-None-Match`. */
-  obeysConditions: boolean;
+  obeys: Conditions;
+  /** On a joiner, in shared memory: until when it may publish. After that, its rows may be another machine's. */
+  lease?: Float64Array;
 }
 
-const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
+/** A file that is to become an object. Paths are relative to DIR. */
+export interface Outgoing {
+  path: string;
+  /** Where it is, if not at `path`. */
+  file?: string;
+  contentType: string | undefined;
+  /** Its recorded length, if it has one. */
+  bytes?: number;
+}
+
+export const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
   Body,
   ContentMD5: createHash("md5").update(Body).digest("base64"),
 });
-
-/** Finds out whether the bucket can be written, and whether it obeys conditions. */
-export async function probeBucket(s3: S3, url: string, atStart: AtStart): Promise<boolean> {
-  const place = placeOf(url, PROBE);
-  const object = { ...place, ...withMd5(Buffer.from("probe")) };
-  const what = `write to --upload ${url}`;
-  await s3.call(what, (client) => client.putObject(object), { atStart });
-  let obeys = false;
-  const refused = (error: unknown): void => {
-    // Another run's probe can come between. The bucket then counts as one that does not obey, which is the safe side.
-    if (![400, 409, 412, 501].includes(statusOf(error) ?? 0)) throw error;
-    obeys = statusOf(error) === 412;
-  };
-  await s3.call(what, (client) => client.putObject({ ...object, IfNoneMatch: "*" }).catch(refused), { atStart });
-  await s3.call(what, (client) => client.deleteObject(place), { atStart, expected: [403, 404] });
-  return obeys;
-}
-
-/** Aborts the uploads in parts that a stop has left. */
-export async function abortUploads(s3: S3, output: string): Promise<void> {
-  const folder = join(output, UPLOADS);
-  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    const [url, id] = readFileSync(join(folder, name), "utf8").split("\n");
-    if (url) await abort(s3, placeOf(url), id);
-    rmSync(join(folder, name));
-  }
-}
-
-/** Without an id, as when the answer that had it was lost, it is every upload of that key. */
-async function abort(s3: S3, place: Place, id: string | undefined): Promise<void> {
-  const what = `abort the unfinished upload of ${urlOf(place)}`;
-  const all = { Bucket: place.Bucket, Prefix: place.Key };
-  const uploads = id
-    ? [{ Key: place.Key, UploadId: id }]
-    : (await s3.call(what, (client) => client.listMultipartUploads(all)))?.Uploads;
-  for (const { Key, UploadId } of uploads ?? []) {
-    if (Key === place.Key)
-      await s3.call(what, (client) => client.abortMultipartUpload({ ...place, UploadId }), { expected: [404] });
-  }
-}
 
 /** Gives false for an object that stays, since someone else has written it. */
 export async function removeObject(s3: S3, place: Place, owner: string, bytes: number | undefined): Promise<boolean> {
@@ -94,29 +62,38 @@ export async function removeObject(s3: S3, place: Place, owner: string, bytes: n
 /** Fills the buffer from the file, as far as that goes, and gives the filled part. */
 type Read = (buffer: Buffer, start: number) => Buffer;
 
+/** A joiner whose lease has run out looks this often whether it was renewed. */
+const LEASE_CHECK = 100;
+
+type Condition = { IfNoneMatch?: string; IfMatch?: string | undefined };
+
 export class Upload {
   readonly #place: Place;
   readonly #what: string;
+  readonly #description: { Metadata: Record<string, string>; ContentType: string };
 
   constructor(
     readonly s3: S3,
     readonly to: Destination,
-    /** Relative to DIR. */
-    readonly path: string,
+    readonly outgoing: Outgoing,
   ) {
+    const { path, contentType = "" } = outgoing;
     this.#place = placeOf(to.url, path);
     this.#what = `upload ${urlOf(this.#place)}`;
+    // The type is a server's text. A signature would not survive other characters than these.
+    const ContentType = /^[\w.+-]+\/[ -~]{1,200}$/.test(contentType) ? contentType : "application/octet-stream";
+    this.#description = { Metadata: { politeget: to.owner }, ContentType };
   }
 
-  /** The file leaves DIR once it is in the bucket. One that has left already must be there. `bytes` is its recorded length. */
-  async move(bytes?: number): Promise<void> {
-    const { output } = this.to;
-    const file = join(output, this.path);
+  /** The file leaves DIR once it is in the bucket. One that has left already must be there. */
+  async move(): Promise<void> {
+    const [{ output }, { path, file: source = path, bytes }] = [this.to, this.outgoing];
+    const file = join(output, source);
     const check = (size: number | undefined): void => {
       if (size !== undefined && size === (bytes ?? size)) return;
       throw new HaltError(`${file} is missing or has changed: run politeget verify ${quoted(output)} first`);
     };
-    if (!existsSync(file)) return check(await this.#sizeThere());
+    if (!existsSync(file)) return check((await this.#objectThere())?.size);
     const descriptor = openSync(file, "r");
     try {
       const { size } = fstatSync(descriptor);
@@ -129,48 +106,71 @@ export class Upload {
         }
         return bytes;
       };
-      await (size <= PARTS.size ? this.#putWhole(read(Buffer.allocUnsafe(size), 0)) : this.#putInParts(size, read));
+      await (size <= PART_SIZE ? this.#putWhole(read(Buffer.allocUnsafe(size), 0)) : this.#putInParts(size, read));
     } finally {
       closeSync(descriptor);
     }
     rmSync(file);
   }
 
-  /** The length of this folder's object, if that is there. Anyone else's halts the run. */
-  async #sizeThere(): Promise<number | undefined> {
+  /** This folder's object, if that is there. Anyone else's halts the run. */
+  async #objectThere(): Promise<{ size: number; etag: string | undefined } | undefined> {
     const head = await this.s3.call(this.#what, (client) => client.headObject(this.#place), { expected: [404] });
-    if (!head || head.Metadata?.politeget === this.to.owner) return head && (head.ContentLength ?? 0);
+    if (!head || head.Metadata?.politeget === this.to.owner)
+      return head && { size: head.ContentLength ?? 0, etag: head.ETag };
     throw new HaltError(
       `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away and run the same command again, or, if nothing has been uploaded yet, give another --upload`,
     );
   }
 
+  /** A joiner can freeze in the middle of its write. With this condition, that write cannot replace a later one. */
+  async #condition(): Promise<Condition> {
+    const { obeys, lease } = this.to;
+    const there = await this.#objectThere();
+    if (!there) return obeys.ifNoneMatch ? { IfNoneMatch: "*" } : {};
+    return lease && obeys.ifMatch ? { IfMatch: there.etag } : {};
+  }
+
+  /** Makes the request that publishes the object. Gives nothing if the store answers with one of `refusals`. */
+  #publish(request: (client: Sdk.S3) => Promise<object>, refusals: number[]): Promise<object | undefined> {
+    const whenLeased = async (client: Sdk.S3): Promise<object> => {
+      await this.#hasLease();
+      return request(client);
+    };
+    return this.s3.call(this.#what, whenLeased, { expected: refusals });
+  }
+
+  /** The thread is ended once the lease is lost for good. */
+  async #hasLease(): Promise<void> {
+    while (now() >= (this.to.lease?.[0] ?? Infinity)) await sleep(LEASE_CHECK);
+  }
+
   async #putWhole(bytes: Buffer): Promise<void> {
-    const object = { ...this.#place, ...withMd5(bytes), Metadata: { politeget: this.to.owner } };
-    const conditional = { ...object, IfNoneMatch: "*" };
-    const isNew =
-      this.to.obeysConditions &&
-      (await this.s3.call(this.#what, (client) => client.putObject(conditional), { expected: [412] }));
-    if (isNew) return;
-    await this.#sizeThere();
-    await this.s3.call(this.#what, (client) => client.putObject(object));
+    const object = { ...this.#place, ...withMd5(bytes), ...this.#description };
+    for (let races = 0; races < MOST_RACES; races++) {
+      // Most objects are new, so the first try does without a look.
+      const condition: Condition =
+        races === 0 && this.to.obeys.ifNoneMatch ? { IfNoneMatch: "*" } : await this.#condition();
+      const refusals = condition.IfMatch ? [404, 412] : [412];
+      if (await this.#publish((client) => client.putObject({ ...object, ...condition }), refusals)) return;
+    }
+    throw new HaltError(`cannot ${this.#what}: something else keeps writing there`);
   }
 
   async #putInParts(size: number, read: Read): Promise<void> {
     const [{ s3 }, place, what] = [this, this.#place, this.#what];
-    const note = join(this.to.output, UPLOADS, randomUUID());
-    const partSize = Math.max(PARTS.size, Math.ceil(size / PARTS.most));
-    mkdirSync(join(this.to.output, UPLOADS), { recursive: true });
-    let attempt: { UploadId: string | undefined } | undefined;
+    const partSize = Math.max(PART_SIZE, Math.ceil(size / PARTS.most));
+    let attempt: { UploadId: string | undefined; note: string } | undefined;
     // A store may lose an upload, or another writer may come between. Then it begins again, after a look at what is there.
     await s3.call(what, async (client) => {
-      if (attempt) await abort(s3, place, attempt.UploadId);
-      await this.#sizeThere();
-      attempt = { UploadId: undefined };
-      writeFileSync(note, urlOf(place));
-      const { UploadId } = await client.createMultipartUpload({ ...place, Metadata: { politeget: this.to.owner } });
-      attempt = { UploadId };
-      appendFileSync(note, `\n${UploadId}`);
+      if (attempt) await abortUpload(s3, place, attempt.UploadId);
+      await this.#objectThere();
+      await this.#hasLease();
+      attempt = { UploadId: undefined, note: attempt?.note ?? noteUpload(this.to.output, place) };
+      writeFileSync(attempt.note, urlOf(place));
+      const { UploadId } = await client.createMultipartUpload({ ...place, ...this.#description });
+      attempt.UploadId = UploadId;
+      appendFileSync(attempt.note, `\n${UploadId}`);
       const Parts = Array.from({ length: Math.ceil(size / partSize) }, (_, index) => ({
         PartNumber: index + 1,
         ETag: "",
@@ -185,13 +185,10 @@ export class Upload {
         }
       };
       await Promise.all(Array.from({ length: PARTS.atOnce }, sendParts));
-      const condition = (await this.#sizeThere()) === undefined && this.to.obeysConditions ? { IfNoneMatch: "*" } : {};
-      const parts = { ...place, UploadId, MultipartUpload: { Parts }, ...condition };
-      const done = await s3.call(what, (each) => each.completeMultipartUpload(parts), {
-        expected: [400, 404, 409, 412],
-      });
-      if (!done) throw Object.assign(new Error(), { code: "it has lost the parts" });
+      const parts = { ...place, UploadId, MultipartUpload: { Parts }, ...(await this.#condition()) };
+      if (!(await this.#publish((each) => each.completeMultipartUpload(parts), [400, 404, 409, 412])))
+        throw Object.assign(new Error(), { code: "it has lost the parts" });
+      rmSync(attempt.note);
     });
-    rmSync(note);
   }
 }

@@ -8,7 +8,7 @@ import { Condition } from "../../runtime/condition.js";
 import { removeIfEmpty } from "../files/existing.js";
 import type { PlacerHooks } from "../store.js";
 import { type BucketPool, TASKS_AT_ONCE } from "./bucket-pool.js";
-import type { Destination } from "./put.js";
+import type { Destination, Outgoing } from "./put.js";
 
 /**
  * Beyond these bytes or items, nothing more is fetched. Archives get fewer bytes, since they count only once they are sealed.
@@ -25,7 +25,7 @@ const MOST_FOLDERS = 100_000;
 /** A file, or an archive with its Parquet and stats files. */
 export interface Item {
   key: number;
-  paths: string[];
+  files: [Outgoing, ...Outgoing[]];
   bytes: number;
 }
 
@@ -136,8 +136,8 @@ export class Uploader {
       this.#moving.size < TASKS_AT_ONCE &&
       (this.#moving.size < 2 || bytes < MOST_BYTES_AT_ONCE)
     ) {
-      const path = this.#taken[0].paths[0];
-      if ([...this.#moving].some(({ paths }) => paths[0] === path)) return;
+      const { path } = this.#taken[0].files[0];
+      if ([...this.#moving].some(({ files }) => files[0].path === path)) return;
       const item = this.#taken.shift() as Item;
       bytes += item.bytes;
       this.#moving.add(item);
@@ -147,11 +147,11 @@ export class Uploader {
 
   async #move(item: Item): Promise<void> {
     await this.#cleared;
-    await this.#pool.run("move", this.#to, item.paths, item.bytes);
+    await this.#pool.run("move", this.#to, item.files);
     if (this.#closed) return;
     this.#moving.delete(item);
     this.#queue.done(item);
-    if (this.#folders.size < MOST_FOLDERS) this.#folders.add(dirname(item.paths[0] as string));
+    if (this.#folders.size < MOST_FOLDERS) this.#folders.add(dirname(item.files[0].path));
     this.left = { items: this.left.items - 1, bytes: this.left.bytes - item.bytes };
     this.#start();
     this.#wake();
