@@ -267,6 +267,11 @@ export const GROUPS = {
       once: true,
       help: "A header to send; Authorization and Cookie go to the first host only",
     },
+    tokenCommand: {
+      kind: text("COMMAND"),
+      once: true,
+      help: "Shell command that prints a bearer token for the first host; it runs again when the token is refused",
+    },
     userAgent: {
       kind: kinds.headerValue,
       default: `politeget/${VERSION}`,

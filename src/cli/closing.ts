@@ -29,15 +29,20 @@ export interface NextCommand {
 interface Needs {
   handler?: string | undefined;
   headers: string[];
+  hasToken: boolean;
   redis?: string | undefined;
   run?: string | undefined;
 }
 
-export function nextCommand(output: string, { handler, headers, redis, run }: Needs): NextCommand {
+export function nextCommand(output: string, { handler, headers, hasToken, redis, run }: Needs): NextCommand {
   const isSecret = !!redis && (masked(redis) !== redis || redis.includes("?"));
   const given = Object.entries({ handler, redis: isSecret ? undefined : redis, run });
   const flags = given.flatMap(([name, value]) => (value ? [`--${name} ${quoted(value)}`] : []));
-  const lacking = [...(headers.length > 0 ? [showHeaders(headers)] : []), ...(isSecret ? ["--redis"] : [])];
+  const lacking = [
+    headers.length > 0 && showHeaders(headers),
+    hasToken && "--token-command",
+    isSecret && "--redis",
+  ].filter(Boolean);
   return {
     command: ["politeget -o", showFolder(output), ...flags].join(" "),
     notes: lacking.length > 0 ? [`  Add your ${lacking.join(" and your ")} to it: secrets are never printed`] : [],

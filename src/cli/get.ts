@@ -27,8 +27,9 @@ export const get: Command = {
     // The config file may set these too.
     const { quiet, verbose, json, output } = readOptions(options);
     // The folder remembers the config file, so only flags must be given again.
-    const { header, handler, redis } = readOptions({ ...options, config: undefined });
-    const again = nextCommand(output, { handler, headers: header.map(([name]) => name), redis, run: options.run });
+    const { header, handler, tokenCommand, redis } = readOptions({ ...options, config: undefined });
+    const headers = header.map(([name]) => name);
+    const again = nextCommand(output, { handler, headers, hasToken: !!tokenCommand, redis, run: options.run });
     const run = download({ ...options, lists, signal });
     const screen = new Screen(quiet, {
       lines: (width) => progressLines(run.progress(), width),

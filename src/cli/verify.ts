@@ -17,9 +17,9 @@ const MOST_NAMED = 20;
 async function commandFor(output: string): Promise<NextCommand> {
   const last = (await import("../frontier/db/folder.js")).recall(output);
   const config = last?.options.config;
-  const inFile = config && existsSync(config) ? readOptions({ config }).header.map(([name]) => name) : [];
-  const headers = last?.headers.filter((name) => !inFile.includes(name)) ?? [];
-  return nextCommand(output, { handler: last?.handler, headers });
+  const inFile = config && existsSync(config) ? readOptions({ config }) : undefined;
+  const headers = last?.headers.filter((name) => !inFile?.header.some(([given]) => given === name)) ?? [];
+  return nextCommand(output, { handler: last?.handler, headers, hasToken: !!last?.hasToken && !inFile?.tokenCommand });
 }
 
 export const verify: Command = {

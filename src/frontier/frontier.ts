@@ -10,7 +10,7 @@ import { haltForDisk, toPlain } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
 import { Alarm, now } from "../runtime/clock.js";
-import { isCredential } from "../settings/hosts.js";
+import { hasCredentials } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
@@ -231,7 +231,7 @@ export class Frontier {
     const { queue, hosts } = this.#tables;
     const [at, onDisk] = [now(), this.#importer.existing.left];
     const complete = read && !open;
-    const lacksFirstHost = !this.#firstHost && !complete && this.#settings.header.some(([name]) => isCredential(name));
+    const lacksFirstHost = !this.#firstHost && !complete && hasCredentials(this.#settings);
     const isHeadStart = !read && at < this.#supplyFrom;
     this.#admission.setReading(this.#importer.isReadingFiles);
     if (at >= this.#commitAt) this.#commit();

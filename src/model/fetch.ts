@@ -62,6 +62,9 @@ export interface Fetch {
   elapsed?: number;
   /** The requests that were made again at no cost. */
   repeats?: Repeats;
+  /** When the token of its last request was obtained, and when a server first refused it a token, on the main thread's clock. */
+  tokenFrom?: number | undefined;
+  refusedAt?: number | undefined;
   /** Where the certificate is that the server of its next URL leaves out. */
   issuerUrl?: string | undefined;
   /** Its home counts it among the rows that wait elsewhere. */

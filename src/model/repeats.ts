@@ -19,6 +19,8 @@ const MOST_REPEATS = {
   issuer: 16,
   /** A redirect's target was refused after a wait. It may lose the next free worker to each of the others that wait. */
   expired: 32,
+  /** Its token was refused, and may have expired. */
+  token: 8,
   /** The part of the file that is on disk is of no use. */
   afresh: 4,
   /** Pieces of the file are missing, and it has not grown. */

@@ -1,6 +1,6 @@
 /**
  * Takes fetches from the frontier, finds each host's address, and gives their requests to that address's channel. An
- * outcome ends its fetch with a result, or sends it back to wait in the frontier as a hop or a retry.
+ * outcome has the request made again, or goes to the `Settler`.
  *
  * A host is in one channel at a time. It moves only once that channel has ended all its requests.
  */
@@ -10,16 +10,15 @@ import type { News, Refill, Supply } from "../admission/messages.js";
 import type { ChannelCommand, Report } from "../channel/link.js";
 import type { Problem } from "../model/errors.js";
 import { type Fetch, nextUrlOf, type OwnFetch } from "../model/fetch.js";
-import { type FinalOutcome, failure, hasFile, type Outcome, type Redirect } from "../model/outcome.js";
+import { type FinalOutcome, failure, type Outcome, type Redirect, type TimedOutcome } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
 import { mayRepeat } from "../model/repeats.js";
-import { type Request, workerName } from "../model/request.js";
-import { newResult } from "../model/result.js";
-import { hostOf } from "../model/urls.js";
+import type { Request } from "../model/request.js";
 import { now } from "../runtime/clock.js";
 import { ruleFor } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { asAddress, refusal } from "./addresses.js";
+import { Tokens } from "./auth/tokens.js";
 import { Dns } from "./dns/dns.js";
 import { PinnedAddress } from "./dns/pinned-address.js";
 import { type Route, RoutedHost } from "./host.js";
@@ -28,9 +27,9 @@ import { NetworkCheck } from "./network-check.js";
 import { NewsOutbox } from "./outbox.js";
 import { Proxies } from "./proxies.js";
 import { RequestBuilder } from "./requests.js";
-import { detailsWithoutFile } from "./results.js";
-import { decide, missingIssuer, repeat } from "./retry-policy.js";
+import { missingIssuer, repeat } from "./retry-policy.js";
 import { Router } from "./router.js";
+import { Settler } from "./settler.js";
 
 export interface ProducerListener {
   toChannel(channel: number, command: ChannelCommand): void;
@@ -43,11 +42,11 @@ export interface ProducerListener {
   halt(error: Error): void;
 }
 
-/** While all goes well for a host, the frontier hears its state this often. */
-const STATE_EVERY = 500;
-
 /** A fetch whose server's issuer is being fetched looks again this often. */
 const ISSUER_WAIT = 500;
+
+/** A refused fetch waits at least this long for other fetches to show whether the token is still good. */
+const TOKEN_WAIT = 1000;
 
 const SKIPPED = failure("excluded", "its host is set to be skipped");
 
@@ -60,19 +59,29 @@ export class Producer {
   readonly #router: Router;
   readonly #dns: Dns;
   readonly #outbox: NewsOutbox;
+  readonly #settler: Settler;
+  readonly #tokens: Tokens;
   readonly issuers = new Issuers((fetch) => this.#listener.fetch(fetch));
   readonly #hosts = new Map<number, RoutedHost>();
   /** The host of each request that is in a channel. */
   readonly #inChannels = new Map<number, RoutedHost>();
+  #hasWarnedOfExpiry = false;
   #closed = false;
 
   constructor(settings: Settings, listener: ProducerListener) {
     this.#settings = settings;
     this.#listener = listener;
-    this.requests = new RequestBuilder(settings, listener.warn);
+    this.#tokens = new Tokens(settings.timeout, {
+      obtained: () => {
+        for (const host of this.#hosts.values()) this.#dispatch(host);
+      },
+      halt: (error) => this.#halt(error),
+    });
+    this.requests = new RequestBuilder(settings, this.#tokens, listener.warn);
     this.#router = new Router(settings, listener.toChannel);
     this.#dns = new Dns(settings);
     this.#outbox = new NewsOutbox(listener.toFrontier);
+    this.#settler = new Settler(settings, this.#outbox);
     this.network = new NetworkCheck(this.#dns, (error) => this.#halt(error));
   }
 
@@ -120,7 +129,7 @@ export class Producer {
     if (report.worker >= 0) {
       const outcome = report.kind === "ended" ? report.outcome : undefined;
       this.#listener.request(report.kind === "started" ? "getting" : "done", report.worker, nextUrlOf(fetch), outcome);
-      this.#arrive(fetch);
+      this.#settler.arrived(fetch);
     }
     if (report.kind !== "ended") return;
     this.#inChannels.delete(report.id);
@@ -137,15 +146,22 @@ export class Producer {
       const old = host.rule;
       host.rule = ruleFor(host.name, this.#settings.hosts);
       const changes = isDeepStrictEqual(old, host.rule) ? {} : { revisions: this.requests.revisions(host) };
+      if (old.tokenCommand !== host.rule.tokenCommand) this.#router.recall(host);
       if (host.route) this.#router.give(host, { requests: [], ...changes });
       this.#dispatch(host);
     }
+  }
+
+  /** The frontier gets all news so far, before a message that must not overtake it. */
+  flush(): void {
+    this.#outbox.flush();
   }
 
   /** Stops asking DNS and sends what news it has. */
   close(): void {
     this.#closed = true;
     this.#dns.close();
+    this.#tokens.close();
     this.#outbox.flush();
   }
 
@@ -170,8 +186,10 @@ export class Producer {
 
   /** Gives the host's held fetches to its channel, as far as they can go now. */
   #dispatch(host: RoutedHost): void {
-    if (host.recalled) return void host.held.splice(0).map((fetch) => this.#return(host, fetch, 0));
-    if (host.rule.skip) for (const fetch of host.held.splice(0)) this.#settle(host, fetch, -1, SKIPPED, false);
+    if (host.recalled) return void host.held.splice(0).map((fetch) => this.#settler.sendBack(host, fetch, 0));
+    if (host.rule.skip) for (const fetch of host.held.splice(0)) this.#settler.settle(host, fetch, -1, SKIPPED, false);
+    const command = host.held.length > 0 && this.requests.tokenCommandOf(host.name, host.rule);
+    if (command && !this.#tokens.of(command).value) return;
     const [fresh, repeated]: [Request[], Request[]] = [[], []];
     for (let fetch = host.held[0]; fetch; fetch = host.held[0]) {
       let proxy: string | undefined;
@@ -193,9 +211,9 @@ export class Producer {
       }
       const problem = typeof address === "string" ? this.#refusal(host.route as Route, fetch) : address;
       const chain = problem ? undefined : this.issuers.chainFor(fetch, host);
-      if (problem) this.#settle(host, fetch, -1, { kind: "failed", ...problem }, true);
+      if (problem) this.#settler.settle(host, fetch, -1, { kind: "failed", ...problem }, true);
       // It waits in the frontier, since the issuer's host may need this one's place.
-      else if (chain === "pending") this.#return(host, fetch, now() + ISSUER_WAIT);
+      else if (chain === "pending") this.#settler.sendBack(host, fetch, now() + ISSUER_WAIT);
       else {
         const intermediates = typeof chain === "object" ? chain.pem : undefined;
         const request = this.requests.make(fetch, host.name, host.rule, { proxy, intermediates });
@@ -217,7 +235,7 @@ export class Producer {
     if (outcome.kind === "again") {
       if (outcome.reason === "local") this.network.lacking(outcome.message ?? "");
       const failed = repeat(fetch, outcome);
-      return failed ? this.#settle(host, fetch, worker, failed, true, route) : void host.held.push(fetch);
+      return failed ? this.#settler.settle(host, fetch, worker, failed, true, route) : void host.held.push(fetch);
     }
     const issuerUrl = missingIssuer(fetch, outcome);
     if (issuerUrl) {
@@ -225,6 +243,8 @@ export class Producer {
       return void host.held.push(fetch);
     }
     if (outcome.status !== undefined) this.network.alive();
+    if (fetch.tokenFrom && this.#awaitsToken(host, fetch, outcome)) return;
+    if (outcome.status === 401 && fetch.kind === "file") this.#warnOfExpiry(host);
     if (outcome.kind === "redirect") {
       fetch.fromPublic ||= route.scope === "public";
       if (outcome.cookies.length > 0) this.requests.cookies.learn(outcome.cookies, nextUrlOf(fetch), host.name);
@@ -232,7 +252,7 @@ export class Producer {
     const unreached = outcome.kind === "failed" && outcome.unreached;
     if (unreached) this.network.unanswered();
     if (unreached === "connect" && !route.proxied) this.#tryNextAddress(host, fetch, worker, outcome);
-    else this.#settle(host, fetch, worker, outcome, worker >= 0, route);
+    else this.#settler.settle(host, fetch, worker, outcome, worker >= 0, route);
   }
 
   /** An address that does not connect costs no attempt while the host has one that is untried. */
@@ -241,7 +261,8 @@ export class Producer {
     host.pinned.leave(route.address).then(
       (untried) => {
         if (this.#closed) return;
-        if (!untried || !mayRepeat(fetch, "address")) return this.#settle(host, fetch, worker, outcome, true, route);
+        if (!untried || !mayRepeat(fetch, "address"))
+          return this.#settler.settle(host, fetch, worker, outcome, true, route);
         host.state.failures = undefined;
         host.held.unshift(fetch);
         this.#dispatch(host);
@@ -250,48 +271,26 @@ export class Producer {
     );
   }
 
-  #settle(
-    host: RoutedHost,
-    fetch: Fetch,
-    worker: number,
-    outcome: FinalOutcome | Redirect,
-    tried: boolean,
-    route?: Route,
-  ): void {
-    const url = nextUrlOf(fetch);
-    const next = decide(fetch, outcome, this.#settings, { tried, pace: host.pace(this.#settings), now: now() });
-    this.#arrive(fetch);
-    if ("wait" in next) return this.#goOn(host, fetch, next.wait);
-    const ip = worker >= 0 && !route?.proxied ? route?.address : undefined;
-    const details = hasFile(next)
-      ? next.details
-      : detailsWithoutFile(fetch, next, {
-          url,
-          ip,
-          worker: worker < 0 ? undefined : workerName(worker, this.#settings.perIp),
-        });
-    host.fetches--;
-    this.#outbox.news(host.isLow).results.push(newResult(fetch, host.id, worker, next, details));
-    const isRoutine = hasFile(next) || (next.status === 404 && !next.retryAfter);
-    if (host.fetches === 0 || !isRoutine || now() - host.toldAt > STATE_EVERY) this.#outbox.changed(host);
+  /** Returns whether the request is made again, since its token may have expired. */
+  #awaitsToken(host: RoutedHost, fetch: Fetch, { status = 0, served = 0 }: TimedOutcome): boolean {
+    const command = this.requests.tokenCommandOf(host.name, host.rule);
+    if (!command || fetch.kind === "small") return false;
+    const token = this.#tokens.of(command);
+    if (status > 0 && status < 400) token.accepted(fetch, now() - served);
+    const next = status === 401 ? token.refused(fetch, now()) : "fail";
+    if (next === "repeatLater") this.#settler.sendBack(host, fetch, now() + TOKEN_WAIT + 2 * host.pace(this.#settings));
+    else if (next !== "fail") host.held.unshift(fetch);
+    if (next === "renew") {
+      this.#tokens.renew(command);
+      for (const other of this.#hosts.values())
+        if (this.requests.tokenCommandOf(other.name, other.rule) === command) this.#router.recall(other);
+    }
+    return next !== "fail";
   }
 
-  /** A hop within the host needs no trip through the frontier, unless robots.txt must allow it there. */
-  #goOn(host: RoutedHost, fetch: Fetch, wait: number): void {
-    const staysHere = fetch.hop && !this.#settings.robots && hostOf(new URL(fetch.hop)) === host.name;
-    if (staysHere) host.held.unshift(fetch);
-    else this.#return(host, fetch, wait && now() + wait);
-  }
-
-  #return(host: RoutedHost, fetch: Fetch, due: number): void {
-    host.fetches--;
-    this.#outbox.news().returns.push({ host: host.id, fetch, due });
-    this.#outbox.changed(host);
-  }
-
-  #arrive(fetch: Fetch): void {
-    if (!fetch.away) return;
-    fetch.away = false;
-    this.#outbox.news().arrivals.push(fetch.home);
+  #warnOfExpiry({ name, state, rule }: RoutedHost): void {
+    if (this.#hasWarnedOfExpiry || !state.served || this.requests.tokenCommandOf(name, rule)) return;
+    this.#hasWarnedOfExpiry = true;
+    this.#listener.warn(`${name} has started to answer 401. If its token has expired, --token-command can renew it`);
   }
 }

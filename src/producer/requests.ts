@@ -8,6 +8,7 @@ import { type HostRule, isCredential } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { Cookies } from "./auth/cookies.js";
 import { type Login, readNetrc } from "./auth/netrc.js";
+import type { Tokens } from "./auth/tokens.js";
 import type { RoutedHost } from "./host.js";
 
 /** These never follow a redirect to another origin. */
@@ -23,7 +24,10 @@ export class RequestBuilder {
   #requests = 0;
   #warn: ((text: string) => void) | undefined;
 
-  constructor(settings: Settings, warn: (text: string) => void) {
+  readonly #tokens: Tokens;
+
+  constructor(settings: Settings, tokens: Tokens, warn: (text: string) => void) {
+    this.#tokens = tokens;
     this.#settings = settings;
     this.#warn = warn;
     this.cookies = new Cookies(settings.cookies);
@@ -68,6 +72,11 @@ export class RequestBuilder {
     });
   }
 
+  /** `--token-command` is for the host that gets the credentials of `-H`. */
+  tokenCommandOf(host: string, rule: HostRule): string | undefined {
+    return rule.tokenCommand ?? (host === this.firstHost ? this.#settings.tokenCommand : undefined);
+  }
+
   #isInsecure(rule: HostRule): true | undefined {
     return (rule.insecure ?? this.#settings.insecure) || undefined;
   }
@@ -86,7 +95,11 @@ export class RequestBuilder {
   #headersFor(fetch: Fetch, url: string, host: string, rule: HostRule): Record<string, string> | undefined {
     const given = this.#settings.header;
     const own = fetch.options?.headers ?? [];
-    if (given.length + own.length === 0 && !rule.headers && this.cookies.empty) return undefined;
+    const command = this.tokenCommandOf(host, rule);
+    if (this.#settings.tokenCommand && !command && !fetch.hop && !rule.headers?.authorization)
+      this.#warnOfOtherHosts(host);
+    if (fetch.tokenFrom) fetch.tokenFrom = undefined;
+    if (given.length + own.length === 0 && !rule.headers && !command && this.cookies.empty) return undefined;
     const atOrigin = !fetch.hop || originOf(url) === originOf(startOf(fetch));
     const headers: Record<string, string> = {};
     for (const [name, value] of given) {
@@ -95,6 +108,11 @@ export class RequestBuilder {
       } else if (atOrigin || !staysAtOrigin(name)) headers[name] = value;
     }
     Object.assign(headers, rule.headers);
+    const token = command && (atOrigin || rule.tokenCommand) ? this.#tokens.of(command) : undefined;
+    if (token?.value && !own.some(([name]) => name === "authorization")) {
+      headers.authorization = `Bearer ${token.value}`;
+      fetch.tokenFrom = token.obtainedAt;
+    }
     for (const [name, value] of own) if (atOrigin || !staysAtOrigin(name)) headers[name] = value;
     const cookie = !this.cookies.empty && url.startsWith("http") && this.cookies.headerFor(url, host);
     if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;
@@ -103,8 +121,8 @@ export class RequestBuilder {
 
   #warnOfOtherHosts(host: string): void {
     this.#warn?.(
-      `Authorization and Cookie from -H go only to the first host, ${this.firstHost}, and not to others such as ` +
-        `${host}: give those their own headers with --config`,
+      `${this.#settings.tokenCommand ? "the token of --token-command goes" : "Authorization and Cookie from -H go"} only to the first ` +
+        `host, ${this.firstHost}, and not to others such as ${host}: give those their own with --config`,
     );
     this.#warn = undefined;
   }

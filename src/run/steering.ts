@@ -117,9 +117,10 @@ function changesOf(old: LiveRules, rules: LiveRules): string[] {
   return changes;
 }
 
-/** A header's value is never shown. */
+/** A header's value and a command can be secret, so they are never shown. */
 function show(key: keyof HostRule, value: HostRule[keyof HostRule]): string {
   if (value === undefined) return `no ${dashed(key)} of its own`;
   if (key === "headers") return "other headers";
+  if (key === "tokenCommand") return "another token-command";
   return `${dashed(key)} = ${key === "delay" ? showSeconds((value as number) / 1000) : value}`;
 }

@@ -40,7 +40,7 @@ export function readNamed(option: string, path: string): string {
 const NAMES = new Map((Object.keys(OPTIONS) as OptionName[]).map((name) => [dashed(name), name]));
 NAMES.delete("config");
 
-const HOST_KEYS = ["delay", "per-ip", "header", "insecure", "skip"];
+const HOST_KEYS = ["delay", "per-ip", "header", "token-command", "insecure", "skip"];
 
 export function readConfig(path: string): Config {
   const { hosts = {}, ...rest } = parseToml(path);
@@ -84,6 +84,7 @@ function setHostKey(rule: HostRule, key: string, given: never): void {
   if (key === "delay") rule.delay = kinds.duration.parse(given);
   else if (key === "per-ip") rule.perIp = OPTIONS.perIp.kind.parse(given);
   else if (key === "header") rule.headers = Object.fromEntries(OPTIONS.header.kind.parse(given));
+  else if (key === "token-command") rule.tokenCommand = OPTIONS.tokenCommand.kind.parse(given);
   else if (key === "insecure") rule.insecure = kinds.flag.parse(given);
   else if (key === "skip") rule.skip = kinds.flag.parse(given);
   else if (typeof given === "object")

@@ -4,6 +4,7 @@ export interface HostRule {
   delay?: number;
   perIp?: number;
   headers?: Record<string, string>;
+  tokenCommand?: string;
   insecure?: boolean;
   skip?: boolean;
 }
@@ -21,7 +22,14 @@ export interface LiveRules {
 /** As a program gives them, by pattern. */
 export type HostOptions = Record<
   string,
-  { delay?: string | number; perIp?: number; header?: string | string[]; insecure?: boolean; skip?: boolean }
+  {
+    delay?: string | number;
+    perIp?: number;
+    header?: string | string[];
+    tokenCommand?: string;
+    insecure?: boolean;
+    skip?: boolean;
+  }
 >;
 
 const NONE: HostRule = {};
@@ -47,3 +55,7 @@ export function floorOf(rule: HostRule, { delay, minDelay = delay }: LiveRules):
 
 /** Given with `-H`, these headers go only to the first host of the lists. */
 export const isCredential = (name: string): boolean => name === "authorization" || name === "cookie";
+
+/** Whether a run has any that go only to that host. */
+export const hasCredentials = (run: { header: [string, string][]; tokenCommand: string | undefined }): boolean =>
+  run.tokenCommand !== undefined || run.header.some(([name]) => isCredential(name));

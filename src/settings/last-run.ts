@@ -13,6 +13,8 @@ export interface Remembered {
   options: Options;
   /** The names of the `-H` headers. Their values are never stored. */
   headers: string[];
+  /** It had a `--token-command`, which is never stored either. */
+  hasToken?: boolean;
   handler: string | undefined;
   captionColumn?: string | undefined;
   /** The template of `--name`. */
@@ -30,6 +32,7 @@ function lacking(run: Remembered, last: Remembered): string[] {
   const headers = last.headers.filter((name) => !run.headers.includes(name));
   return [
     ...(headers.length > 0 ? [showHeaders(headers)] : []),
+    ...(last.hasToken && !run.hasToken ? ["--token-command"] : []),
     ...(last.handler && !run.handler ? [`--handler ${quoted(last.handler)}`] : []),
   ];
 }

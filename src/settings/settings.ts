@@ -86,6 +86,7 @@ export function settle(
     upload: settings.upload,
     options: Object.fromEntries(lasting),
     headers: settings.header.map(([name]) => name),
+    hasToken: settings.tokenCommand !== undefined,
     handler: settings.handler,
     captionColumn: settings.captionColumn ?? last?.captionColumn,
     name: goingOn ? last?.name : settings.name,
@@ -149,6 +150,8 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
     throw new UsageError("--name cannot work with tar archives, whose samples are named by their rows' numbers");
   if (parsed.name && parsed.nameColumn?.length)
     throw new UsageError("--name and --name-column both name the files: give only one of them");
+  if (parsed.tokenCommand && parsed.header.some(([name]) => name === "authorization"))
+    throw new UsageError("--token-command and -H both give the header Authorization: give only one of them");
   requirePairs(parsed);
   if (parsed.delete && !parsed.sync) throw new UsageError("--delete is for rows that have left the lists: add --sync");
   const part = (["first", "sample"] as const).find((name) => parsed[name] !== undefined);

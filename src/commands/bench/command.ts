@@ -5,7 +5,7 @@ import { quoted } from "../../runtime/units.js";
 import type { Measurement } from "./results.js";
 
 /** These can hold secrets, or were meant for the benchmark's own output. */
-const LEFT_OUT = ["header", "redis", "quiet", "verbose", "json"];
+const LEFT_OUT = ["header", "tokenCommand", "redis", "quiet", "verbose", "json"];
 
 /** The user's other options go into it unchanged. */
 export function commandFor(
