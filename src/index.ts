@@ -9,6 +9,7 @@ import type { ReportOptions } from "./commands/report/report.js";
 import type { Verification, VerifyOptions } from "./commands/verify.js";
 import { type DownloadOptions, Run } from "./run/run.js";
 
+export type { JoinerStatus } from "./cluster/marker.js";
 export type { Benchmark, BenchOptions, BenchProgress, Measurement } from "./commands/bench/results.js";
 export type { JoinOptions } from "./commands/join.js";
 export { encodeManifest, type ManifestFormat, type ManifestOptions, manifest } from "./commands/manifest/manifest.js";

@@ -6,8 +6,8 @@ import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
 import { fromFlat } from "../src/runtime/flat.js";
 import { Buffers } from "../src/store/buffers.js";
 import { FileStore } from "../src/store/files/file-store.js";
-import { listStore } from "../src/store/list-store.js";
 import { TempFiles } from "../src/store/temp-files.js";
+import { temporaryStore } from "../src/store/temporary-store.js";
 import { Handler } from "./handler.js";
 import { Resizer } from "./images/resizer.js";
 import { SharedMemory } from "./images/shared-memory.js";
@@ -37,20 +37,20 @@ export default async function serve({
   const throttle = settings.throttled ? new Throttle((bytes) => outbox.post({ kind: "spent", bytes })) : undefined;
   const archives =
     settings.layout === "tar"
-      ? new (await import("../src/store/tar/tar-store.js")).TarStore(output, perIp, (file) =>
+      ? new (await import("../src/store/archives/archive-store.js")).ArchiveStore(output, perIp, (file) =>
           outbox.post({ kind: "needsArchive", file }),
         )
       : undefined;
   const files: FileTools = {
     settings,
     temp,
-    store: archives ?? new FileStore(output, perIp),
+    store: archives ?? (settings.isHolder ? temporaryStore(perIp) : new FileStore(output, perIp)),
     handler: undefined,
     resizer: undefined,
   };
   // What the user has asked of the files is not asked of the lists.
   const unfiltered = { ...settings, maxSize: undefined, acceptType: [], robots: false, images: undefined };
-  const lists: FileTools = { ...files, settings: unfiltered, store: listStore };
+  const lists: FileTools = { ...files, settings: unfiltered, store: temporaryStore(perIp) };
   const lanes = new ThreadLanes({
     settings,
     outbox,

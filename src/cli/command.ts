@@ -1,5 +1,6 @@
 /** What the command line knows of a command. */
 import type { Option } from "../options.js";
+import type { StopSignals } from "./signals.js";
 
 export type OptionTable = Record<string, Omit<Option, "default"> & { default?: unknown }>;
 
@@ -11,5 +12,5 @@ export interface Command {
   options: Record<string, OptionTable>;
   examples?: [command: string, meaning: string][];
   /** Options are in camelCase, as they were typed. Returns the exit code. */
-  run(operands: string[], options: Record<string, unknown>, signal: AbortSignal): Promise<number>;
+  run(operands: string[], options: Record<string, unknown>, signal: AbortSignal, signals: StopSignals): Promise<number>;
 }

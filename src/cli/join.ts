@@ -6,13 +6,19 @@ import { say } from "./terminal.js";
 
 const { redis, run, output, threads, handler, limitRate, verbose, quiet } = OPTIONS;
 
+/** Rented machines are switched off about 30 s after their SIGTERM. */
+const UPLOAD_TIME = 25_000;
+
 export const join: Command = {
   operands: "",
   summary: "Serve channels for a get --redis on another machine, until that run ends",
   options: {
     Options: {
       redis: { ...redis, help: "The Redis that the run uses" },
-      output: { ...output, help: "The run's folder, where this machine mounts it" },
+      output: {
+        ...output,
+        help: "The run's folder, where this machine mounts it; or, if the run has --upload, a folder on this machine's own disk",
+      },
       run,
       threads: { ...threads, shown: "cores" },
       handler,
@@ -22,12 +28,17 @@ export const join: Command = {
     },
   },
   examples: [["politeget join --redis redis://coordinator -o /mnt/data/out", "Add this machine to the run"]],
-  async run(_, { verbose, quiet, ...options }, signal) {
+  async run(_, { verbose, quiet, ...options }, signal, signals) {
     const on = {
       ...(!quiet && { note: say, warning: (text: string) => say(`warning: ${text}`) }),
       ...(verbose ? requestLines(say) : {}),
     };
-    await serve({ ...(options as unknown as JoinOptions), signal, on });
+    await serve({
+      ...(options as unknown as JoinOptions),
+      signal,
+      leave: signals.allowAfterTermination(UPLOAD_TIME),
+      on,
+    });
     return 0;
   },
 };

@@ -30,7 +30,7 @@ async function main(): Promise<number> {
     return print(...lines).then(() => 0);
   }
   if (operands.length === 0 || !operands.every(isShortList)) keepHeapsSmall();
-  return COMMANDS[name].run(operands, options, stopping.signal);
+  return COMMANDS[name].run(operands, options, stopping.signal, stopping);
 }
 
 function explain(error: unknown): number {

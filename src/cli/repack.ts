@@ -28,7 +28,7 @@ export const repack: Command = {
     }).finally(() => screen.close());
     const without = options.unique ? `, leaving out ${plural(repeats, "repeat")}` : "";
     screen.say(
-      `Wrote ${plural(samples, "sample")} as ${plural(archives, "archive")} into ${showFolder(options.output)}${without}`,
+      `Wrote ${plural(samples, "sample")} as ${plural(archives, "archive")} into ${options.upload ?? showFolder(options.output)}${without}`,
     );
     return 0;
   },

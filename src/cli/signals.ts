@@ -18,9 +18,18 @@ export class StopSignals {
   readonly #stopping = new AbortController();
   readonly signal: AbortSignal = this.#stopping.signal;
 
+  /** For a command that may take `time` to finish its work after SIGTERM, before it is asked to stop. */
+  #grace: { time: number; terminated: AbortController } | undefined;
+
   constructor() {
     // A second signal has its usual effect, which loses nothing either.
-    for (const name of SIGNALS) process.once(name, () => this.#stop(name));
+    for (const name of SIGNALS) process.once(name, () => this.#hear(name));
+  }
+
+  /** After SIGTERM the command has this long in all. The signal that it gives aborts at the start of that time. */
+  allowAfterTermination(time: number): AbortSignal {
+    this.#grace = { time: time - DEADLINE, terminated: new AbortController() };
+    return this.#grace.terminated.signal;
   }
 
   /** The command has returned. */
@@ -33,12 +42,18 @@ export class StopSignals {
       process.exitCode ||= this.exitCode;
       return setTimeout(exit, FLUSHING_TIME).unref();
     };
-    if (this.signal.aborted) soon();
+    if (this.exitCode) soon();
     else this.signal.addEventListener("abort", soon);
   }
 
-  #stop(name: (typeof SIGNALS)[number]): void {
+  #hear(name: (typeof SIGNALS)[number]): void {
     this.exitCode ||= 128 + constants.signals[name];
+    if (name !== "SIGTERM" || !this.#grace) return this.#stop(name);
+    setTimeout(() => this.#stop(name), this.#grace.time).unref();
+    this.#grace.terminated.abort();
+  }
+
+  #stop(name: (typeof SIGNALS)[number]): void {
     setTimeout(() => {
       // The signal's own effect needs no thread to agree, where `process.exit` aborts if one is in a query.
       process.removeAllListeners(name).kill(process.pid, name);

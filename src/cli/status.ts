@@ -25,6 +25,17 @@ export function uploadLine({ url, items, bytes }: { url: string; items: number; 
   return items > 0 ? `Not yet in ${url}: ${plural(items, "file")}, ${showBytes(bytes)}` : `Uploaded to ${url}`;
 }
 
+function joinerLines(joiners: NonNullable<FolderStatus["joiners"]>): string[] {
+  const rows = joiners.map(({ name, channels, not_uploaded: left }) => [
+    `  ${name}`,
+    showCount(channels),
+    left ? `${plural(left.files, "file")}, ${showBytes(left.bytes)}` : "(shares the folder)",
+  ]);
+  return rows.length > 0
+    ? showTable([["Joiners", "channels", "not yet uploaded"], ...rows])
+    : ["No machine has joined"];
+}
+
 export const status: Command = {
   operands: "[DIR]",
   summary: "Count the rows by status; works during a run",
@@ -47,6 +58,7 @@ export const status: Command = {
       ...showTable(found.requests === undefined ? counts : [...counts, ["requests", showCount(found.requests)]]),
       ...(found.pace === undefined ? [] : [`Its pace: ${showSeconds(found.pace)} between requests`]),
       ...(upload ? [uploadLine(upload)] : []),
+      ...(found.joiners ? ["", ...joinerLines(found.joiners)] : []),
       ...found.unread.map((path) => `${path} is not read to its end yet`),
       ...(found.errors.length > 0 ? ["", "Top errors", ...errorLines(found)] : []),
       ...(hosts.length > 0 && !host ? ["", ...showTable([["Top hosts", "rows", "pending"], ...hosts])] : []),

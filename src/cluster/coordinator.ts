@@ -5,13 +5,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
 import type { ChannelCommand } from "../channel/link.js";
 import { diskHalt, fromPlain, HaltError, isDiskFault, messageOf } from "../model/errors.js";
+import { hasFile } from "../model/outcome.js";
 import type { ChannelListener, Channels } from "../pool/channels.js";
 import { RUN_SETTINGS } from "../pool/local-channels.js";
 import { now } from "../runtime/clock.js";
 import { VERSION } from "../runtime/version.js";
 import type { Settings } from "../settings/settings.js";
-import type { OpenArchive } from "../store/tar/reservations.js";
-import { readMarker, writeMarker } from "./marker.js";
+import type { WriterOrder } from "../store/writers.js";
+import { Joiners } from "./joiners.js";
+import { JOINERS_NOTED, type Marker, readMarker, writeMarker } from "./marker.js";
 import { type Broadcast, HEARTBEAT, type JoinerReport, type JoinerWork, LEASE, namesOf, PATIENCE } from "./messages.js";
 import { briefly, RedisLink } from "./redis.js";
 import { RemoteChannel } from "./remote-channel.js";
@@ -19,8 +21,8 @@ import { RemoteChannel } from "./remote-channel.js";
 /** Joiners that wait for a run all answer within this time, so that channels are shared out once. */
 const ROLL_CALL = 600;
 
-/** A run that finishes waits this long for its joiners' last results. Their workers take up to a second to stop. */
-const LAST_RESULTS = { most: 1500, check: 10 };
+/** A run that ends looks this often whether its joiners have left. */
+const LEAVING_CHECK = 10;
 
 export class Coordinator implements Channels {
   readonly lanes: number;
@@ -29,10 +31,9 @@ export class Coordinator implements Channels {
   readonly #patience: number;
   readonly #names: ReturnType<typeof namesOf>;
   readonly #channels: RemoteChannel[];
-  /** When each was last heard, in the order that they came. */
-  readonly #joiners = new Map<string, number>();
-  /** Those that have sent their last results. */
-  readonly #stopped = new Set<string>();
+  readonly #joiners = new Joiners((writer) => this.#listener.writer({ kind: "gone", writer }));
+  /** What has yet to be sent, by joiner. */
+  readonly #unsent = new Map<string, JoinerWork>();
   #redis: RedisLink | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #flushing: NodeJS.Immediate | undefined;
@@ -42,6 +43,8 @@ export class Coordinator implements Channels {
   #heardAt = now();
   #rivalHeard = false;
   #waitingSaid = false;
+  #notedAt = 0;
+  #isEnding = false;
 
   constructor(settings: Settings, listener: ChannelListener, patience = PATIENCE) {
     this.lanes = settings.lanes;
@@ -74,31 +77,36 @@ export class Coordinator implements Channels {
 
   send(channel: number, command: ChannelCommand): void {
     this.#channels[channel]?.send(command);
-    this.#flushing ??= setImmediate(() => this.#flush());
+    this.#flushSoon();
   }
 
-  assign(writer: string, archive: OpenArchive): void {
-    this.#redis?.publish(this.#names.joiner(writer), { channels: [], archive } satisfies JoinerWork);
+  order(writer: string, order: WriterOrder): void {
+    this.#workFor(writer).orders.push(order);
+    this.#flushSoon();
+    if (!this.#joiners.all.has(writer)) this.#listener.writer({ kind: "gone", writer });
   }
 
-  async close(finished: boolean): Promise<void> {
+  async close(isOrderly: () => boolean): Promise<void> {
     const redis = this.#redis;
     const { all, prefix } = this.#names;
+    this.#isEnding = true;
+    if (this.#session && isOrderly()) this.#beat();
+    // A joiner that is silent is forgotten, and one that cannot upload halts the run.
+    while (isOrderly() && this.#joiners.all.size > 0) await sleep(LEAVING_CHECK);
+    const finished = isOrderly();
     clearInterval(this.#heartbeat);
     this.#turns++;
     if (!redis) return;
     // A run with nothing to fetch ends before it has connected, and its joiners must hear of that too.
     for (let tries = 0; finished && !redis.up && tries < 20; tries++) await sleep(50);
     const session = this.#session?.id ?? "";
-    if (finished) writeMarker(this.#settings.output, { session, finished });
+    if (finished || session) this.#mark({ session, finished });
     const leave = async (): Promise<void> => {
       if (!this.#session && (await redis.subscribers(this.#names.coordinator)) > 0) return;
       await redis.publish(all, { kind: finished ? "finished" : "stopped", session } satisfies Broadcast);
       await redis.removeKeys(prefix);
     };
     await briefly(leave());
-    const isAwaited = (): boolean => finished && [...this.#joiners.keys()].some((joiner) => !this.#stopped.has(joiner));
-    for (const end = now() + LAST_RESULTS.most; isAwaited() && now() < end; ) await sleep(LAST_RESULTS.check);
     this.#session = undefined;
     redis.close();
   }
@@ -154,36 +162,67 @@ export class Coordinator implements Channels {
       for (const channel of this.#channels) channel.reset(now() + LEASE.length + HEARTBEAT.silence, false);
     this.#redis?.unsubscribe(this.#names.coordinator);
     this.#session = undefined;
-    for (const joiner of this.#joiners.keys()) this.#forget(joiner);
+    for (const joiner of this.#joiners.all.keys()) this.#joiners.forget(joiner);
   }
 
-  #forget(joiner: string): void {
-    this.#joiners.delete(joiner);
-    this.#listener.writer({ kind: "gone", writer: joiner });
-  }
-
-  #hear({ session, joiner, channels, threadStats, needs, halt, stopped }: JoinerReport): void {
+  #hear(report: JoinerReport): void {
+    const { session, joiner: writer, channels, threadStats, needs, receipts, halt, ending } = report;
     if (session !== this.#session?.id) return;
     if (this.#session.sharesAt === Infinity) this.#session.sharesAt = now() + ROLL_CALL;
     this.#heardAt = now();
-    this.#joiners.set(joiner, this.#heardAt);
-    for (const [channel, lease, reports] of channels) this.#channels[channel]?.hear(joiner, lease, reports);
-    for (const [thread, stats] of threadStats) this.#listener.stats(`${joiner} ${thread}`, stats);
-    if (stopped) this.#stopped.add(joiner);
+    this.#flushSoon();
+    const isHolder = !!this.#joiners.hear(report, this.#heardAt)?.notUploaded;
+    if (this.#joiners.dismissed.has(writer)) return void Object.assign(this.#workFor(writer), { isDismissed: true });
+    for (const [channel, lease, reports] of channels) {
+      for (const each of isHolder ? reports : [])
+        if (each.kind === "ended" && hasFile(each.outcome)) each.outcome.holder = writer;
+      this.#channels[channel]?.hear(writer, lease, reports);
+    }
+    for (const [thread, stats] of threadStats) this.#listener.stats(`${writer} ${thread}`, stats);
     if (needs) this.#listener.writer(needs);
+    if (receipts?.length) this.#listener.writer({ kind: "delivered", writer, receipts });
+    if (ending === "stopped" && isHolder) this.#listener.writer({ kind: "stopped", writer });
+    if (ending === "left") this.#joiners.forget(writer);
     if (halt) this.#listener.halt(fromPlain(halt));
+  }
+
+  #workFor(joiner: string): JoinerWork {
+    if (!this.#unsent.has(joiner)) this.#unsent.set(joiner, { channels: [], orders: [] });
+    return this.#unsent.get(joiner) as JoinerWork;
+  }
+
+  #flushSoon(): void {
     this.#flushing ??= setImmediate(() => this.#flush());
   }
 
   #flush(): void {
-    const work = new Map<string, JoinerWork["channels"]>();
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
     for (const channel of this.#channels) {
       const batch = channel.collect();
-      if (batch) work.set(channel.joiner as string, [...(work.get(channel.joiner as string) ?? []), batch]);
+      if (batch) this.#workFor(channel.joiner as string).channels.push(batch);
     }
-    for (const [joiner, channels] of work) this.#redis?.publish(this.#names.joiner(joiner), { channels });
+    for (const [joiner, work] of this.#unsent) this.#redis?.publish(this.#names.joiner(joiner), work);
+    this.#unsent.clear();
+  }
+
+  #noteJoiners(session: string): void {
+    if (now() < this.#notedAt + JOINERS_NOTED.every) return;
+    this.#notedAt = now();
+    const all = Array.from(this.#joiners.all.values(), ({ name, channels, notUploaded }) => ({
+      name,
+      channels,
+      not_uploaded: notUploaded ? { files: notUploaded.items, bytes: notUploaded.bytes } : null,
+    }));
+    this.#mark({ session, finished: false, joiners: { all, at: Date.now() } });
+  }
+
+  #mark(marker: Marker): void {
+    try {
+      writeMarker(this.#settings.output, marker);
+    } catch (error) {
+      this.#listener.halt(diskHalt(this.#settings.output, error));
+    }
   }
 
   #beat(): void {
@@ -197,14 +236,11 @@ export class Coordinator implements Channels {
     if (!this.#session) return;
     if (alone > 2 * LEASE.length && !this.#waitingSaid)
       this.#listener.warn(
-        "no machine has joined: start politeget join on one, with the same --redis and with -o at this folder",
+        `no machine has joined: start politeget join on one, with the same --redis${settings.upload ? "" : " and with -o at this folder"}`,
       );
     this.#waitingSaid = alone > 2 * LEASE.length;
-    for (const [joiner, heardAt] of this.#joiners) if (now() - heardAt > HEARTBEAT.silence) this.#forget(joiner);
-    const present = now() >= this.#session.sharesAt ? [...this.#joiners.keys()] : [];
-    const shares = Object.fromEntries(
-      present.map((joiner, place) => [joiner, Math.ceil((settings.channels - place) / present.length)]),
-    );
+    this.#joiners.forgetSilent(now());
+    this.#noteJoiners(this.#session.id);
     const shared = Object.fromEntries(RUN_SETTINGS.map((name) => [name, settings[name]])) as Pick<
       Settings,
       (typeof RUN_SETTINGS)[number]
@@ -214,7 +250,9 @@ export class Coordinator implements Channels {
       version: VERSION,
       settings: shared,
       needsHandler: !!settings.handler,
-      shares,
+      shares: now() >= this.#session.sharesAt ? this.#joiners.shares(settings.channels, now()) : {},
+      heard: this.#joiners.heard,
+      isEnding: this.#isEnding,
     };
     redis.publish(this.#names.all, { kind: "running", ...running } satisfies Broadcast);
     this.#flush();

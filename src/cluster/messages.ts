@@ -10,13 +10,17 @@ import type { RUN_SETTINGS } from "../pool/local-channels.js";
 import type { ThreadStats } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
-import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
+import type { UploadsLeft } from "../store/upload/uploader.js";
+import type { Receipt, WriterEvent, WriterOrder } from "../store/writers.js";
 
 /** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
 export const LEASE = { length: 5000, margin: 250 };
 
 /** How often each side speaks, and after how long a silent one counts as gone. */
 export const HEARTBEAT = { every: 400, silence: 2500 };
+
+/** A silent holder has long lost the right to publish by now, and what it has not uploaded is fetched again. */
+export const HOLDER_SILENCE = 2 * LEASE.length;
 
 /** How long a run waits without Redis or without any joiner. */
 export const PATIENCE = 5 * 60_000;
@@ -30,6 +34,10 @@ export type Broadcast =
       settings: Pick<Settings, (typeof RUN_SETTINGS)[number]>;
       needsHandler: boolean;
       shares: Record<string, number>;
+      /** The `sentAt` of each holder's last report. It may publish for the length of a lease from then. */
+      heard: Record<string, number>;
+      /** The joiners are to stop, upload what they hold, and leave. */
+      isEnding: boolean;
     }
   | { kind: "stopped" | "finished"; session: string };
 
@@ -43,17 +51,30 @@ export interface JoinerReport {
   /** Each lease that it holds, with its new reports. */
   channels: Leased<Report>[];
   threadStats: [thread: string, stats: ThreadStats][];
+  /** With each heartbeat. */
+  presence?: Presence;
   /** It needs an archive to fill. */
   needs?: Extract<WriterEvent, { kind: "needs" }> | undefined;
+  receipts?: Receipt[];
   halt?: PlainError | undefined;
-  /** Its workers have stopped, so it has no more results than these. */
-  stopped?: true;
+  /** Its workers have `stopped`, so it has no more results than these; or it has `left`, and stores nothing more. */
+  ending?: "stopped" | "left";
 }
 
-/** From `get` to one joiner. */
+export interface Presence {
+  /** Its host name and process id. */
+  name: string;
+  /** On its own clock. */
+  sentAt: number;
+  /** Of a holder. */
+  notUploaded: UploadsLeft | undefined;
+}
+
+/** From `get` to one joiner. A holder that `isDismissed` was silent for too long, and must begin afresh. */
 export interface JoinerWork {
   channels: Leased<ChannelCommand>[];
-  archive?: OpenArchive;
+  orders: WriterOrder[];
+  isDismissed?: true;
 }
 
 /**

@@ -1,17 +1,32 @@
 /** A joiner's part in one session: local channels that come and go with their leases. */
 
 import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Report } from "../channel/link.js";
-import { HaltError, toPlain } from "../model/errors.js";
-import type { Outcome } from "../model/outcome.js";
+import { HaltError, haltForDisk, toPlain } from "../model/errors.js";
+import { hasFile, type Outcome } from "../model/outcome.js";
+import type { Request } from "../model/request.js";
 import { LocalChannels, type MachineSettings } from "../pool/local-channels.js";
 import type { Lease } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
+import { Condition } from "../runtime/condition.js";
+import type { Receipt, WriterEvent } from "../store/writers.js";
+import { Holdings } from "./holdings.js";
 import { Leases } from "./leases.js";
-import { arriving, departing, type JoinerReport, type JoinerWork, type namesOf } from "./messages.js";
-import type { RedisLink } from "./redis.js";
-import { checkArchive, checkCommand } from "./validate.js";
+import {
+  arriving,
+  type Broadcast,
+  departing,
+  type JoinerReport,
+  type JoinerWork,
+  LEASE,
+  type namesOf,
+  type Presence,
+} from "./messages.js";
+import { OwnFolder } from "./own-folder.js";
+import { briefly, type RedisLink } from "./redis.js";
+import { checkCommand, checkOrder } from "./validate.js";
 
 /** A channel that moves to even the shares out waits this long for its requests to end. */
 const DRAINING = { most: 3000, check: 20 };
@@ -25,12 +40,20 @@ export interface SessionListener {
   halt(error: Error): void;
 }
 
-interface Held {
+interface LeasedChannel {
   lease: number;
   reports: Report[];
-  /** Of the requests that it has. */
-  urls: Map<number, string>;
+  requests: Map<number, Request>;
   running: number;
+}
+
+export interface Machine {
+  /** Its own `--limit-rate`. */
+  rate: number | undefined;
+  /** Its `-o` is not the run's DIR. */
+  isHolder: boolean;
+  redis: RedisLink;
+  names: ReturnType<typeof namesOf>;
 }
 
 export class Session {
@@ -43,81 +66,134 @@ export class Session {
   readonly #leases: Leases;
   /** This machine's own `--limit-rate`, and each channel's share of the run's. */
   readonly #rates: { own: number; perChannel: number };
-  readonly #held = new Map<number, Held>();
+  readonly #held = new Map<number, LeasedChannel>();
+  readonly #folder: OwnFolder | undefined;
+  readonly #holdings: Holdings | undefined;
+  readonly #receipts: Receipt[] = [];
+  readonly #lastOrder = new Condition();
   #threadStats: JoinerReport["threadStats"] = [];
   #telling: NodeJS.Timeout | undefined;
+  #stopping: Promise<void> | undefined;
   #ready = false;
 
   constructor(
     readonly session: string,
-    settings: MachineSettings,
-    ownRate: number | undefined,
-    link: { redis: RedisLink; names: ReturnType<typeof namesOf> },
+    given: MachineSettings,
+    { rate, isHolder, redis, names }: Machine,
     listener: SessionListener,
   ) {
+    this.#folder = isHolder ? new OwnFolder(given.output) : undefined;
+    const settings = { ...given, output: this.#folder?.path ?? given.output };
     this.settings = settings;
-    this.#redis = link.redis;
-    this.#names = link.names;
+    this.#redis = redis;
+    this.#names = names;
     this.#listener = listener;
-    this.#rates = { own: ownRate ?? Infinity, perChannel: (settings.limitRate ?? Infinity) / settings.channels };
+    this.#rates = { own: rate ?? Infinity, perChannel: (settings.limitRate ?? Infinity) / settings.channels };
     this.#channels = new LocalChannels(
-      { ...settings, limitRate: settings.limitRate ?? ownRate },
+      { ...settings, limitRate: settings.limitRate ?? rate },
       {
         report: (report, channel) => this.#report(channel as number, report),
         stats: (thread, stats) => void this.#threadStats.push([thread, stats]),
-        writer: (event) => event.kind === "needs" && this.#tell({ needs: { ...event, writer: this.id } }),
+        writer: (event) => this.#needsArchive(event),
         warn: listener.warn,
-        // A full disk or a refused proxy login is the whole run's, and anything else this machine's.
-        halt: (error) =>
-          error instanceof HaltError && this.#ready ? this.#tell({ halt: toPlain(error) }) : listener.halt(error),
+        // A full DIR or a refused proxy login is the whole run's, and anything else this machine's.
+        halt: (error) => (this.#ready && !isHolder ? this.#haltRun(error) : listener.halt(error)),
       },
-      true,
+      isHolder ? "holder" : "joiner",
     );
-    this.#leases = new Leases(link.redis.connect({ maxRetriesPerRequest: null }), link.names.prefix, session, {
+    this.#holdings = isHolder
+      ? new Holdings(settings, {
+          delivered: (receipt) => this.#receipts.push(receipt) && this.#tellSoon(),
+          changed: () => this.#channels.hold(!!this.#holdings?.isFull),
+          fail: (error) => this.#haltRun(error as Error),
+        })
+      : undefined;
+    this.#leases = new Leases(redis.connect({ maxRetriesPerRequest: null }), names.prefix, session, {
       leased: (channel, lease, until) => this.#lease(channel, lease, until),
       drain: (channel) => this.#drain(channel),
       revoke: (channel) => this.#revoke(channel),
     });
-    Promise.all([this.#channels.pool.ready, link.redis.subscribe(link.names.joiner(this.id))]).then(
+    const probed = this.#holdings?.probe();
+    probed?.catch((error: Error) => this.#stopping || listener.halt(error));
+    Promise.all([this.#channels.pool.ready, redis.subscribe(names.joiner(this.id)), probed]).then(
       () => (this.#ready = true),
       () => {},
     );
   }
 
   /** `get` has spoken. */
-  beat(shares: Record<string, number>): void {
-    this.#tell();
+  beat({ shares, heard }: Broadcast & { kind: "running" }): void {
+    this.#tell({ presence: this.#presence });
+    if (this.#holdings) this.#holdings.lease[0] = (heard[this.id] ?? 0) + LEASE.length - LEASE.margin;
     if (this.#ready) this.#leases.tend(shares[this.id]);
   }
 
-  obey({ channels, archive }: JoinerWork): void {
-    if (archive) {
-      checkArchive(archive);
-      this.#channels.assign(this.id, archive);
+  obey({ channels, orders }: JoinerWork): void {
+    for (const order of orders) {
+      checkOrder(order);
+      if (order.kind === "last") this.#lastOrder.notify();
+      else if (order.kind === "fill") this.#channels.order(this.id, order);
+      else this.#holdings?.deliver(order);
     }
     for (const [channel, lease, commands] of channels) {
       const held = this.#held.get(channel);
       if (held?.lease !== lease) continue;
       for (const command of arriving(commands)) {
         checkCommand(command);
-        if (command.kind === "work") for (const { id, url } of command.requests) held.urls.set(id, url);
+        if (command.kind === "work") for (const request of command.requests) held.requests.set(request.id, request);
         this.#channels.send(channel, command);
       }
     }
   }
 
+  /** Stops fetching, and settles once all that it holds is in the bucket. It must go on hearing `get` meanwhile. */
+  async finish(): Promise<void> {
+    const ordered = this.#ready && this.#holdings && this.#lastOrder.wait();
+    await this.#stop(true, "stopped");
+    await ordered;
+    await this.#holdings?.idle();
+  }
+
+  /** With `inGoodOrder`, others can take its channels at once. */
   async close(inGoodOrder: boolean): Promise<void> {
-    await this.#channels.close();
-    this.#tell({ stopped: true });
-    await this.#leases.close(inGoodOrder);
-    clearTimeout(this.#telling);
+    await Promise.all([this.#stop(inGoodOrder), this.#holdings?.close()]);
+    this.#lastOrder.notify();
+    await briefly(this.#tell({ ending: "left" }));
     this.#redis.unsubscribe(this.#names.joiner(this.id));
+    this.#folder?.remove();
+  }
+
+  get #presence(): Presence {
+    return { name: `${hostname()}:${process.pid}`, sentAt: now(), notUploaded: this.#holdings?.left };
+  }
+
+  #stop(inGoodOrder: boolean, ending?: "stopped"): Promise<void> {
+    this.#stopping ??= this.#channels.close().then(() => {
+      this.#tell({ presence: this.#presence, ending });
+      return this.#leases.close(inGoodOrder);
+    });
+    return this.#stopping;
+  }
+
+  #haltRun(error: Error): void {
+    if (error instanceof HaltError) this.#tell({ halt: toPlain(error) });
+    else this.#listener.halt(haltForDisk(this.settings.output, error) as Error);
+  }
+
+  #needsArchive(event: WriterEvent): void {
+    if (event.kind !== "needs") return;
+    try {
+      if (this.#holdings) this.#channels.pool.fill(this.#holdings.newSpool());
+      else this.#tell({ needs: { ...event, writer: this.id } });
+    } catch (error) {
+      this.#listener.halt(haltForDisk(this.settings.output, error) as Error);
+    }
   }
 
   #lease(channel: number, lease: number, until: number): void {
     this.#channels.pool.renew(this.#leasesOf(channel, lease, until));
     if (this.#held.has(channel)) return;
-    this.#held.set(channel, { lease, reports: [], urls: new Map(), running: 0 });
+    this.#held.set(channel, { lease, reports: [], requests: new Map(), running: 0 });
     this.#setRate();
     this.#tell();
   }
@@ -152,21 +228,27 @@ export class Session {
     const held = this.#held.get(channel);
     if (!held) return;
     held.reports.push(report);
-    this.#telling ??= setTimeout(() => this.#tell(), NEWS_EVERY);
+    this.#tellSoon();
     if (!("id" in report)) return;
-    const url = held.urls.get(report.id) ?? "";
-    if (report.kind === "ended") held.urls.delete(report.id);
+    const request = held.requests.get(report.id);
+    if (report.kind === "ended") held.requests.delete(report.id);
+    if (request && report.kind === "ended" && hasFile(report.outcome))
+      this.#holdings?.keep({ request, outcome: report.outcome });
     if (report.worker < 0) return;
     held.running += report.kind === "started" ? 1 : -1;
     this.#listener.request(
       report.kind === "started" ? "getting" : "done",
       report.worker,
-      url,
+      request?.url ?? "",
       report.kind === "ended" ? report.outcome : undefined,
     );
   }
 
-  #tell(more: Pick<JoinerReport, "needs" | "halt" | "stopped"> = {}): void {
+  #tellSoon(): void {
+    this.#telling ??= setTimeout(() => this.#tell(), NEWS_EVERY);
+  }
+
+  #tell(more: Pick<JoinerReport, "presence" | "needs" | "halt" | "ending"> = {}): Promise<unknown> {
     clearTimeout(this.#telling);
     this.#telling = undefined;
     const channels = [...this.#held].map(([channel, held]): JoinerReport["channels"][number] => [
@@ -179,9 +261,10 @@ export class Session {
       joiner: this.id,
       channels,
       threadStats: this.#threadStats,
+      receipts: this.#receipts.splice(0),
       ...more,
     };
     this.#threadStats = [];
-    this.#redis.publish(this.#names.coordinator, message satisfies JoinerReport);
+    return this.#redis.publish(this.#names.coordinator, message satisfies JoinerReport);
   }
 }

@@ -3,7 +3,8 @@
 import type { ChannelCommand } from "../channel/link.js";
 import type { Request } from "../model/request.js";
 import { isSafePath } from "../naming/names.js";
-import type { OpenArchive } from "../store/tar/reservations.js";
+import { formatOf } from "../store/archives/format.js";
+import type { WriterOrder } from "../store/writers.js";
 
 const isSafe = ({ fetch, url, path }: Request): boolean =>
   Number.isSafeInteger(fetch) &&
@@ -18,8 +19,12 @@ export function checkCommand(command: ChannelCommand): void {
     );
 }
 
-export function checkArchive({ file, name, length }: OpenArchive): void {
-  if (!/^[\w-]+\.tar$/.test(file) || !/^\d+\.tar$/.test(name) || !Number.isSafeInteger(length)) {
-    throw new Error(`${JSON.stringify(file)} is not an archive inside the folder`);
-  }
+const isArchive = (name: string): boolean => /^[\w-]+\.[a-z.]+$/.test(name) && formatOf(name) !== undefined;
+
+export function checkOrder(order: WriterOrder): void {
+  const isSafeOrder =
+    order.kind === "fill"
+      ? isArchive(order.archive.file) && isArchive(order.archive.name) && Number.isSafeInteger(order.archive.length)
+      : order.kind !== "archive" || isArchive(order.path);
+  if (!isSafeOrder) throw new Error("an order names an archive that is not inside the folder");
 }

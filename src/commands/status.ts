@@ -1,3 +1,4 @@
+import { type JoinerStatus, joinersOf } from "../cluster/marker.js";
 import type { ErrorCount, HostCount } from "../frontier/queries/status.js";
 import { STATUSES, type Totals } from "../model/result.js";
 
@@ -17,6 +18,8 @@ export interface FolderStatus extends Totals {
   unread: string[];
   /** The folder's bucket, and the files or archives that are not in it yet. */
   upload: { url: string; items: number; bytes: number } | null;
+  /** While a run with `redis` goes on. */
+  joiners?: JoinerStatus[] | undefined;
 }
 
 export interface StatusOptions {
@@ -45,6 +48,7 @@ export async function status(output: string, options: StatusOptions = {}): Promi
     const totals = host ? overview.hostTotals(db, host.id) : readTotals(db);
     const history = host && hostHistory(db, host.id);
     const errors = overview.countErrors(db, SHOWN.hostsOfError, host?.id);
+    const joiners = joinersOf(output);
     const rows = STATUSES.reduce((sum, name) => sum + totals[name], 0);
     return {
       ...totals,
@@ -56,6 +60,7 @@ export async function status(output: string, options: StatusOptions = {}): Promi
       failures: overview.kindsOfFailure(db, host?.id),
       unread: overview.unreadLists(db),
       upload: url ? { url, ...notUploaded(db, layout) } : null,
+      ...(joiners && { joiners }),
     };
   } finally {
     db.close();

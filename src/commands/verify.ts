@@ -11,8 +11,8 @@ import { HaltError, haltForDisk, messageOf, UsageError } from "../model/errors.j
 import { OPTIONS } from "../options.js";
 import { inParallel } from "../runtime/parallel.js";
 import { TaskPool } from "../runtime/task-pool.js";
+import { mendArchive, whereIs } from "../store/archives/mend.js";
 import { dropUnprovable } from "../store/recovery.js";
-import { mendArchive, whereIs } from "../store/tar/mend.js";
 
 export interface Verification {
   /** Checked so far, and in all. */

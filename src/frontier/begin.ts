@@ -1,14 +1,11 @@
-/** What a run records in its folder before anything else, and the tables and the placer that it needs. */
+/** What a run records in its folder before anything else, and the tables that it needs. */
 
 import type { Admission } from "../admission/admission.js";
 import { RobotsPolicy } from "../robots/policy.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
-import type { Placer, PlacerHooks } from "../store/store.js";
-import { ArchivePlacer } from "../store/tar/archive-placer.js";
 import type { Database } from "./db/database.js";
 import { readFact, type SyncFact, writeFact } from "./db/folder.js";
-import { FilePlacer } from "./file-placer.js";
 import type { FrontierStart } from "./messages.js";
 import type { OwnFetches } from "./own-fetches.js";
 import { type List, Lists, readingOptions, unrecorded } from "./tables/lists.js";
@@ -61,12 +58,6 @@ export function beginRun(db: Database, start: FrontierStart): RunPlan {
   writeFact(db, "limits", { delay, perIp, channels });
   const tables = openRowTables(db, layout === "tar" || !!(handler || images || redis));
   return { records, lists, tables, unfinished, sync, holdsStoredRows, owner: readFact(db, "id") ?? "" };
-}
-
-export function makePlacer(settings: Settings, tables: RowTables, hooks: PlacerHooks): Placer {
-  return settings.layout === "tar"
-    ? new ArchivePlacer(settings, tables.archives, hooks)
-    : new FilePlacer(settings, tables, hooks);
 }
 
 export function makeRobotsPolicy(

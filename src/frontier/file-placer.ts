@@ -3,6 +3,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDiskFault, isSystemError, messageOf } from "../model/errors.js";
+import type { Previous } from "../model/fetch.js";
+import { storedType } from "../model/images.js";
 import { failure, type Stored, type Unplaced } from "../model/outcome.js";
 import { DETAIL, type Details, type NewResult, newResult } from "../model/result.js";
 import type { RowOptions } from "../model/row.js";
@@ -29,6 +31,7 @@ const pathFor = (row: StoredRow, name: string): string =>
 export class FilePlacer implements Placer {
   waiting = 0;
   readonly #output: string;
+  readonly #images: Settings["images"];
   readonly #tables: RowTables;
   readonly #hooks: PlacerHooks;
   readonly #publisher: Publisher;
@@ -40,7 +43,8 @@ export class FilePlacer implements Placer {
   #placing: Promise<void> | undefined;
   readonly #stopping = new AbortController();
 
-  constructor({ output }: Settings, tables: RowTables, hooks: PlacerHooks) {
+  constructor({ output, images }: Settings, tables: RowTables, hooks: PlacerHooks) {
+    this.#images = images;
     this.#output = output;
     this.#tables = tables;
     this.#hooks = hooks;
@@ -85,7 +89,8 @@ export class FilePlacer implements Placer {
   }
 
   add(result: NewResult): void {
-    const { kind, spentJournal } = result.outcome as Stored | Unplaced;
+    const { kind, spentJournal, holder } = result.outcome as Stored | Unplaced;
+    if (holder) return this.#haveDelivered(holder, result);
     if (spentJournal) this.#spentJournals.push(spentJournal);
     if (kind === "stored") return this.#hooks.record(result);
     this.#unplaced.push(result);
@@ -128,28 +133,19 @@ export class FilePlacer implements Placer {
   }
 
   async #place(result: NewResult): Promise<NewResult> {
-    const { rows, results } = this.#tables;
+    const { rows } = this.#tables;
     const outcome = result.outcome as Unplaced;
     const temporary = temporaryPath(this.#output, outcome.temporary);
     const row = rows.get(result.id);
-    const previous = rows.previous(row.id);
+    const previous = this.#withdrawResult(row.id);
     const { signal } = this.#stopping;
-    // At no moment may a stored result describe another file than the one at its path.
-    if (previous?.whole) {
-      results.forget([row.id]);
-      rows.setPrevious(row.id, { sha256: previous.sha256 });
-      this.#hooks.commit();
-    }
-
-    let path = outcome.name ? this.#claim(row, pathFor(row, outcome.name)) : (row.path as string);
+    let path = this.#pathOf(row, outcome);
     try {
       for (;;) {
         const replacing = { previous: path === row.path ? previous : undefined, signal };
         const blocked = await this.#publisher.publish(temporary, row.id, path, outcome, replacing);
         if (blocked === undefined) break;
-        if (path === row.path && plainFileAt(this.#output, path)) this.#displaced++;
-        // Every file of a blocked folder moves to the same other folder.
-        path = this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
+        path = this.#otherPath(row, path, blocked);
       }
     } catch (error) {
       if (signal.aborted || isDiskFault(error) || !isSystemError(error)) throw error;
@@ -160,6 +156,44 @@ export class FilePlacer implements Placer {
     if (outcome.spentJournal) this.#spentJournals.push(outcome.spentJournal);
     rows.update({ ...row, path });
     return result;
+  }
+
+  #haveDelivered(holder: string, result: NewResult): void {
+    const { rows } = this.#tables;
+    const [outcome, row] = [result.outcome as Unplaced, rows.get(result.id)];
+    const details = JSON.parse(result.details) as Details;
+    this.#withdrawResult(row.id);
+    let path = this.#pathOf(row, outcome);
+    while (plainFileAt(this.#output, path)) path = this.#otherPath(row, path, path.split("/").length - 1);
+    const contentType = storedType(details[DETAIL.contentType] ?? undefined, this.#images);
+    this.#hooks.deliver(holder, { kind: "file", fetch: row.id, path, contentType }, outcome.bytes, (receipt) => {
+      if (!receipt) return this.#hooks.refetch(result);
+      if (path !== row.path) rows.update({ ...rows.get(row.id), path });
+      details[DETAIL.isDelivered] = true;
+      this.#hooks.record({ ...result, details: JSON.stringify(details) });
+    });
+  }
+
+  /** At no moment may a stored result describe another file than the one at its path. Gives what the row may replace. */
+  #withdrawResult(row: number): Previous | undefined {
+    const { rows, results } = this.#tables;
+    const previous = rows.previous(row);
+    if (previous?.whole) {
+      results.forget([row]);
+      rows.setPrevious(row, { sha256: previous.sha256 });
+      this.#hooks.commit();
+    }
+    return previous;
+  }
+
+  #pathOf(row: StoredRow, { name }: Unplaced): string {
+    return name ? this.#claim(row, pathFor(row, name)) : (row.path as string);
+  }
+
+  /** Something else has the segment `blocked` of the path. Every file of a blocked folder moves to the same other folder. */
+  #otherPath(row: StoredRow, path: string, blocked: number): string {
+    if (path === row.path && plainFileAt(this.#output, path)) this.#displaced++;
+    return this.#claim(row, marked(path, blocked, shortHash(path.split("/", blocked + 1).join("/"))));
   }
 
   #claim(row: StoredRow, wanted: string): string {

@@ -20,7 +20,7 @@ const FETCH: FlatForm<Fetch, [number, number, number, string, Optional, Optional
 };
 
 const RESULT: FlatForm<NewResult, [number, number, number, number, number, ...StoredValues]> = {
-  width: 11,
+  width: 12,
   flatten({ id, home, ticket, host, worker, outcome, replaces }) {
     const stored = replaces ? undefined : STORED.flatten(outcome);
     return stored && [id, home, ticket, host, worker, ...stored];

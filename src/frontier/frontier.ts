@@ -13,9 +13,7 @@ import { Alarm, now } from "../runtime/clock.js";
 import { hasCredentials } from "../settings/hosts.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary, findPartials } from "../store/recovery.js";
-import type { Placer, PlacerHooks } from "../store/store.js";
-import type { Uploader } from "../store/upload/uploader.js";
-import { beginRun, makePlacer, makeRobotsPolicy } from "./begin.js";
+import { beginRun, makeRobotsPolicy } from "./begin.js";
 import { commitTime } from "./commit-time.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
@@ -25,14 +23,15 @@ import type { ListReader } from "./import/reader.js";
 import { RemoteLists } from "./import/remote.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
 import { OwnFetches } from "./own-fetches.js";
+import { Placement, type PlacementHooks } from "./placement.js";
 import { Recorder } from "./recorder.js";
 import { Deferred } from "./tables/deferred.js";
 import { HostStates } from "./tables/host-states.js";
 import { readTotals } from "./tables/results.js";
 import type { RowTables } from "./tables/row-tables.js";
 import { Stats } from "./tables/stats.js";
-import { FORECAST_EVERY, HEAD_START, MOST_UNPLACED, markResumable, workLeft } from "./turn.js";
-import { type Buckets, makeUploader } from "./uploading.js";
+import { FORECAST_EVERY, HEAD_START, markResumable, workLeft } from "./turn.js";
+import type { Buckets } from "./uploading.js";
 
 export class Frontier {
   /** The run is stopping, or has failed. No more rows come in and no more fetches go out. */
@@ -48,8 +47,7 @@ export class Frontier {
   readonly #listsOnly: boolean;
   readonly #admission: Admission;
   readonly #recorder: Recorder;
-  readonly #placer: Placer;
-  readonly #uploader: Uploader | undefined;
+  readonly #placement: Placement;
   /** The fetches of which an earlier run has left a part. */
   readonly #partials: Set<number>;
   readonly #alarm = new Alarm(() => this.#wake());
@@ -95,17 +93,13 @@ export class Frontier {
     const remote = new RemoteLists(output, records, buckets.pool, {
       change: (work) => this.change(work),
       fetch: (fetch) => new Promise((resolve) => this.change(() => this.#ownFetches.ask(fetch, resolve))),
+      fileOf: (result) => this.#placement.listFile(result),
     });
-    this.#uploader = makeUploader(db, settings, buckets, {
-      changed: () => this.#wake(),
-      recall: () => post({ kind: "supply", supply: flatSupply(this.#admission.recallAll()) }),
-      fail: (error) => this.#fail(error, false),
-    });
-    this.#placer = makePlacer(settings, tables, this.#placerHooks());
+    this.#placement = new Placement(db, settings, tables, buckets, this.#placementHooks());
     this.#partials = findPartials(output);
     clearTemporary(output);
     post({ kind: "opened", totals: readTotals(db), lastResult: tables.results.earlier });
-    this.#placer.recover();
+    this.#placement.placer.recover();
     const earlierHost = goingOn && readFact(db, "firstHost");
     if (earlierHost) this.firstHost(earlierHost);
     this.#commit();
@@ -120,7 +114,7 @@ export class Frontier {
     if (message.kind === "finish") this.#endIntake();
     this.#attempt(() => {
       if (message.kind === "news") this.#hearNews(restoreNews(message.news));
-      else if (message.kind === "writer") this.#placer.hear?.(message.event);
+      else if (message.kind === "writer") this.#placement.hear(message.event);
       else if (message.kind === "fetch")
         this.#ownFetches.ask(message.fetch, ({ outcome }) =>
           this.post({ kind: "fetched", url: message.fetch.url, outcome }),
@@ -144,7 +138,7 @@ export class Frontier {
 
   async settle(): Promise<void> {
     this.change(() => this.#commit());
-    await this.#uploader?.idle();
+    await this.#placement.uploader?.idle();
   }
 
   firstHost(host: string): void {
@@ -159,9 +153,7 @@ export class Frontier {
     this.#endIntake();
     this.#closed = true;
     this.#alarm.clear();
-    this.#uploader?.close();
-    await this.#importer.existing.close();
-    await this.#placer.close();
+    await Promise.all([this.#placement.close(), this.#importer.existing.close()]);
     await this.#finishing;
     this.#attempt(() => {
       this.#admission.close(now());
@@ -183,19 +175,20 @@ export class Frontier {
     if (!this.#closed) this.#attempt(() => this.#turn());
   }
 
-  #placerHooks(): PlacerHooks {
+  #placementHooks(): PlacementHooks {
     return {
       record: (result, place) => this.#recorder.add(result, place),
       refetch: (result) => this.#admission.defer(this.#tables.queue.get(result), "turn"),
-      assign: (writer, archive) => this.post({ kind: "archive", writer, archive }),
+      order: (writer, order) => this.post({ kind: "order", writer, order }),
+      recall: () => this.post({ kind: "supply", supply: flatSupply(this.#admission.recallAll()) }),
       commit: () => {
         if (this.#broken) throw new Error("the frontier has failed");
         this.#commit();
       },
       changed: () => this.#wake(),
-      uploads: this.#uploader,
       warn: (text) => this.post({ kind: "warning", text }),
       fail: (error) => this.#fail(error),
+      failUpload: (error) => this.#fail(error, false),
     };
   }
 
@@ -222,7 +215,7 @@ export class Frontier {
 
   #take(result: NewResult): void {
     if (result.kind !== "file") this.#ownFetches.hear(result);
-    else if (hasFile(result.outcome)) this.#placer.add(result);
+    else if (hasFile(result.outcome)) this.#placement.placer.add(result);
     else this.#recorder.add(result);
   }
 
@@ -235,21 +228,21 @@ export class Frontier {
     const isHeadStart = !read && at < this.#supplyFrom;
     this.#admission.setReading(this.#importer.isReadingFiles);
     if (at >= this.#commitAt) this.#commit();
-    const isBehind = this.#placer.waiting >= MOST_UNPLACED || !!this.#uploader?.isFull;
-    const isSupplying = !this.over && !this.#held && !isHeadStart && !lacksFirstHost && !isBehind;
+    if (complete) this.#placement.placer.fetchesLeft?.(queue.size + onDisk.files);
+    const isSupplying = !this.over && !this.#held && !isHeadStart && !lacksFirstHost && !this.#placement.isBehind;
     if (isSupplying) this.#supply(at);
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {
       this.#forecastAt = at;
-      const work = { ...workLeft(this.#tables, this.#uploader), complete, onDisk };
+      const work = { ...workLeft(this.#tables, this.#placement.uploader), complete, onDisk };
       this.post({ kind: "forecast", forecast: { ...this.#admission.forecast(at, queue.size), ...work } });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
-    if (onDisk.files > 0 || this.#uploader?.left.items) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
+    if (onDisk.files > 0 || this.#placement.uploader?.left.items) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (this.#db.changing || hosts.unsaved || queue.unsaved > 0) this.#alarm.set(this.#commitAt);
     if (isHeadStart) this.#alarm.set(this.#supplyFrom);
     if (isSupplying) this.#alarm.set(this.#admission.wakeAt);
     const isDone = complete && (this.#listsOnly || queue.size + onDisk.files === 0);
-    if (isDone || (this.over && this.#placer.waiting === 0)) this.#finishing ??= this.#finish(!isDone);
+    if (isDone || (this.over && this.#placement.placer.waiting === 0)) this.#finishing ??= this.#finish(!isDone);
   }
 
   get #commitAt(): number {
@@ -269,7 +262,7 @@ export class Frontier {
   #commit(): void {
     const { hosts, queue, claims, results } = this.#tables;
     this.#recorder.write();
-    this.#placer.save?.();
+    this.#placement.placer.save?.();
     for (const host of queue.save()) {
       if (this.#listsOnly) host.cursor = host.last;
       this.#admission.queued(host);
@@ -279,18 +272,16 @@ export class Frontier {
     this.#db.commit();
     this.#committedAt = now();
     hosts.trimCache();
-    this.#placer.committed?.();
-    this.#uploader?.committed();
+    this.#placement.placer.committed?.();
+    this.#placement.uploader?.committed();
     this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
   }
 
   async #finish(isEarly: boolean): Promise<void> {
     try {
       if (!isEarly) this.post({ kind: "changes", changes: this.#recorder.endRefresh() });
-      await this.#placer.seal?.();
-      if (!isEarly) await this.#placer.finish?.();
-      await this.#uploader?.finish();
-      if (!this.#broken && !this.#uploader?.left.items) this.post({ kind: "finished", isEarly });
+      await this.#placement.finish(isEarly);
+      if (!this.#broken && !this.#placement.uploader?.left.items) this.post({ kind: "finished", isEarly });
     } catch (error) {
       this.#fail(error);
     }

@@ -9,7 +9,7 @@ import type { FinalOutcome } from "../model/outcome.js";
 import type { FolderChanges, Totals } from "../model/result.js";
 import type { LiveRules } from "../settings/hosts.js";
 import type { Remembered, Settings } from "../settings/settings.js";
-import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
+import type { WriterEvent, WriterOrder } from "../store/writers.js";
 import type { FlatNews, FlatSupply } from "./forms.js";
 
 export interface FrontierStart {
@@ -41,7 +41,7 @@ export type FromFrontier =
   /** `lastResult` is the sequence number of the last result that is on disk. */
   | { kind: "opened" | "saved"; totals: Totals; lastResult: number }
   | { kind: "supply"; supply: FlatSupply }
-  | { kind: "archive"; writer: string; archive: OpenArchive }
+  | { kind: "order"; writer: string; order: WriterOrder }
   | { kind: "fetched"; url: string; outcome: FinalOutcome }
   | { kind: "firstHost"; host: string }
   | { kind: "taken"; requests: number }

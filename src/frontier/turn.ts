@@ -9,9 +9,6 @@ export const FORECAST_EVERY = 1000;
 /** Reading gets this long by itself, so that a short list's largest host goes first wherever it stands. */
 export const HEAD_START = 200;
 
-/** Nothing is handed out while this many files wait for their place. */
-export const MOST_UNPLACED = 4096;
-
 /** `partials` are the fetches of which an earlier run has left a part. Each is marked once. */
 export function markResumable({ refills }: Supply, partials: Set<number>): void {
   if (partials.size === 0) return;

@@ -4,8 +4,7 @@ import { inParallel } from "../runtime/parallel.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary } from "../store/recovery.js";
 import type { BucketPool } from "../store/upload/bucket-pool.js";
-import type { Conditions } from "../store/upload/put.js";
-import { Uploader, type UploaderHooks } from "../store/upload/uploader.js";
+import type { Conditions, Destination } from "../store/upload/put.js";
 import type { Database } from "./db/database.js";
 import { isNearlyFull } from "./db/disk.js";
 import { readFact, requireRun, takeLock, writeFact } from "./db/folder.js";
@@ -21,19 +20,18 @@ export interface Buckets {
   obeys: Conditions;
 }
 
-export function makeUploader(
+/** The first run with a bucket gives the folder its id. */
+export function destinationOf(
   db: Database,
-  { upload: url, output, layout }: Settings,
-  { pool, obeys }: Buckets,
-  hooks: UploaderHooks,
-): Uploader | undefined {
+  { upload: url, output }: Settings,
+  { obeys }: Buckets,
+): Destination | undefined {
   if (!url) return undefined;
   const known = readFact(db, "id");
   const owner = known ?? randomUUID();
   writeFact(db, "id", owner);
   if (!known) writeFact(db, "nothingUploaded", true);
-  const holds = layout === "tar" ? "archives" : "files";
-  return new Uploader(pool, { output, url, owner, obeys }, uploadQueue(db, layout), hooks, holds);
+  return { output, url, owner, obeys };
 }
 
 /**

@@ -28,6 +28,8 @@ export interface Stored extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   details: string;
   /** In an archive: that archive's file, and the bytes that the sample takes in it. */
   sample?: { file: string; position: number; length: number };
+  /** The joiner that has the file on a disk of its own. It is not stored until that has uploaded it. */
+  holder?: string | undefined;
   /** A segment of the journal that can go once this is committed. */
   spentJournal?: string;
 }

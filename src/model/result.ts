@@ -89,6 +89,8 @@ export type Details = [
   /** What a handler has added, as JSON. */
   meta: string | null,
   refreshed?: Refreshed,
+  /** The joiner that fetched the file has uploaded it, so it was never in DIR. */
+  isDelivered?: true,
 ];
 
 /** Places in `Details`. */
@@ -103,6 +105,7 @@ export const DETAIL = {
   worker: 10,
   meta: 11,
   refreshed: 12,
+  isDelivered: 13,
 } as const;
 
 export interface Circumstances {

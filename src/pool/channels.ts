@@ -1,7 +1,7 @@
 /** The N channels as a run sees them, on this machine or on others. */
 
 import type { ChannelCommand, Report } from "../channel/link.js";
-import type { OpenArchive, WriterEvent } from "../store/tar/reservations.js";
+import type { WriterEvent, WriterOrder } from "../store/writers.js";
 import type { ThreadStats } from "./messages.js";
 
 export interface Channels {
@@ -10,10 +10,9 @@ export interface Channels {
   /** The output folder is ours now. */
   open?(): void;
   send(channel: number, command: ChannelCommand): void;
-  /** Gives a machine the archive to fill next. */
-  assign(writer: string, archive: OpenArchive): void;
-  /** Requests under way are dropped. `finished` says that every row has its result. */
-  close(finished: boolean): Promise<void>;
+  order(writer: string, order: WriterOrder): void;
+  /** Requests under way are dropped. `isOrderly` says whether the run is still ending without a fault or a signal. */
+  close(isOrderly: () => boolean): Promise<void>;
 }
 
 export interface ChannelListener {

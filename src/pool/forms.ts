@@ -40,26 +40,28 @@ export type StoredValues = [
   file: Optional,
   position: number,
   length: number,
+  holder: Optional,
 ];
 
 export const STORED: FlatForm<Outcome, StoredValues> = {
-  width: 6,
+  width: 7,
   flatten(outcome) {
     if (outcome.kind !== "stored" || outcome.spentJournal || outcome.quota) return undefined;
-    const { status, bytes, details, sample } = outcome;
-    return [status, bytes, details, sample?.file, sample?.position ?? 0, sample?.length ?? 0];
+    const { status, bytes, details, sample, holder } = outcome;
+    return [status, bytes, details, sample?.file, sample?.position ?? 0, sample?.length ?? 0, holder];
   },
-  restore: (status, bytes, details, file, position, length) => ({
+  restore: (status, bytes, details, file, position, length, holder) => ({
     kind: "stored",
     status,
     bytes,
     details,
     sample: file === undefined ? undefined : { file, position, length },
+    holder,
   }),
 };
 
 export const ENDED: FlatForm<Ended, [number, number, number | undefined, ...StoredValues]> = {
-  width: 9,
+  width: 10,
   flatten([request, writtenAt, outcome]) {
     const stored = outcome.timing ? undefined : STORED.flatten(outcome);
     return stored && [request, writtenAt, outcome.served, ...stored];

@@ -12,7 +12,7 @@ import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import { Alarm, now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
-import type { OpenArchive } from "../store/tar/reservations.js";
+import type { WriterOrder } from "../store/writers.js";
 import type { ChannelListener, Channels } from "./channels.js";
 import { shareDescriptors } from "./descriptors.js";
 import type { WorkerSettings } from "./messages.js";
@@ -33,9 +33,22 @@ const SHARED = [
 ] as const;
 
 /** The settings that are the same on every machine of a run. */
-export const RUN_SETTINGS = [...SHARED, "channels", "lanes", "ipDelay", "retryWait", "maxWait", "limitRate"] as const;
+export const RUN_SETTINGS = [
+  ...SHARED,
+  "channels",
+  "lanes",
+  "ipDelay",
+  "retryWait",
+  "maxWait",
+  "limitRate",
+  "upload",
+  "shardSize",
+] as const;
 
 export type MachineSettings = Pick<Settings, (typeof RUN_SETTINGS)[number] | "output" | "threads" | "handler">;
+
+/** The run's only machine, a joiner that shares DIR, or a joiner with a disk of its own. */
+type Role = "only" | "joiner" | "holder";
 
 export class LocalChannels implements Channels {
   readonly pool: Pool;
@@ -53,9 +66,10 @@ export class LocalChannels implements Channels {
   readonly #changed = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
   #open = false;
+  #isHeld = false;
   #closing = false;
 
-  constructor(settings: MachineSettings, listener: ChannelListener, leased = false) {
+  constructor(settings: MachineSettings, listener: ChannelListener, role: Role = "only") {
     const { channels, perIp, output, limitRate } = settings;
     const { threads, lanes, idleConnections } = shareDescriptors({
       workers: channels * perIp,
@@ -70,7 +84,8 @@ export class LocalChannels implements Channels {
       output,
       handler: settings.handler && locateHandler(settings.handler),
       throttled: limitRate !== undefined,
-      leased,
+      leased: role !== "only",
+      isHolder: role === "holder",
       idleConnections,
     } satisfies WorkerSettings;
     this.pool = new Pool(threads, workerSettings, {
@@ -123,8 +138,14 @@ export class LocalChannels implements Channels {
     this.#touch(index);
   }
 
-  assign(_: string, archive: OpenArchive): void {
-    this.pool.fill(archive);
+  order(_: string, order: WriterOrder): void {
+    if (order.kind === "fill") this.pool.fill(order.archive);
+  }
+
+  /** While they are held, no channel starts a request. */
+  hold(isHeld: boolean): void {
+    if (this.#isHeld && !isHeld) for (const index of this.#channels.keys()) this.#touch(index);
+    this.#isHeld = isHeld;
   }
 
   /** The channel starts no more requests. */
@@ -190,7 +211,7 @@ export class LocalChannels implements Channels {
 
   #decide(index: number): (Decisions & { index: number }) | undefined {
     const [at, { rateLimit }, spareRate] = [now(), this.pool, this.#spareRate];
-    const isStarting = !this.#closing && !this.#paused.has(index);
+    const isStarting = !this.#closing && !this.#isHeld && !this.#paused.has(index);
     const most = isStarting ? rateLimit.allowance(at) : 0;
     const limits = { most, spare: spareRate.allowance(at), critical: spareRate.critical };
     const decisions = this.#channels.get(index)?.advance(at, limits);

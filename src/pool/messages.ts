@@ -7,7 +7,7 @@ import type { TimedOutcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
 import type { Layout } from "../options.js";
 import type { Flat } from "../runtime/flat.js";
-import type { SharedArchive } from "../store/tar/reservations.js";
+import type { SharedArchive } from "../store/archives/reservations.js";
 
 /** What every worker of a run needs to know. Times are in milliseconds. */
 export interface WorkerSettings {
@@ -27,6 +27,8 @@ export interface WorkerSettings {
   handler: string | undefined;
   /** Whether a worker may act only while it has a lease. */
   leased: boolean;
+  /** This machine has a disk of its own, and keeps each file there until the frontier has placed it. */
+  isHolder: boolean;
   /** Whether bytes must be paid for, with `spent` and `paid`. */
   throttled: boolean;
   /** The most idle connections that one thread keeps. */

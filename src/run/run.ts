@@ -160,7 +160,10 @@ export class Run implements AsyncIterable<Result> {
     });
     const listener: ChannelListener = {
       report: (report) => producer.hear(report),
-      writer: (event) => this.#send({ kind: "writer", event }),
+      writer: (event) => {
+        producer.flush();
+        this.#send({ kind: "writer", event });
+      },
       stats: (source, stats) => {
         if (stats.received > 0) producer.network.alive();
         this.#meter.stats(source, stats);
@@ -190,7 +193,7 @@ export class Run implements AsyncIterable<Result> {
     const channels: Channels = new ChannelsClass(settings, listener);
     this.#channels = channels;
     this.#meter.lanes = channels.lanes;
-    this.#cleanUps.push(() => channels.close(!this.#hasFailed));
+    this.#cleanUps.push(() => channels.close(() => !this.#hasFailed));
     if (settings.stopAfter && !start.listsOnly)
       this.#cleanUps.push(callAt(this.#meter.startedAt + settings.stopAfter, () => this.#stop({})));
   }
@@ -243,8 +246,8 @@ export class Run implements AsyncIterable<Result> {
         return this.#ending ? undefined : producer.take(restoreSupply(message.supply));
       case "fetched":
         return producer.issuers.learn(message.url, message.outcome);
-      case "archive":
-        return this.#channels?.assign(message.writer, message.archive);
+      case "order":
+        return this.#channels?.order(message.writer, message.order);
       case "opened":
         this.#results.open(settings.output, message.lastResult);
         this.#meter.totals = message.totals;

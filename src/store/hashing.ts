@@ -2,6 +2,8 @@
 import { createHash } from "node:crypto";
 import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 
+export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
+
 const CHUNK = 1 << 20;
 
 /** The thread's only one, so it reads one file at a time. */
@@ -28,7 +30,7 @@ export function sha256Sync(chunks: Iterable<Buffer>): string {
   return hash.digest("hex");
 }
 
-export async function sha256Of(chunks: Iterable<Buffer> | AsyncIterable<Buffer>): Promise<string> {
+export async function sha256Of(chunks: Chunks): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of chunks) hash.update(chunk);
   return hash.digest("hex");

@@ -4,8 +4,10 @@ import type { Reply, Stored, Unplaced } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
 import { type Request, workerName } from "../model/request.js";
 import { DETAIL, type Details, detailsOf, type NewResult } from "../model/result.js";
+import type { OpenArchive } from "./archives/reservations.js";
 import type { Body } from "./body.js";
-import type { OpenArchive, WriterEvent } from "./tar/reservations.js";
+import type { OnDelivered } from "./upload/deliveries.js";
+import type { Parcel, WriterEvent } from "./writers.js";
 
 /** A download that has passed its checks. */
 export interface WholeFile {
@@ -28,6 +30,10 @@ export interface Store {
   put(file: WholeFile): Promise<Stored | Unplaced | undefined>;
   close(): void;
 }
+
+/** A row that has had a file keeps its name. */
+export const newNameOf = ({ request, suggestedName }: WholeFile): string | undefined =>
+  request.options.previous?.sha256 ? undefined : suggestedName;
 
 export function fileDetails(
   { request, reply, sha256, meta }: Pick<WholeFile, "request" | "reply" | "sha256" | "meta">,
@@ -55,6 +61,8 @@ export interface Placer {
   recover(): void;
   add(result: NewResult): void;
   hear?(event: WriterEvent): void;
+  /** No more rows will come, and so many fetches have no recorded result. */
+  fetchesLeft?(count: number): void;
   /** Just before, and just after, each commit. */
   save?(): void;
   committed?(): void;
@@ -65,7 +73,7 @@ export interface Placer {
   close(): Promise<void>;
 }
 
-/** Where a sample's body starts, in the archive of this number. */
+/** Where a sample's content starts, in the archive of this number. */
 export type SamplePlace = [archive: number, position: number];
 
 export interface PlacerHooks {
@@ -74,6 +82,8 @@ export interface PlacerHooks {
   /** The result's file is lost. */
   refetch(result: NewResult): void;
   assign(writer: string, archive: OpenArchive): void;
+  /** Has a holder upload this, which takes at most so many bytes. */
+  deliver(holder: string, parcel: Parcel, bytes: number, done: OnDelivered): void;
   /** It throws unless all that was recorded is on disk now. */
   commit(): void;
   /** With `--upload`. It settles once more may be put on the disk, or once all that is finished has left it. */

@@ -7,86 +7,15 @@ import { createServer } from "node:tls";
 import { Coordinator } from "../../dist/src/cluster/coordinator.js";
 import { checkCommand } from "../../dist/src/cluster/validate.js";
 import { join } from "../../dist/src/commands/join.js";
-import { channelOf } from "../../dist/src/producer/route.js";
 import { settle } from "../../dist/src/settings/settings.js";
-import { noise, reply, slowly } from "../support/answers.js";
+import { noise, reply } from "../support/answers.js";
 import { statsSums } from "../support/archives.js";
-import { lacksStore, startStore } from "../support/bucket.js";
 import { certificateFor } from "../support/certificates.js";
-import { leastGap } from "../support/meter.js";
-import { lacks, lacksProgram } from "../support/needs.js";
+import { cluster, lacksCluster as skip } from "../support/cluster.js";
+import { mockStore } from "../support/mock-store.js";
 import { plain } from "../support/pictures.js";
-import { MAIN } from "../support/program.js";
 import { ranges } from "../support/ranges.js";
 import { assertStored, freePort, scene } from "../support/scene.js";
-
-const skip = lacksProgram("redis-server", "--version") || lacks.addresses;
-const DELAY = 150;
-
-async function cluster(t, rows) {
-  const s = await scene(t);
-  const port = await freePort();
-  const url = `redis://:s3cret@127.0.0.1:${port}`;
-  const addresses = Array.from({ length: 100 }, s.web.newAddress);
-  const threeEach = [0, 1, 2, 3].flatMap((channel) =>
-    addresses.filter((ip) => channelOf(ip, 4) === channel).slice(0, 3),
-  );
-  const sites = await Promise.all(threeEach.map((ip, index) => s.web.site(`h${index}.test`, slowly(20), { ip })));
-  const c = {
-    s,
-    url,
-    async startRedis(...more) {
-      const server = s.launch([
-        "redis-server",
-        "--port",
-        port,
-        "--bind",
-        "127.0.0.1",
-        "--save",
-        "",
-        "--requirepass",
-        "s3cret",
-        ...more,
-      ]);
-      await server.until(() => server.stdout.includes("Ready to accept"));
-      return server;
-    },
-    async join(...more) {
-      const joiner = s.launch([
-        process.execPath,
-        MAIN,
-        "join",
-        "--redis",
-        url,
-        "-o",
-        s.out,
-        "-v",
-        "--threads",
-        1,
-        ...more,
-      ]);
-      await joiner.until(() => joiner.stderr.includes("waiting"));
-      return joiner;
-    },
-    get: (...more) =>
-      s.start(
-        sites.flatMap((site) => site.urls(rows)),
-        ["--redis", url, "-n", 4, "-k", 2, "--delay", `${DELAY}ms`, ...more],
-      ),
-    keys: () => spawnSync("redis-cli", ["-p", port, "-a", "s3cret", "keys", "*"], { encoding: "utf8" }).stdout.trim(),
-    async assertEndsWell(...programs) {
-      for (const program of programs) {
-        const { code, stderr } = await program.ended;
-        assert.deepEqual([code, stderr.includes("s3cret")], [0, false], stderr.slice(-500));
-      }
-      assertStored(s, await s.manifest());
-      assert.deepEqual([s.files().length, c.keys()], [12 * rows, ""]);
-      for (const site of sites)
-        assert.ok(leastGap(site.requests) >= DELAY && s.web.peak(site.ip).requests <= 2, site.host);
-    },
-  };
-  return c;
-}
 
 test("Redis in cluster mode serves a run", { skip }, async (t) => {
   const c = await cluster(t, 2);
@@ -238,7 +167,7 @@ test("without Redis both sides halt in the end", async (t) => {
   const halted = await new Promise((resolve) => {
     const coordinator = new Coordinator(
       settle({ redis, output }).settings,
-      { warn() {}, halt: (error) => resolve(coordinator.close(false).then(() => error)) },
+      { warn() {}, halt: (error) => resolve(coordinator.close(() => false).then(() => error)) },
       300,
     );
     coordinator.open();
@@ -276,16 +205,15 @@ test("a joiner splits a large file, and obeys a change to the config file", { sk
   assertStored(s, (await s.manifest()).slice(0, 1), () => file.bytes);
 });
 
-test("pictures that a joiner resizes are uploaded", { skip: skip || lacksStore }, async (t) => {
-  const [c, store] = [await cluster(t, 0), await startStore()];
-  t.after(() => store.close());
+test("pictures that a joiner resizes are uploaded", { skip }, async (t) => {
+  const [c, store] = [await cluster(t, 0), await mockStore(t)];
   const site = await c.s.web.site("a.test", reply(200, {}, await plain(80, 40).png().toBuffer()));
   await c.startRedis();
   await c.join();
-  const options = ["--redis", c.url, "--layout", "tar", "--resize", "border", "--upload", "s3://sets/joined"];
-  const { code, rows } = await c.s.get(site.urls(5), options, { env: (await store.relay(t)).env });
+  const options = ["--redis", c.url, "--layout", "tar", "--resize", "border", "--upload", "s3://set"];
+  const { code, rows } = await c.s.get(site.urls(5), options, { env: store.env });
   assert.deepEqual([code, rows.map(({ meta }) => meta.height), c.s.files()], [0, Array(5).fill(256), []]);
-  assert.deepEqual(await store.keys("joined/"), ["00000.parquet", "00000.tar", "00000_stats.json"]);
+  assert.deepEqual(store.keys(), ["00000.parquet", "00000.tar", "00000_stats.json"]);
 });
 
 test("a changed header and a skipped host reach the requests that wait on a joiner", { skip }, async (t) => {

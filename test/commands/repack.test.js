@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
@@ -7,6 +7,8 @@ import { ordered } from "../../dist/src/commands/repack/order.js";
 import { repack } from "../../dist/src/index.js";
 import { bodyOf, echo, noise, reply, routes, sha256 } from "../support/answers.js";
 import { filesOf, statsSums, table, unpack } from "../support/archives.js";
+import { mockStore } from "../support/mock-store.js";
+import { MAIN } from "../support/program.js";
 import { scene } from "../support/scene.js";
 
 test("a shuffle has each row once", () => {
@@ -104,4 +106,21 @@ test("a damaged file is not packed", async (t) => {
   const { code, stderr } = await s.run(["repack", s.out, "-o", to]);
   assert.deepEqual([code, filesOf(to, ".tar")], [2, []]);
   assert.match(stderr, /row 2 is damaged or missing: run politeget verify/);
+});
+
+test("with --upload, archives leave the disk one by one, and a repack that was killed goes on", async (t) => {
+  const [s, store] = [await scene(t), await mockStore(t)];
+  await s.get((await s.web.site("a.test")).urls(10));
+  const command = ["repack", s.out, "-o", "packed", "--upload", "s3://set/p", "--shard-size", 2, "--threads", 1];
+  store.refuse = ({ key }) => key === "p/00002.parquet" && new Promise(() => {});
+  const first = s.launch([process.execPath, MAIN, ...command], { env: store.env });
+  await first.until(() => store.requests.some(({ key }) => key === "p/00002.parquet"));
+  await first.kill();
+  assert.deepEqual(readdirSync(join(s.home, "packed")).sort(), [".politeget", "00002.parquet", "00002_stats.json"]);
+  store.refuse = () => undefined;
+  assert.equal((await s.run(command, { env: store.env })).code, 0);
+  assert.deepEqual([store.objects.size, readdirSync(join(s.home, "packed"))], [15, []]);
+  assert.equal(store.requests.filter(({ key }) => key === "p/00001.tar").length, 1);
+  for (const [key, { body }] of store.objects) s.write(key, body);
+  assert.equal(unpack(join(s.home, "p")).size, 20);
 });

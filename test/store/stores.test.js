@@ -5,11 +5,11 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newRequest } from "../../dist/src/model/request.js";
+import { ArchivePlacer } from "../../dist/src/store/archives/archive-placer.js";
+import { ArchiveStore } from "../../dist/src/store/archives/archive-store.js";
+import { shareArchive } from "../../dist/src/store/archives/reservations.js";
 import { Body } from "../../dist/src/store/body.js";
 import { FileStore } from "../../dist/src/store/files/file-store.js";
-import { ArchivePlacer } from "../../dist/src/store/tar/archive-placer.js";
-import { shareArchive } from "../../dist/src/store/tar/reservations.js";
-import { TarStore } from "../../dist/src/store/tar/tar-store.js";
 import { TempFiles } from "../../dist/src/store/temp-files.js";
 import { noise, sha256 } from "../support/answers.js";
 import { until } from "../support/program.js";
@@ -51,7 +51,7 @@ async function archives(t) {
   mkdirSync(join(s.out, ".politeget"), { recursive: true });
   const seen = { recorded: [], refetched: [], archives: [] };
   const ask = () => placer.hear({ kind: "needs", writer: "w", used: undefined });
-  const stores = [0, 1].map(() => new TarStore(s.out, 4, ask));
+  const stores = [0, 1].map(() => new ArchiveStore(s.out, 4, ask));
   const hooks = {
     record: ({ id }) => seen.recorded.push(id),
     refetch: ({ id }) => seen.refetched.push(id),
@@ -64,7 +64,11 @@ async function archives(t) {
     changed() {},
     fail: assert.ifError,
   };
-  const placer = new ArchivePlacer({ output: s.out, shardSize: 100, shardDigits: 5, threads: 1 }, { put() {} }, hooks);
+  const placer = new ArchivePlacer(
+    { output: s.out, layout: "tar", shardSize: 100, shardDigits: 5, threads: 1 },
+    { put() {} },
+    hooks,
+  );
   t.after(() => placer.close());
   const temp = new TempFiles(s.out);
   const put = async (id, size) => ({

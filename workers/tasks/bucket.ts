@@ -2,7 +2,7 @@
 import type { BucketTasks } from "../../src/store/upload/bucket-pool.js";
 import { describeObject, objectsAt, saveObject } from "../../src/store/upload/get.js";
 import { probeBucket } from "../../src/store/upload/probe.js";
-import { Upload } from "../../src/store/upload/put.js";
+import { removeObject, Upload } from "../../src/store/upload/put.js";
 import { placeOf, S3, sharedS3 } from "../../src/store/upload/s3.js";
 import { abortNotedUploads } from "../../src/store/upload/unfinished.js";
 
@@ -11,11 +11,14 @@ let loading: Promise<S3> | undefined;
 /** Lists may be in a public bucket, and in another region than the uploads. */
 const listsS3 = (): Promise<S3> => (loading ??= S3.load(undefined, true));
 
-export const { probe, abortUnfinished, move, list, describe, save }: BucketTasks = {
+export const { probe, abortUnfinished, move, remove, list, describe, save }: BucketTasks = {
   probe: async (url, options) => probeBucket(await sharedS3(), url, options),
   abortUnfinished: async (output) => abortNotedUploads(await sharedS3(), output),
   async move(to, files) {
     for (const file of files) await new Upload(await sharedS3(), to, file).move();
+  },
+  async remove({ url, owner }, paths) {
+    for (const path of paths) await removeObject(await sharedS3(), placeOf(url, path), owner, { expected: [403] });
   },
   list: async (url) => objectsAt(await listsS3(), url),
   describe: async (url) => describeObject(await listsS3(), placeOf(url)),

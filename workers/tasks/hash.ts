@@ -10,8 +10,8 @@ import {
   type StoredFile,
   type Wanted,
 } from "../../src/store/files/existing.js";
-import { chunksOf, sha256Of, sha256Sync } from "../../src/store/hashing.js";
-import { type Chunks, type Extent, type Folder, readStored } from "./stored.js";
+import { type Chunks, chunksOf, sha256Of, sha256Sync } from "../../src/store/hashing.js";
+import { type Extent, type Folder, readStored } from "./stored.js";
 
 const REMOVED_AT_ONCE = 16;
 
@@ -54,7 +54,7 @@ export async function removeStored({ output, upload }: Folder, owner: string, fi
     if (!upload) return;
     const { removeObject } = await import("../../src/store/upload/put.js");
     const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
-    if (!(await removeObject(await sharedS3(), placeOf(upload, path), owner, bytes))) kept.add(path);
+    if (!(await removeObject(await sharedS3(), placeOf(upload, path), owner, { bytes }))) kept.add(path);
   });
   return [...kept];
 }

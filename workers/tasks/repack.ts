@@ -12,16 +12,18 @@ import { STATE } from "../../src/model/places.js";
 import type { Result } from "../../src/model/result.js";
 import { signalOf } from "../../src/runtime/abort.js";
 import { quoted } from "../../src/runtime/units.js";
+import { type Archive, finalPaths } from "../../src/store/archives/archive.js";
+import { whereIs } from "../../src/store/archives/mend.js";
+import { memberName } from "../../src/store/archives/sample.js";
+import { statsText, widenBy, writeParquet, writeText } from "../../src/store/archives/sidecars.js";
+import { TAR } from "../../src/store/archives/tar.js";
+import { endArchive, writeFraming } from "../../src/store/archives/writing.js";
 import { HEAD_BYTES } from "../../src/store/body.js";
 import type { Schema } from "../../src/store/column-types.js";
 import { writeAt } from "../../src/store/file-writer.js";
-import { type Archive, BLOCK, finalPaths } from "../../src/store/tar/archive.js";
-import { whereIs } from "../../src/store/tar/mend.js";
-import { memberName } from "../../src/store/tar/sample.js";
-import { statsText, widenBy, writeParquet, writeText } from "../../src/store/tar/sidecars.js";
-import { endTar, frameSample, writeFraming } from "../../src/store/tar/tar-file.js";
+import type { Chunks } from "../../src/store/hashing.js";
 import { sniff } from "../response/sniff.js";
-import { type Chunks, type Extent, readStored } from "./stored.js";
+import { type Extent, readStored } from "./stored.js";
 
 export interface ScanTask {
   source: string;
@@ -80,17 +82,17 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
   try {
     await readStored(folder, filesOf(db, source, rows), async ({ result, caption }, chunks) => {
       if (isStopped()) throw STOPPED;
-      if (!chunks || !(await copyBody(result, chunks, descriptor, length + BLOCK, isStopped)))
+      if (!chunks || !(await copyBody(result, chunks, descriptor, length + TAR.contentOffset, isStopped)))
         throw new UsageError(
           `the file of row ${result.row} is damaged or missing: run politeget verify ${quoted(source)} first`,
         );
       result.member ??= memberName(
         result.row,
-        (await sniff(headAt(descriptor, length + BLOCK, result)))?.ext,
+        (await sniff(headAt(descriptor, length + TAR.contentOffset, result)))?.ext,
         result.url,
       );
       result.path = name;
-      length += writeFraming(descriptor, length, frameSample(result, caption));
+      length += writeFraming(descriptor, length, TAR.frame(result, caption));
       members.set(result.row, result.member);
     });
   } catch (error) {
@@ -106,11 +108,11 @@ export async function pack({ source, output, name, rows, schema, stop }: PackTas
       yield sample;
     }
   }
-  const { tar, parquet, stats } = finalPaths(output, name);
+  const { archive, parquet, stats } = finalPaths(output, name);
   if (!(await writeParquet({ path: parquet, temporary }, schema, samples(), isStopped))) return;
   writeText({ path: stats, temporary }, statsText(rows.length, [], began, Date.now()));
-  endTar(unfinished, length);
-  renameSync(unfinished, tar);
+  endArchive(unfinished, name, length);
+  renameSync(unfinished, archive);
 }
 
 function* filesOf(db: Database, source: string, rows: number[]): Generator<StoredSample & Extent> {
@@ -148,5 +150,5 @@ function headAt(descriptor: number, position: number, { bytes }: Result): Buffer
 function archivePath(source: string, number: number): string {
   archives ??= new Map(new Archives(db as Database).all().map((archive) => [archive.number, archive]));
   const archive = archives.get(number) as Archive;
-  return archive.finished ? finalPaths(source, archive.name).tar : whereIs(source, archive).path;
+  return archive.finished ? finalPaths(source, archive.name).archive : whereIs(source, archive).path;
 }

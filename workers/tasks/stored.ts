@@ -2,7 +2,7 @@
 import { lstatSync, statSync } from "node:fs";
 import { relative, sep } from "node:path";
 import { codeOf } from "../../src/model/errors.js";
-import { chunksOf } from "../../src/store/hashing.js";
+import { type Chunks, chunksOf } from "../../src/store/hashing.js";
 
 /** A whole file, or `bytes` of an archive from `position`. `path` is absolute. */
 export interface Extent {
@@ -17,8 +17,6 @@ export interface Folder {
   /** Ends the requests to the bucket. */
   signal?: AbortSignal;
 }
-
-export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
 
 /** Samples at most `gap` apart are one request of up to `bytes`, and so many of those are made `ahead`. */
 const SPAN = { gap: 64 << 10, bytes: 4 << 20, ahead: 16 };

@@ -3,8 +3,8 @@ import { setField } from "../../lists/columns.js";
 import { UsageError } from "../../model/errors.js";
 import { FIELDS, type Result } from "../../model/result.js";
 import { showCount } from "../../runtime/units.js";
+import { distinctNames } from "../../store/archives/sample.js";
 import { columnsOf, resultColumns, type Schema, spellingIn, typeOf, widen, widened } from "../../store/column-types.js";
-import { distinctNames } from "../../store/tar/sample.js";
 
 export type Fields = Record<string, unknown>;
 

@@ -6,6 +6,7 @@ export const REPACK_OPTIONS = {
   shuffle: { kind: flag, default: false, help: "Mix the samples; without it they are in row order" },
   seed: { kind: count(0), default: 0, help: "The same seed gives the same order" },
   unique: { kind: flag, default: false, help: "Keep one sample for each sha256: the first row's" },
+  upload: { ...OPTIONS.upload, help: "Move each finished archive to this bucket" },
   shardSize: OPTIONS.shardSize,
   shardDigits: OPTIONS.shardDigits,
   threads: { ...OPTIONS.threads, shown: "cores", help: "Threads that write archives" },
@@ -16,6 +17,7 @@ export interface RepackOptions {
   shuffle?: boolean | undefined;
   seed?: number | undefined;
   unique?: boolean | undefined;
+  upload?: string | undefined;
   shardSize?: number | undefined;
   shardDigits?: number | undefined;
   threads?: number | undefined;

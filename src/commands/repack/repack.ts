@@ -15,11 +15,13 @@ import { DATABASE, STATE } from "../../model/places.js";
 import { inParallel } from "../../runtime/parallel.js";
 import { TaskPool } from "../../runtime/task-pool.js";
 import { parseValue } from "../../settings/settings.js";
+import { objectsOf } from "../../store/archives/archive.js";
+import { writeText } from "../../store/archives/sidecars.js";
 import { type Schema, widen } from "../../store/column-types.js";
-import { writeText } from "../../store/tar/sidecars.js";
 import { REPACK_OPTIONS, type Repacking, type RepackOptions } from "./options.js";
 import { ordered } from "./order.js";
 import { Selection } from "./selection.js";
+import { RepackUploads } from "./uploads.js";
 
 /** Rows in one task of the first pass. */
 const SCANNED_AT_ONCE = 20_000;
@@ -45,7 +47,14 @@ class Repack {
   readonly #output: string;
   readonly #options: RepackOptions;
   readonly #threads: number;
-  readonly #asked: { seed: number | undefined; unique: boolean; shardSize: number; shardDigits: number };
+  readonly #asked: {
+    seed: number | undefined;
+    unique: boolean;
+    shardSize: number;
+    shardDigits: number;
+    upload: string | undefined;
+  };
+  readonly #uploads: RepackUploads | undefined;
   readonly #progress: Repacking = { rows: 0, scannedRows: 0, totalSamples: 0, samples: 0, archives: 0, repeats: 0 };
   readonly #stop = new Int32Array(new SharedArrayBuffer(4));
 
@@ -69,7 +78,9 @@ class Repack {
       unique: parsed("unique"),
       shardSize: parsed("shardSize"),
       shardDigits: parsed("shardDigits"),
+      upload: options.upload === undefined ? undefined : parsed("upload"),
     };
+    this.#uploads = this.#asked.upload ? new RepackUploads(this.#output, this.#asked.upload, this.#threads) : undefined;
   }
 
   async run(): Promise<Repacking> {
@@ -81,15 +92,16 @@ class Repack {
     const lock = takeLock(this.#output);
     const pool: Pool = new TaskPool("repack", { minThreads: this.#threads, maxThreads: this.#threads });
     // Ending a thread in the middle of a query would abort the process, so the tasks stop by themselves.
-    const stop = (): void => void Atomics.store(this.#stop, 0, 1);
+    const stop = (): void => this.#stopTasks();
     this.#options.signal?.addEventListener("abort", stop);
     try {
+      await this.#uploads?.open();
       const { selection, schema } = await this.#select(pool);
       this.#mark(selection);
       await this.#pack(pool, selection, schema);
     } finally {
       this.#options.signal?.removeEventListener("abort", stop);
-      await pool.close();
+      await Promise.all([pool.close(), this.#uploads?.close()]);
       lock.close();
     }
     rmSync(join(this.#output, STATE), { recursive: true });
@@ -158,8 +170,10 @@ class Repack {
     }
     await this.#onAllThreads(archives(), async ({ name, rows }) => {
       const task = { source: this.#source, output: this.#output, name, rows, schema, stop: this.#stop };
-      if (!existsSync(join(this.#output, name))) await pool.run("pack", task);
+      const path = join(this.#output, name);
+      if (!existsSync(path) && !this.#uploads?.has(name)) await pool.run("pack", task);
       this.#options.signal?.throwIfAborted();
+      if (existsSync(path)) await this.#uploads?.move(name, objectsOf(name));
       progress.samples += rows.length;
       progress.archives++;
     });
@@ -172,6 +186,11 @@ class Repack {
       await work(item);
       this.#options.onProgress?.({ ...this.#progress });
     };
-    return inParallel(items, this.#threads, step, () => Atomics.store(this.#stop, 0, 1));
+    return inParallel(items, this.#threads, step, () => this.#stopTasks());
+  }
+
+  #stopTasks(): void {
+    Atomics.store(this.#stop, 0, 1);
+    this.#uploads?.close();
   }
 }

@@ -8,13 +8,14 @@ import type { OwnFetch, Previous } from "../../model/fetch.js";
 import { LISTS, TEMPORARY } from "../../model/places.js";
 import { DETAIL, type Details, type NewResult } from "../../model/result.js";
 import { hasHost, masked, normalUrl } from "../../model/urls.js";
-import { temporaryPath } from "../../store/recovery.js";
 import type { BucketPool } from "../../store/upload/bucket-pool.js";
 import type { Lists, RemoteList } from "../tables/lists.js";
 
 export interface RemoteHooks {
   change(work: () => void): void;
   fetch(fetch: OwnFetch): Promise<NewResult>;
+  /** The absolute path of its file, unless that was lost with the machine that had it. */
+  fileOf(result: NewResult): Promise<string | undefined>;
 }
 
 /** A new version of a list. `temporary` is absolute. */
@@ -86,23 +87,27 @@ export class RemoteLists {
     rmSync(join(this.#output, LISTS), { recursive: true, force: true });
   }
 
-  async #fromServer({ id, ended, version }: RemoteList, url: string): Promise<Fetched | undefined> {
+  async #fromServer(list: RemoteList, url: string): Promise<Fetched | undefined> {
+    const { id, ended, version } = list;
     const target = normalUrl(url);
     if (!target || !/^(https?|ftps?):/.test(target) || !hasHost(new URL(target)))
       throw new UsageError(`the list ${labelOf(url)} has no http, https, ftp or ftps URL`);
     const previous = ended && version ? { previous: { ...version, whole: true as const } } : {};
-    const { outcome, details } = await this.#hooks.fetch({
+    const result = await this.#hooks.fetch({
       kind: "list",
       id: -id,
       url: target,
       resume: true,
       ...previous,
     });
+    const { outcome, details } = result;
     if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
     if (outcome.kind !== "unplaced") return undefined;
+    const temporary = await this.#hooks.fileOf(result);
+    if (!temporary) return this.#fromServer(list, url);
     const fields = JSON.parse(details) as Details;
     return {
-      temporary: temporaryPath(this.#output, outcome.temporary),
+      temporary,
       sha256: fields[DETAIL.sha256] as string,
       etag: fields[DETAIL.etag] ?? undefined,
       lastModified: fields[DETAIL.lastModified] ?? undefined,

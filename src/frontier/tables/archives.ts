@@ -1,7 +1,7 @@
 /** The table of archives, and their samples. */
 
 import { DETAIL, mergedMeta, type Result } from "../../model/result.js";
-import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/tar/archive.js";
+import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/archives/archive.js";
 import type { Database } from "../db/database.js";
 import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
@@ -37,11 +37,14 @@ export class Archives implements ArchiveStorage {
     }));
   }
 
-  /** Its files count as not uploaded again. */
-  put({ number, name, finished, length, samples, began, file, description }: Archive): void {
+  has(number: number): boolean {
+    return number >= 0 && this.#db.value("SELECT 1 FROM archives WHERE number = ?", number) !== undefined;
+  }
+
+  put({ number, name, finished, length, samples, began, file, description }: Archive, isUploaded = false): void {
     const json = description ? JSON.stringify(description) : null;
     this.#db.insert("REPLACE INTO archives", [
-      [number, name, Number(finished), length, samples, began, file, json, null],
+      [number, name, Number(finished), length, samples, began, file, json, isUploaded ? 1 : null],
     ]);
   }
 

@@ -3,12 +3,13 @@
 import { type ImageSettings, storedType } from "../../model/images.js";
 import { DETAIL } from "../../model/result.js";
 import type { Layout } from "../../options.js";
-import { END_BYTES, objectsOf } from "../../store/tar/archive.js";
+import { finalLength, objectsOf } from "../../store/archives/archive.js";
 import type { Item, UploadQueue, UploadsLeft } from "../../store/upload/uploader.js";
 import type { Database } from "../db/database.js";
 import { readFact, writeFact } from "../db/folder.js";
 
-const FILES = "FROM results CROSS JOIN rows ON id = row WHERE seq > ? AND status = 'ok' AND fetch IS NULL";
+const FILES = `FROM results CROSS JOIN rows ON id = row WHERE seq > ? AND status = 'ok' AND fetch IS NULL
+  AND details ->> ${DETAIL.isDelivered} IS NULL`;
 const ARCHIVES = "FROM archives WHERE finished AND uploaded IS NULL";
 
 const leftOf = ([[items, bytes] = [0, 0]]: [number, number][]): UploadsLeft => ({ items, bytes });
@@ -20,7 +21,7 @@ export function notUploaded(db: Database, layout: Layout): UploadsLeft {
   return leftOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
 }
 
-function noteUploaded(db: Database): void {
+export function noteUploaded(db: Database): void {
   if (readFact(db, "nothingUploaded")) writeFact(db, "nothingUploaded", false);
 }
 
@@ -43,13 +44,15 @@ class FileUploads implements UploadQueue {
   }
 
   left(): UploadsLeft {
-    const sql = `SELECT count(*), total(bytes), coalesce(max(seq), 0) ${FILES}`;
-    const [[items, bytes, last]] = this.db.all(sql, this.#counted) as [[number, number, number]];
-    this.#counted = Math.max(this.#counted, last);
+    const [[items, bytes]] = this.db.all(`SELECT count(*), total(bytes) ${FILES}`, this.#counted) as [[number, number]];
+    this.#counted = this.#lastResult;
     this.#left.items += items;
     this.#left.bytes += bytes;
     // A refresh or a new checksum can take a result back after it was counted.
-    if (this.#open.size === 0) Object.assign(this.#left, { items: 0, bytes: 0 });
+    if (this.#open.size === 0) {
+      Object.assign(this.#left, { items: 0, bytes: 0 });
+      if (this.#taken > (readFact(this.db, "uploadedUpTo") ?? 0)) writeFact(this.db, "uploadedUpTo", this.#taken);
+    }
     return { ...this.#left };
   }
 
@@ -62,7 +65,7 @@ class FileUploads implements UploadQueue {
       count,
     );
     for (const [key] of found) this.#open.add(key);
-    this.#taken = found.at(-1)?.[0] ?? this.#taken;
+    this.#taken = found.length < count ? this.#lastResult : (found.at(-1)?.[0] ?? this.#taken);
     return found.map(([key, path, bytes, type]) => ({
       key,
       files: [{ path, bytes, contentType: storedType(type ?? undefined, this.#images) }],
@@ -83,6 +86,10 @@ class FileUploads implements UploadQueue {
         ((this.#open.values().next().value as number | undefined) ?? this.#taken + 1) - 1,
       );
   }
+
+  get #lastResult(): number {
+    return this.db.value<number>("SELECT max(seq) FROM results") ?? 0;
+  }
 }
 
 class ArchiveUploads implements UploadQueue {
@@ -91,16 +98,24 @@ class ArchiveUploads implements UploadQueue {
   constructor(readonly db: Database) {}
 
   left(): UploadsLeft {
-    return leftOf(this.db.all(`SELECT count(*), total(length + ${END_BYTES}) ${ARCHIVES}`));
+    const items = this.#waiting(-1);
+    return { items: items.length, bytes: items.reduce((sum, { bytes }) => sum + bytes, 0) };
   }
 
   take(count: number): Item[] {
-    const sql = `SELECT number, name, CAST(length AS REAL) + ${END_BYTES} ${ARCHIVES} ORDER BY number LIMIT ?`;
-    const found = this.db
-      .all<[number, string, number]>(sql, count + this.#open.size)
-      .filter(([number]) => !this.#open.has(number));
-    return found.slice(0, count).map(([key, name, bytes]) => {
-      this.#open.add(key);
+    const items = this.#waiting(count + this.#open.size)
+      .filter(({ key }) => !this.#open.has(key))
+      .slice(0, count);
+    for (const { key } of items) this.#open.add(key);
+    return items;
+  }
+
+  /** With a `limit` of -1, all. */
+  #waiting(limit: number): Item[] {
+    const sql = `SELECT number, name, CAST(length AS REAL) ${ARCHIVES} ORDER BY number LIMIT ?`;
+    const found = this.db.all<[number, string, number]>(sql, limit);
+    return found.map(([key, name, length]) => {
+      const bytes = finalLength({ name, length });
       return { key, files: objectsOf(name, bytes), bytes };
     });
   }

@@ -1,6 +1,6 @@
 /** The layouts `tree` and `flat`, on a worker's thread. */
 import type { Stored, Unplaced } from "../../model/outcome.js";
-import { fileDetails, type Store, type WholeFile } from "../store.js";
+import { fileDetails, newNameOf, type Store, type WholeFile } from "../store.js";
 import { Publisher } from "./publish.js";
 
 export class FileStore implements Store {
@@ -18,8 +18,7 @@ export class FileStore implements Store {
     const temporary = body.toFile(reply.lastModified);
     const details = JSON.stringify(fileDetails(file, this.#perIp));
     const stored: Stored = { kind: "stored", status: reply.status, bytes: body.size, details };
-    // A row that has had a file keeps its name.
-    const name = previous?.sha256 ? undefined : file.suggestedName;
+    const name = newNameOf(file);
     const unplaced = (): Unplaced => ({ ...stored, kind: "unplaced", temporary: body.file as string, name });
     if (!mayGoOn()) return undefined;
 

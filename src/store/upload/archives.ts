@@ -3,9 +3,10 @@
 import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { TEMPORARY } from "../../model/places.js";
-import { type Archive, END_BYTES, finalPaths } from "../tar/archive.js";
+import { type Archive, finalLength, finalPaths } from "../archives/archive.js";
 import { describeObject, saveObject } from "./get.js";
-import { placeOf, S3, urlOf } from "./s3.js";
+import { removeObject } from "./put.js";
+import { placeOf, S3 } from "./s3.js";
 
 export class UploadedArchives {
   private constructor(
@@ -29,21 +30,15 @@ export class UploadedArchives {
     const sizeOf = async (path: string): Promise<number | undefined> =>
       statSync(path, { throwIfNoEntry: false })?.size ??
       (await describeObject(this.s3, placeOf(this.upload, basename(path))))?.size;
-    const { tar, parquet, stats } = finalPaths(this.output, name);
-    const [own, ...others] = await Promise.all([tar, parquet, stats].map(sizeOf));
-    return own === length + END_BYTES && others.every(Boolean);
+    const { archive, parquet, stats } = finalPaths(this.output, name);
+    const [own, ...others] = await Promise.all([archive, parquet, stats].map(sizeOf));
+    return own === finalLength({ name, length }) && others.every(Boolean);
   }
 
   /** Deletes this folder's objects for an archive that has no good sample left. */
   async remove({ name }: Archive, owner: string | undefined): Promise<void> {
-    for (const path of Object.values(finalPaths(".", name)).reverse()) {
-      const place = placeOf(this.upload, path);
-      const head = await this.s3.call(`read ${urlOf(place)}`, (client) => client.headObject(place), {
-        expected: [404],
-      });
-      if (owner && head?.Metadata?.politeget === owner)
-        await this.s3.call(`delete ${urlOf(place)}`, (client) => client.deleteObject(place), { atStart: "own" });
-    }
+    for (const path of Object.values(finalPaths(".", name)).reverse())
+      if (owner) await removeObject(this.s3, placeOf(this.upload, path), owner, { atStart: "own" });
   }
 
   /** To be mended, it comes back into the folder. The next run uploads it again. */

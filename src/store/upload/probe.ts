@@ -16,7 +16,7 @@ export interface ProbeOptions {
 export async function probeBucket(s3: S3, url: string, { atStart, deletes }: ProbeOptions): Promise<Conditions> {
   const [place, absent] = [placeOf(url, PROBE), placeOf(url, `${PROBE}-absent`)];
   const object = { ...place, ...withMd5(Buffer.from("probe")) };
-  const what = `use --upload ${url}`;
+  const what = `write to --upload ${url}`;
   /** Gives the answer's status. Stores differ in what they know, so only a 403 counts as a fault. */
   const ask = (needs: string, request: (client: Sdk.S3) => Promise<unknown>): Promise<number | undefined> => {
     const tolerate = (error: unknown): number => {

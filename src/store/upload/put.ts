@@ -8,7 +8,7 @@ import type * as Sdk from "@aws-sdk/client-s3";
 import { HaltError } from "../../model/errors.js";
 import { now } from "../../runtime/clock.js";
 import { quoted } from "../../runtime/units.js";
-import { type Place, placeOf, type S3, urlOf } from "./s3.js";
+import { type CallOptions, type Place, placeOf, type S3, urlOf } from "./s3.js";
 import { abortUpload, noteUpload, PART_SIZE } from "./unfinished.js";
 
 /** A store takes 10,000 parts at most, and some want all but the last of one size. */
@@ -50,12 +50,17 @@ export const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => (
 });
 
 /** Gives false for an object that stays, since someone else has written it. */
-export async function removeObject(s3: S3, place: Place, owner: string, bytes: number | undefined): Promise<boolean> {
+export async function removeObject(
+  s3: S3,
+  place: Place,
+  owner: string,
+  { bytes, ...deleting }: CallOptions & { bytes?: number | undefined },
+): Promise<boolean> {
   const what = `delete ${urlOf(place)}`;
   const head = await s3.call(what, (client) => client.headObject(place), { expected: [404] });
   if (!head) return true;
   if (head.Metadata?.politeget !== owner || head.ContentLength !== (bytes ?? head.ContentLength)) return false;
-  await s3.call(what, (client) => client.deleteObject(place));
+  await s3.call(what, (client) => client.deleteObject(place), { ...deleting, needs: "s3:DeleteObject" });
   return true;
 }
 

@@ -1,5 +1,5 @@
 /**
- * The layout `tar`, on the frontier's thread: it gives each machine an archive to fill, and has full ones sealed.
+ * The layouts of archives, on the frontier's thread: it gives each machine an archive to fill, and has full ones sealed.
  *
  * Workers write samples at reserved places, in any order. A sample is recorded only when all before it are, so the
  * recorded ones have no gap, and after a kill an archive is cut back to them. A gap that stays, as when a thread dies,
@@ -11,7 +11,6 @@ import {
   createReadStream,
   createWriteStream,
   existsSync,
-  lstatSync,
   readdirSync,
   rmSync,
   statSync,
@@ -28,8 +27,11 @@ import { now } from "../../runtime/clock.js";
 import { quoted } from "../../runtime/units.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Placer, PlacerHooks } from "../store.js";
-import { type Archive, type ArchiveStorage, BLOCK, finalPaths, unfinishedPath } from "./archive.js";
-import type { WriterEvent } from "./reservations.js";
+import type { WriterEvent } from "../writers.js";
+import { type Archive, type ArchiveStorage, finalPaths, unfinishedPath } from "./archive.js";
+import { formatOf } from "./format.js";
+import { HeldSamples } from "./held-samples.js";
+import { ArchiveNumbers } from "./numbers.js";
 import { Sealer } from "./sealer.js";
 
 /** How long a gap may stay: this, and its bytes at 1 MB/s. It is looked at this often. */
@@ -48,10 +50,11 @@ interface Filling {
 
 export class ArchivePlacer implements Placer {
   readonly waiting = 0;
-  readonly #settings: Pick<Settings, "output" | "shardSize" | "shardDigits" | "threads" | "redis">;
+  readonly #settings: Pick<Settings, "output" | "shardSize" | "redis">;
   readonly #storage: ArchiveStorage;
   readonly #hooks: PlacerHooks;
-  readonly #numbers = new Set<number>();
+  readonly #numbers: ArchiveNumbers;
+  readonly #onHolders: HeldSamples;
   /** By file. */
   readonly #filling = new Map<string, Filling>();
   /** Unfinished archives without a writer. One that had a writer who may still act is copied before it is used. */
@@ -70,6 +73,8 @@ export class ArchivePlacer implements Placer {
     this.#settings = settings;
     this.#storage = storage;
     this.#hooks = hooks;
+    this.#numbers = new ArchiveNumbers(settings);
+    this.#onHolders = new HeldSamples(settings.shardSize, this.#numbers, storage, hooks);
     this.#sealer = new Sealer(settings, storage, hooks);
   }
 
@@ -77,15 +82,15 @@ export class ArchivePlacer implements Placer {
     const { output, redis } = this.#settings;
     const all = this.#storage.all();
     for (const name of readdirSync(join(output, STATE))) {
-      const isUnrecorded = name.endsWith(".tar") && !all.some(({ file, finished }) => file === name && !finished);
+      const isUnrecorded = formatOf(name) && !all.some(({ file, finished }) => file === name && !finished);
       if (isUnrecorded) rmSync(join(output, STATE, name));
     }
     for (const archive of all) {
-      this.#numbers.add(archive.number);
+      this.#numbers.taken.add(archive.number);
       if (archive.finished) continue;
       const path = unfinishedPath(output, archive);
       const size = statSync(path, { throwIfNoEntry: false })?.size;
-      if (size === undefined && existsSync(finalPaths(output, archive.name).tar)) {
+      if (size === undefined && existsSync(finalPaths(output, archive.name).archive)) {
         // A kill came between its renaming and the record of that.
         this.#sealer.seal({ ...archive, finished: true });
       } else if ((size ?? 0) < archive.length) {
@@ -97,10 +102,10 @@ export class ArchivePlacer implements Placer {
 
   hear(event: WriterEvent): void {
     const own = [...this.#filling.values()].find(({ writer }) => writer === event.writer);
-    if (event.kind === "gone") {
-      if (own) this.#dismissed.set(this.#takeBack(own), event.writer);
-      return;
-    }
+    if (event.kind === "stopped") this.#onHolders.order(event.writer);
+    if (event.kind === "gone") this.#onHolders.lose(event.writer);
+    if (event.kind === "gone" && own) this.#dismissed.set(this.#takeBack(own), event.writer);
+    if (event.kind !== "needs") return;
     // A request can cross an assignment.
     if (own && own.archive.file !== event.used?.file) return;
     if (own) {
@@ -111,7 +116,13 @@ export class ArchivePlacer implements Placer {
     this.#assign(event.writer);
   }
 
+  fetchesLeft(count: number): void {
+    if (count === this.#onHolders.count) this.#onHolders.orderRest();
+  }
+
   add(result: NewResult): void {
+    const { holder } = result.outcome as Stored;
+    if (holder) return this.#onHolders.add(holder, result);
     const { file, position, length } = sampleOf(result);
     const filling = this.#filling.get(file);
     if (!filling) {
@@ -123,7 +134,7 @@ export class ArchivePlacer implements Placer {
     held.set(position, result);
     for (let next = held.get(archive.length); next; next = held.get(archive.length)) {
       held.delete(archive.length);
-      this.#hooks.record(next, [archive.number, archive.length + BLOCK]);
+      this.#hooks.record(next, [archive.number, archive.length + formatOf(file).contentOffset]);
       archive.length += sampleOf(next).length;
       archive.samples++;
       filling.gapSince = filling.writer ? 0 : now();
@@ -176,7 +187,7 @@ export class ArchivePlacer implements Placer {
     for (const result of held.values()) this.#hooks.refetch(result);
     if (archive.samples > 0) this.#idle.set(archive, { mayBeWritten });
     else {
-      this.#numbers.delete(archive.number);
+      this.#numbers.taken.delete(archive.number);
       rmSync(unfinishedPath(this.#settings.output, archive), { force: true });
     }
     return archive.file;
@@ -186,9 +197,9 @@ export class ArchivePlacer implements Placer {
     const assign = async (): Promise<void> => {
       await this.#sealer.hasRoom();
       if (this.#sealer.isStopped || [...this.#filling.values()].some((filling) => filling.writer === writer)) return;
-      const number = this.#freeNumber();
+      const number = this.#numbers.next;
       const [idle] = [...this.#idle.keys()].filter((each) => each.number < number).sort((a, b) => a.number - b.number);
-      const archive = idle ? await this.#reopen(idle) : this.#begin(number);
+      const archive = idle ? await this.#reopen(idle) : this.#begin();
       const { name, file, length, samples } = archive;
       this.#filling.set(file, { archive, writer, held: new Map(), reserved: length, gapSince: 0 });
       this.#hooks.assign(writer, { name, file, length, room: this.#settings.shardSize - samples });
@@ -202,27 +213,11 @@ export class ArchivePlacer implements Placer {
     });
   }
 
-  /** The lowest that is free, and that no file of the user's has. */
-  #freeNumber(): number {
-    const isUsers = (number: number): boolean =>
-      Object.values(finalPaths(this.#settings.output, this.#nameOf(number))).some((path) =>
-        lstatSync(path, { throwIfNoEntry: false }),
-      );
-    let number = 0;
-    while (this.#numbers.has(number) || isUsers(number)) number++;
-    return number;
-  }
-
-  #nameOf(number: number): string {
-    return `${String(number).padStart(this.#settings.shardDigits, "0")}.tar`;
-  }
-
-  #begin(number: number): Archive {
-    const name = this.#nameOf(number);
-    const archive = { number, name, file: newFileFor(name), finished: false, length: 0, samples: 0, began: Date.now() };
-    this.#numbers.add(number);
-    writeFileSync(unfinishedPath(this.#settings.output, archive), "");
-    return archive;
+  #begin(): Archive {
+    const { number, name } = this.#numbers.take();
+    const [file, head] = [newFileFor(name), formatOf(name).head(name)];
+    writeFileSync(unfinishedPath(this.#settings.output, { file }), head);
+    return { number, name, file, finished: false, length: head.length, samples: 0, began: Date.now() };
   }
 
   /** Cuts an idle archive back to its recorded samples, in a file that no earlier writer can reach. */

@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { TEMPORARY } from "../../model/places.js";
 import type { Schema } from "../column-types.js";
-import { type Archive, type ArchiveStorage, type Description, finalPaths } from "./archive.js";
+import { type Archive, type ArchiveStorage, type Description, finalPaths, type Sample } from "./archive.js";
 import { folderSchema } from "./outdated.js";
 import { statsText, widenBy, writeParquet, writeText } from "./sidecars.js";
 
@@ -19,17 +19,17 @@ export function firstDescription(archive: Archive, storage: ArchiveStorage): Des
 /** Gives false if it was stopped. */
 export async function writeSidecars(
   output: string,
-  archive: Archive,
+  archive: Pick<Archive, "name" | "samples" | "began" | "description">,
   { schema, failures, ended }: Description,
-  storage: ArchiveStorage,
+  samples: Iterable<Sample>,
   isStopped?: () => boolean,
 ): Promise<boolean> {
   const { parquet, stats } = finalPaths(output, archive.name);
-  const temporary = join(output, TEMPORARY, `${archive.number}.sidecar`);
+  const temporary = join(output, TEMPORARY, `${archive.name}.sidecar`);
   mkdirSync(join(output, TEMPORARY), { recursive: true });
   if (schema !== archive.description?.schema) {
     const columns: Schema = new Map(JSON.parse(schema));
-    if (!(await writeParquet({ path: parquet, temporary }, columns, storage.samples(archive), isStopped))) return false;
+    if (!(await writeParquet({ path: parquet, temporary }, columns, samples, isStopped))) return false;
   }
   writeText({ path: stats, temporary }, statsText(archive.samples, failures, archive.began, ended));
   return true;

@@ -1,19 +1,22 @@
 /** A sample as members of a tar file: the body, `KEY.json` and `KEY.txt`. */
 
-import { appendFileSync, truncateSync, writevSync } from "node:fs";
 import { Header } from "tar/header";
 import { stringifyJson } from "../../model/json.js";
 import type { Result } from "../../model/result.js";
-import { writeAt } from "../file-writer.js";
-import { BLOCK, END_BYTES } from "./archive.js";
+import type { ArchiveFormat, Framing } from "./format.js";
 import { flatten, keyOf } from "./sample.js";
 
-/** All but the body: what stands `before` and `after` it. `length` includes the body. */
-export interface Framing {
-  before: Buffer;
-  after: Buffer;
-  length: number;
-}
+/** A tar file is made of blocks, and two empty ones end it. */
+const BLOCK = 512;
+
+export const TAR: ArchiveFormat = {
+  extension: ".tar",
+  contentType: "application/x-tar",
+  head: () => Buffer.alloc(0),
+  tail: Buffer.alloc(2 * BLOCK),
+  contentOffset: BLOCK,
+  frame,
+};
 
 const padded = (size: number): number => Math.ceil(size / BLOCK) * BLOCK;
 
@@ -51,7 +54,7 @@ function writeHeader(bytes: Buffer, at: number, name: string, size: number, seco
   bytes.write(`${sum.toString(8).padStart(6, "0")}\0`, at + FIELD.checksum, "latin1");
 }
 
-export function frameSample(result: Result, caption: string | undefined): Framing {
+function frame(result: Result, caption: string | undefined): Framing {
   const time = Math.floor(Date.parse(result.last_modified ?? result.fetched_at ?? "") / 1000);
   const seconds = time > 0 && time < LARGEST ? time : 0;
   const size = result.bytes as number;
@@ -65,39 +68,4 @@ export function frameSample(result: Result, caption: string | undefined): Framin
     at += BLOCK + padded(bytes.write(text, at + BLOCK));
   }
   return { before: bytes.subarray(0, BLOCK), after: bytes.subarray(BLOCK), length: bytes.length + size };
-}
-
-/** A body that is in memory is written at once, in one call. */
-export async function writeSample(
-  descriptor: number,
-  position: number,
-  framing: Framing,
-  body: AsyncIterable<Buffer> | Buffer[],
-): Promise<void> {
-  const { before, after, length } = framing;
-  if (Array.isArray(body)) {
-    const pieces = [before, ...body, after];
-    if (writevSync(descriptor, pieces, position) < length) writeAt(descriptor, Buffer.concat(pieces), position);
-    return;
-  }
-  let at = position + before.length;
-  for await (const chunk of body) {
-    writeAt(descriptor, chunk, at);
-    at += chunk.length;
-  }
-  if (at + after.length !== position + length) throw new Error("a file has changed on its way into an archive");
-  writeFraming(descriptor, position, framing);
-}
-
-/** Around a body that is in its place. Gives the sample's length. */
-export function writeFraming(descriptor: number, position: number, { before, after, length }: Framing): number {
-  writeAt(descriptor, before, position);
-  writeAt(descriptor, after, position + length - after.length);
-  return length;
-}
-
-/** Cuts the file to `length`, and ends it. */
-export function endTar(path: string, length: number): void {
-  truncateSync(path, length);
-  appendFileSync(path, Buffer.alloc(END_BYTES));
 }

@@ -1,18 +1,18 @@
-/** The layout `tar`, on a worker's thread. A small body goes from memory straight into its place in the archive. */
+/** The layouts of archives, on a worker's thread. A small body goes from memory straight into its place in the archive. */
 
 import { closeSync, constants, openSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
 import type { Stored } from "../../model/outcome.js";
-import { type RowFacts, toResult } from "../../model/result.js";
 import { Condition } from "../../runtime/condition.js";
 import type { Body } from "../body.js";
 import { fileDetails, type Store, type WholeFile } from "../store.js";
 import { unfinishedPath } from "./archive.js";
+import { formatOf } from "./format.js";
 import { reserve, type SharedArchive } from "./reservations.js";
-import { memberName } from "./sample.js";
-import { frameSample, writeSample } from "./tar-file.js";
+import { memberName, sampleResult } from "./sample.js";
+import { writeSample } from "./writing.js";
 
-export class TarStore implements Store {
+export class ArchiveStore implements Store {
   readonly #output: string;
   readonly #perIp: number;
   /** Asks for another archive than this one, which is full or gone. */
@@ -36,27 +36,16 @@ export class TarStore implements Store {
 
   async put(file: WholeFile): Promise<Stored | undefined> {
     const { request, reply, body } = file;
-    const { source: target = request.url, listed = target, meta = null, caption } = request.options;
+    const { source: target = request.url, caption } = request.options;
     const details = fileDetails(file, this.#perIp, memberName(request.fetch, await file.extension(), target));
-    const facts: RowFacts = {
-      row: request.fetch,
-      url: listed,
-      target,
-      status: "ok",
-      error: null,
-      message: null,
-      path: null,
-      bytes: body.size,
-      meta,
-    };
-    const result = toResult(facts, details);
+    const result = sampleResult(request, body.size, details);
     for (; file.mayGoOn(); await this.#nextArchive()) {
       const archive = this.#archive;
       const descriptor = archive && this.#open(archive, body);
       if (!archive || descriptor === undefined) continue;
       try {
         result.path = archive.name;
-        const framing = frameSample(result, caption);
+        const framing = formatOf(archive.name).frame(result, caption);
         const position = reserve(archive, framing.length);
         if (position === undefined) continue;
         await writeSample(descriptor, position, framing, body.chunks());

@@ -1,6 +1,7 @@
 /** A row as a WebDataset sample, in the form that tools made for img2dataset's output read. */
 import { setField } from "../../lists/columns.js";
-import { FIELDS, type Result } from "../../model/result.js";
+import type { Request } from "../../model/request.js";
+import { type Details, FIELDS, type Result, toResult } from "../../model/result.js";
 import { extensionOf } from "../../model/urls.js";
 
 /** A sample has its columns in place of `meta`, and is never refreshed. */
@@ -9,6 +10,15 @@ export const NOT_IN_SAMPLE = ["meta", "refreshed"];
 const TAKEN = new Set(["key", "caption", ...Object.keys(FIELDS).filter((name) => !NOT_IN_SAMPLE.includes(name))]);
 
 export const keyOf = (row: number): string => String(row - 1).padStart(9, "0");
+
+/** The result that the request's row will have, but for its archive's name. */
+export function sampleResult({ fetch, url, options }: Request, bytes: number, details: Details): Result {
+  const { source: target = url, listed = target, meta = null } = options;
+  return toResult(
+    { row: fetch, url: listed, target, status: "ok", error: null, message: null, path: null, bytes, meta },
+    details,
+  );
+}
 
 /** `sniffed` is the extension that the file's first bytes tell. */
 export function memberName(row: number, sniffed: string | undefined, url: string): string {

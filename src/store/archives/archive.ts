@@ -4,10 +4,7 @@ import { join } from "node:path";
 import { STATE } from "../../model/places.js";
 import type { Result } from "../../model/result.js";
 import type { Outgoing } from "../upload/put.js";
-
-/** A tar file is made of blocks, and two empty ones end it. */
-export const BLOCK = 512;
-export const END_BYTES = 2 * BLOCK;
+import { formatOf } from "./format.js";
 
 export interface Archive {
   number: number;
@@ -36,14 +33,14 @@ export interface Description {
 export interface Sample {
   result: Result;
   caption: string | undefined;
-  /** Where its body starts in the archive. */
+  /** Where its content starts in the archive. */
   position: number;
 }
 
 /** The frontier's table provides it. */
 export interface ArchiveStorage {
   all(): Archive[];
-  put(archive: Archive): void;
+  put(archive: Archive, isUploaded?: boolean): void;
   remove(archive: Archive): void;
   move(row: number, position: number): void;
   /** Before it is written again: the samples of rows that have left the lists are given up. */
@@ -59,18 +56,22 @@ export interface ArchiveStorage {
   metas(archive: Archive): Iterable<Result["meta"]>;
 }
 
-export function finalPaths(output: string, name: string): { tar: string; parquet: string; stats: string } {
-  const stem = join(output, name.replace(/\.tar$/, ""));
-  return { tar: `${stem}.tar`, parquet: `${stem}.parquet`, stats: `${stem}_stats.json` };
+export function finalPaths(output: string, name: string): { archive: string; parquet: string; stats: string } {
+  const stem = join(output, name.slice(0, name.indexOf(".")));
+  return { archive: join(output, name), parquet: `${stem}.parquet`, stats: `${stem}_stats.json` };
 }
+
+/** The length of its file once it is finished. */
+export const finalLength = ({ name, length }: Pick<Archive, "name" | "length">): number =>
+  length + formatOf(name).tail.length;
 
 export const unfinishedPath = (output: string, { file }: Pick<Archive, "file">): string => join(output, STATE, file);
 
 /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
-export function objectsOf(name: string, bytes: number): [Outgoing, ...Outgoing[]] {
+export function objectsOf(name: string, bytes?: number): [Outgoing, ...Outgoing[]] {
   const { parquet, stats } = finalPaths(".", name);
   return [
-    { path: name, bytes, contentType: "application/x-tar" },
+    { path: name, bytes, contentType: formatOf(name).contentType },
     { path: parquet, contentType: "application/vnd.apache.parquet" },
     { path: stats, contentType: "application/json" },
   ];
