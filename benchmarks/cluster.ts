@@ -1,22 +1,24 @@
-/** Throughput with one, two and four joiners that are each held to the same bandwidth, and what `get` spends on a URL. */
+/** Throughput with one to eight joiners that are each held to the same bandwidth, and what `get` spends on a URL. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sitesOf, urlsOf } from "../src/commands/bench/sites.js";
+import { watchThreads } from "../src/commands/bench/thread-times.js";
 import { startWeb } from "../src/commands/bench/web.js";
-import { showCount, showTable } from "../src/runtime/units.js";
+import { showTable } from "../src/runtime/units.js";
 import { freePort, MAIN, Program, scratchFolder } from "./programs.js";
 
-const HOSTS = 500;
+/** Hashing spreads a few hundred addresses unevenly over eight machines, so the throughput is measured with more. */
+const HOSTS = { throughput: 4000, cpu: 500 };
 
 async function fetchWith(
   redis: string,
   joiners: number,
-  rows: number,
+  [hosts, rows]: [number, number],
   fileSize: number,
   limit: string[],
-): Promise<{ rate: number; cpu: number }> {
+): Promise<{ rate: number; cpu: number[] }> {
   const folder = scratchFolder(1 << 30);
-  const sites = sitesOf(Array<number>(HOSTS).fill(rows), { latency: 1, slow: 1, dead: 0 });
+  const sites = sitesOf(Array<number>(hosts).fill(rows), { latency: 1, slow: 1, dead: 0 });
   const web = await startWeb({ sites, fileSize });
   const place = ["--redis", redis, "-o", join(folder, "out")];
   const machines = Array.from(
@@ -41,13 +43,17 @@ async function fetchWith(
       "--dns-server",
       web.dnsServer,
     ]);
+    const threadSeconds = watchThreads(get.pid);
     if ((await get.ended).code !== 0) throw new Error(`the run failed: ${get.said}`);
     const { span, broken } = await web.look(
       sites.map(() => 0),
       4,
     );
     if (broken > 0) throw new Error("the cap was broken");
-    return { rate: (HOSTS * rows * fileSize) / (span / 1000), cpu: get.cpuSeconds / (HOSTS * rows) };
+    return {
+      rate: (hosts * rows * fileSize) / (span / 1000),
+      cpu: threadSeconds().map((seconds) => seconds / (hosts * rows)),
+    };
   } finally {
     await Promise.all([web.close(), ...machines.map((machine) => machine.stop())]);
   }
@@ -63,17 +69,23 @@ export async function cluster(): Promise<string[]> {
   try {
     await server.until(() => server.said.includes("Ready to accept"));
     const rates: [number, number][] = [];
-    for (const joiners of [1, 2, 4])
-      rates.push([joiners, (await fetchWith(redis, joiners, 3 * joiners, 64 * 1024, ["--limit-rate", "6M"])).rate]);
-    const { cpu } = await fetchWith(redis, 2, 400, 100, []);
+    for (const joiners of [1, 4, 8])
+      rates.push([
+        joiners,
+        (await fetchWith(redis, joiners, [HOSTS.throughput, joiners], 16 * 1024, ["--limit-rate", "3M"])).rate,
+      ]);
+    const { cpu } = await fetchWith(redis, 2, [HOSTS.cpu, 400], 100, []);
     const rows = rates.map(([joiners, rate]) => [
       String(joiners),
       (rate / 2 ** 20).toFixed(1),
       (rate / (rates[0]?.[1] as number)).toFixed(2),
     ]);
     return [
-      ...showTable([["joiners at 6 MB/s", "MB/s", "over one"], ...rows]),
-      `get spends ${(cpu * 1e6).toFixed(0)} µs of CPU on a URL, over both its threads: one core allows ${showCount(1 / cpu)} URLs/s`,
+      ...showTable([["joiners at 3 MB/s", "MB/s", "over one"], ...rows]),
+      `µs of CPU a URL on the busiest threads of get: ${cpu
+        .slice(0, 3)
+        .map((seconds) => (seconds * 1e6).toFixed(1))
+        .join(", ")}`,
     ];
   } finally {
     await server.stop();

@@ -17,6 +17,7 @@ import { JOINERS_NOTED, type Marker, readMarker, writeMarker } from "./marker.js
 import { type Broadcast, HEARTBEAT, type JoinerReport, type JoinerWork, LEASE, namesOf, PATIENCE } from "./messages.js";
 import { briefly, RedisLink } from "./redis.js";
 import { RemoteChannel } from "./remote-channel.js";
+import { unpackReports } from "./wire.js";
 
 /** Joiners that wait for a run all answer within this time, so that channels are shared out once. */
 const ROLL_CALL = 600;
@@ -173,7 +174,8 @@ export class Coordinator implements Channels {
     this.#flushSoon();
     const isHolder = !!this.#joiners.hear(report, this.#heardAt)?.notUploaded;
     if (this.#joiners.dismissed.has(writer)) return void Object.assign(this.#workFor(writer), { isDismissed: true });
-    for (const [channel, lease, reports] of channels) {
+    for (const [channel, lease, sent] of channels) {
+      const reports = unpackReports(sent);
       for (const each of isHolder ? reports : [])
         if (each.kind === "ended" && hasFile(each.outcome)) each.outcome.holder = writer;
       this.#channels[channel]?.hear(writer, lease, reports);

@@ -1,17 +1,15 @@
 /**
  * What travels over Redis. A session lasts from the start of `get` until it ends or loses its connection; a new one
- * shares nothing with the last. Moments travel as durations, since machines share no clock.
+ * shares nothing with the last.
  */
 
-import type { ChannelCommand, Report } from "../channel/link.js";
 import type { PlainError } from "../model/errors.js";
-import { shifted } from "../model/host.js";
 import type { RUN_SETTINGS } from "../pool/local-channels.js";
 import type { ThreadStats } from "../pool/messages.js";
-import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
 import type { UploadsLeft } from "../store/upload/uploader.js";
 import type { Receipt, WriterEvent, WriterOrder } from "../store/writers.js";
+import type { SentCommand, SentReports } from "./wire.js";
 
 /** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
 export const LEASE = { length: 5000, margin: 250 };
@@ -42,14 +40,14 @@ export type Broadcast =
   | { kind: "stopped" | "finished"; session: string };
 
 /** What belongs to one lease of a channel. A later lease has a higher number. */
-export type Leased<Item> = [channel: number, lease: number, items: Item[]];
+export type Leased<Items> = [channel: number, lease: number, items: Items];
 
 /** From a joiner to `get`. */
 export interface JoinerReport {
   session: string;
   joiner: string;
   /** Each lease that it holds, with its new reports. */
-  channels: Leased<Report>[];
+  channels: Leased<SentReports>[];
   threadStats: [thread: string, stats: ThreadStats][];
   /** With each heartbeat. */
   presence?: Presence;
@@ -72,7 +70,7 @@ export interface Presence {
 
 /** From `get` to one joiner. A holder that `isDismissed` was silent for too long, and must begin afresh. */
 export interface JoinerWork {
-  channels: Leased<ChannelCommand>[];
+  channels: Leased<SentCommand[]>[];
   orders: WriterOrder[];
   isDismissed?: true;
 }
@@ -94,12 +92,3 @@ export function namesOf(
     joiner: (id) => `${topic}:joiner:${id}`,
   };
 }
-
-function onClock<Item extends ChannelCommand | Report>(items: Item[], by: number): Item[] {
-  return items.map((item) => ("state" in item ? { ...item, state: shifted(item.state, by) } : item));
-}
-
-export const departing = <Item extends ChannelCommand | Report>(items: Item[]): Item[] => onClock(items, -now());
-
-/** The time on the way makes each cooldown a little longer, never shorter. */
-export const arriving = <Item extends ChannelCommand | Report>(items: Item[]): Item[] => onClock(items, now());

@@ -1,8 +1,9 @@
 /** A channel on another machine, as `get` sees it. Only the holder of the latest lease is heard. */
 import type { ChannelCommand, Report } from "../channel/link.js";
 import { now } from "../runtime/clock.js";
-import { arriving, departing, type Leased } from "./messages.js";
+import type { Leased } from "./messages.js";
 import { Outstanding } from "./outstanding.js";
+import { packCommands, type SentCommand } from "./wire.js";
 
 export class RemoteChannel {
   readonly #index: number;
@@ -49,16 +50,16 @@ export class RemoteChannel {
       this.#holder = { joiner, lease };
     }
     if (lease !== this.#holder?.lease) return;
-    for (const report of arriving(reports)) if (this.#outstanding.settle(report)) this.#report(report);
+    for (const report of reports) if (this.#outstanding.settle(report)) this.#report(report);
   }
 
   /** What there is to send to its holder now. */
-  collect(): Leased<ChannelCommand> | undefined {
+  collect(): Leased<SentCommand[]> | undefined {
     if (!this.#holder || (!this.#unsent && this.#lastWriting > 0 && now() < this.#lastWriting + this.#ipDelay))
       return undefined;
     const commands = this.#unsent ?? this.#outstanding.replay(this.#lastWriting);
     this.#unsent = [];
-    return commands.length > 0 ? [this.#index, this.#holder.lease, departing(commands)] : undefined;
+    return commands.length > 0 ? [this.#index, this.#holder.lease, packCommands(commands)] : undefined;
   }
 
   #dismiss(until: number): void {

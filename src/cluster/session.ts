@@ -14,25 +14,17 @@ import { Condition } from "../runtime/condition.js";
 import type { Receipt, WriterEvent } from "../store/writers.js";
 import { Holdings } from "./holdings.js";
 import { Leases } from "./leases.js";
-import {
-  arriving,
-  type Broadcast,
-  departing,
-  type JoinerReport,
-  type JoinerWork,
-  LEASE,
-  type namesOf,
-  type Presence,
-} from "./messages.js";
+import { type Broadcast, type JoinerReport, type JoinerWork, LEASE, type namesOf, type Presence } from "./messages.js";
 import { OwnFolder } from "./own-folder.js";
 import { briefly, type RedisLink } from "./redis.js";
 import { checkCommand, checkOrder } from "./validate.js";
+import { packReports, unpackCommands } from "./wire.js";
 
 /** A channel that moves to even the shares out waits this long for its requests to end. */
 const DRAINING = { most: 3000, check: 20 };
 
-/** News is sent at once after a quiet time, and otherwise this often. */
-const NEWS_EVERY = 3;
+/** Reports wait this long for more, since each message costs `get` as much as several reports. */
+const NEWS_EVERY = 10;
 
 export interface SessionListener {
   request(event: "getting" | "done", worker: number, url: string, outcome?: Outcome): void;
@@ -138,7 +130,7 @@ export class Session {
     for (const [channel, lease, commands] of channels) {
       const held = this.#held.get(channel);
       if (held?.lease !== lease) continue;
-      for (const command of arriving(commands)) {
+      for (const command of unpackCommands(commands)) {
         checkCommand(command);
         if (command.kind === "work") for (const request of command.requests) held.requests.set(request.id, request);
         this.#channels.send(channel, command);
@@ -254,7 +246,7 @@ export class Session {
     const channels = [...this.#held].map(([channel, held]): JoinerReport["channels"][number] => [
       channel,
       held.lease,
-      departing(held.reports.splice(0)),
+      packReports(held.reports.splice(0)),
     ]);
     const message = {
       session: this.session,
