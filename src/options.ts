@@ -1,6 +1,7 @@
 /** Each option of a download, once. The command line, the library's types and the reference page read this table. */
 
 import { RESIZE_MODES } from "./model/images.js";
+import { LAYOUTS } from "./model/layout.js";
 import { iconv, UTF8 } from "./runtime/encoding.js";
 import { VERSION } from "./runtime/version.js";
 import type { Kind } from "./settings/kinds.js";
@@ -44,9 +45,9 @@ export const GROUPS = {
       help: "Folder for the files and the run's state",
     },
     layout: {
-      kind: choice("tree", "flat", "tar"),
+      kind: choice(...LAYOUTS),
       shown: "tree",
-      help: "tree: DIR/host/path/name. flat: DIR/name. tar: WebDataset archives",
+      help: "tree: DIR/host/path/name. flat: DIR/name. tar: WebDataset archives. warc: WARC files",
     },
     name: {
       kind: kinds.template,
@@ -112,6 +113,12 @@ export const GROUPS = {
       default: false,
       warnIfDropped: true,
       help: "Obey robots.txt, its Crawl-delay, and X-Robots-Tag: noai, noimageai; with --resize also noindex",
+    },
+    optOuts: {
+      kind: flag,
+      default: false,
+      warnIfDropped: true,
+      help: "As --robots, and skip files that are reserved against training: Content-Signal, Content-Usage, tdm-reservation",
     },
   },
   Speed: {
@@ -352,8 +359,6 @@ export type ParsedOptions = {
     | ReturnType<Table[Name]["kind"]["parse"]>
     | (Table[Name] extends { default: unknown } ? never : undefined);
 };
-
-export type Layout = NonNullable<Options["layout"]>;
 
 /** `perIp` as the command line and the config file spell it: `per-ip`. */
 export function dashed(name: string): string {

@@ -1,6 +1,7 @@
 /** The one long task of a piscina thread: it serves its workers until it is told to stop. */
 
 import type { MessagePort } from "node:worker_threads";
+import { hasArchives } from "../src/model/layout.js";
 import { REQUEST } from "../src/pool/forms.js";
 import type { ToThread, WorkerSettings } from "../src/pool/messages.js";
 import { fromFlat } from "../src/runtime/flat.js";
@@ -35,12 +36,11 @@ export default async function serve({
   const memory = new SharedMemory((message) => outbox.post(message));
   const temp = new TempFiles(output, new Buffers(settings.images && FOR_PICTURES));
   const throttle = settings.throttled ? new Throttle((bytes) => outbox.post({ kind: "spent", bytes })) : undefined;
-  const archives =
-    settings.layout === "tar"
-      ? new (await import("../src/store/archives/archive-store.js")).ArchiveStore(output, perIp, (file) =>
-          outbox.post({ kind: "needsArchive", file }),
-        )
-      : undefined;
+  const archives = hasArchives(settings.layout)
+    ? new (await import("../src/store/archives/archive-store.js")).ArchiveStore(settings, (file) =>
+        outbox.post({ kind: "needsArchive", file }),
+      )
+    : undefined;
   const files: FileTools = {
     settings,
     temp,
@@ -49,7 +49,14 @@ export default async function serve({
     resizer: undefined,
   };
   // What the user has asked of the files is not asked of the lists.
-  const unfiltered = { ...settings, maxSize: undefined, acceptType: [], robots: false, images: undefined };
+  const unfiltered = {
+    ...settings,
+    maxSize: undefined,
+    acceptType: [],
+    robots: false,
+    optOuts: false,
+    images: undefined,
+  };
   const lists: FileTools = { ...files, settings: unfiltered, store: temporaryStore(perIp) };
   const lanes = new ThreadLanes({
     settings,

@@ -2,7 +2,9 @@
  * What a holder has fetched and not yet uploaded. A file waits under its temporary name. Samples wait in spool files, which
  * are archives without a number. The frontier says what to upload and where, so only what it has accepted gets to the bucket.
  */
+
 import { rmSync, writeFileSync } from "node:fs";
+import { hasArchives } from "../model/layout.js";
 import type { Stored, Unplaced } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
 import type { MachineSettings } from "../pool/local-channels.js";
@@ -161,7 +163,7 @@ export class Holdings {
       { ...to, output, lease: this.lease },
       queue,
       hooks,
-      FORMATS[layout] ? "archives" : "files",
+      hasArchives(layout) ? "archives" : "files",
     );
     uploader.committed();
     return uploader;

@@ -3,6 +3,7 @@
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import type * as HashTasks from "../../workers/tasks/hash.js";
+import { extentOf } from "../../workers/tasks/stored.js";
 import type { Database } from "../frontier/db/database.js";
 import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
@@ -95,7 +96,7 @@ async function check(
   };
 
   await inParallel(inBatches(verifier.files()), 2 * threads, async (batch) => {
-    const stored = batch.map((file) => ({ path: pathOf(file), position: file.position, bytes: file.bytes }));
+    const stored = batch.map((file) => extentOf(pathOf(file), file.position, file));
     const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
       throw error instanceof HaltError ? error : new UsageError(`cannot read what is stored: ${messageOf(error)}`);
     });

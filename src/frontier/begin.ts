@@ -1,6 +1,7 @@
 /** What a run records in its folder before anything else, and the tables that it needs. */
 
 import type { Admission } from "../admission/admission.js";
+import { hasArchives } from "../model/layout.js";
 import { RobotsPolicy } from "../robots/policy.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
@@ -56,7 +57,7 @@ export function beginRun(db: Database, start: FrontierStart): RunPlan {
   writeFact(db, "replacesFiles", replacesFiles);
   writeFact(db, "remembered", start.remember);
   writeFact(db, "limits", { delay, perIp, channels });
-  const tables = openRowTables(db, layout === "tar" || !!(handler || images || redis));
+  const tables = openRowTables(db, hasArchives(layout) || !!(handler || images || redis));
   return { records, lists, tables, unfinished, sync, holdsStoredRows, owner: readFact(db, "id") ?? "" };
 }
 

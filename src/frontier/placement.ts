@@ -1,7 +1,9 @@
 /** Brings the files of a run's results to their last place: through the layout's placer, and with `--upload` into the bucket. */
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { HaltError } from "../model/errors.js";
+import { hasArchives } from "../model/layout.js";
 import type { Unplaced } from "../model/outcome.js";
 import { TEMPORARY } from "../model/places.js";
 import { DETAIL, type Details, type NewResult } from "../model/result.js";
@@ -48,7 +50,7 @@ export class Placement {
 
   constructor(db: Database, settings: Settings, tables: RowTables, buckets: Buckets, hooks: PlacementHooks) {
     const [{ layout }, to] = [settings, destinationOf(db, settings, buckets)];
-    const holds = layout === "tar" ? "archives" : "files";
+    const holds = hasArchives(layout) ? "archives" : "files";
     this.#db = db;
     this.#output = settings.output;
     this.#tables = tables;

@@ -7,12 +7,12 @@ import type { Stats } from "./tables/stats.js";
 import type { Unfinished } from "./tables/unfinished.js";
 
 export class Recorder {
-  readonly #tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">;
+  readonly #tables: RowTables;
   readonly #stats: Stats;
   readonly #unfinished: Unfinished;
   #unwritten: [result: NewResult, place?: SamplePlace | undefined][] = [];
 
-  constructor(tables: Pick<RowTables, "rows" | "hosts" | "queue" | "results">, stats: Stats, unfinished: Unfinished) {
+  constructor(tables: RowTables, stats: Stats, unfinished: Unfinished) {
     this.#unfinished = unfinished;
     this.#tables = tables;
     this.#stats = stats;
@@ -41,13 +41,17 @@ export class Recorder {
 
   /** For a fetch with a previous file. Returns whether its result takes the place of any that it has. */
   #replace(result: NewResult): boolean {
-    const { rows, results } = this.#tables;
+    const { rows, results, archives } = this.#tables;
     const { id, outcome } = result;
     const wasOk = results.pending([id]).length === 0;
     if (wasOk || hasFile(outcome)) rows.setPrevious(id, undefined);
     if (!wasOk) return true;
-    if (hasFile(outcome)) results.forget([id]);
-    else results.keep(result);
-    return hasFile(outcome);
+    if (!hasFile(outcome)) {
+      results.keep(result);
+      return false;
+    }
+    archives.keepAsArchived(id);
+    results.forget([id]);
+    return true;
   }
 }

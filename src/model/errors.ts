@@ -20,6 +20,7 @@ const TEMPORARY = {
   wrong_type: false,
   refused_address: false,
   robots: false,
+  opted_out: false,
   excluded: false,
   unlisted: false,
   write_failed: false,
@@ -54,7 +55,7 @@ export function isTemporary(error: ErrorCode, status = 0): boolean {
 
 /** The row was left out on purpose, and is `skipped` rather than `failed`. */
 export const isSkip = (error: ErrorCode): boolean =>
-  ["robots", "excluded", "unlisted", "image_filtered"].includes(error);
+  ["robots", "opted_out", "excluded", "unlisted", "image_filtered"].includes(error);
 
 /** A wrong option, or a list or folder that cannot be used. The command line exits with 2. */
 export class UsageError extends Error {

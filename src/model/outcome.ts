@@ -60,12 +60,6 @@ export interface Failed extends Reply, Problem {
   outOfTime?: true;
 }
 
-export interface RobotsRules {
-  rules: [allow: boolean, pattern: string][];
-  /** Milliseconds. */
-  crawlDelay: number;
-}
-
 /** The request is to be made again, at no cost to its row. */
 export interface Again extends Pick<Reply, "status" | "retryAfter" | "quota"> {
   kind: "again";

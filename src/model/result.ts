@@ -42,6 +42,9 @@ export interface ResultFields {
   meta: Record<string, unknown> | null;
   /** What the last refresh found. After `gone` (a 404 or 410) or an error's code, the old file stays. */
   refreshed?: Refreshed | null;
+  /** Of its response record in the WARC file at `path`, which is a gzip member of its own. */
+  offset?: number | null;
+  length?: number | null;
 }
 
 export type Refreshed = "unchanged" | "changed" | "gone" | ErrorCode;
@@ -91,6 +94,8 @@ export type Details = [
   refreshed?: Refreshed,
   /** The joiner that fetched the file has uploaded it, so it was never in DIR. */
   isDelivered?: true,
+  /** Of a sample's content, where that is not the file as it is. */
+  length?: number,
 ];
 
 /** Places in `Details`. */
@@ -106,6 +111,7 @@ export const DETAIL = {
   meta: 11,
   refreshed: 12,
   isDelivered: 13,
+  length: 14,
 } as const;
 
 export interface Circumstances {
@@ -166,6 +172,8 @@ export interface RowFacts
   extends Pick<ResultFields, "row" | "url" | "status" | "error" | "message" | "path" | "bytes"> {
   target: string;
   meta: string | null;
+  /** Of a sample's content in its archive. */
+  position: number | null;
 }
 
 const iso = (moment: number): string | null => (Number.isNaN(moment) ? null : new Date(moment).toISOString());
@@ -180,6 +188,7 @@ export function mergedMeta(own: string | null, added: string | null): Result["me
 export function toResult(facts: RowFacts, details: Details | null): Result {
   const [httpStatus, contentType, finalUrl, ip, etag, modified, fetchedAt, sha256, member, attempts, worker, added] =
     details ?? [];
+  const length = (facts.bytes !== null && details?.[DETAIL.length]) || null;
   return {
     row: facts.row,
     url: facts.url,
@@ -201,6 +210,8 @@ export function toResult(facts: RowFacts, details: Details | null): Result {
     worker: worker ?? null,
     meta: mergedMeta(facts.meta, added ?? null),
     refreshed: details?.[DETAIL.refreshed] ?? null,
+    offset: length && facts.position,
+    length,
   } satisfies ResultFields as Result;
 }
 
@@ -233,4 +244,6 @@ export const FIELDS = {
   worker: "text",
   meta: "object",
   refreshed: "text",
+  offset: "integer",
+  length: "integer",
 } as const satisfies Record<keyof Result, string>;

@@ -27,6 +27,7 @@ const SHARED = [
   "acceptType",
   "contentDisposition",
   "robots",
+  "optOuts",
   "images",
   "split",
   "userAgent",

@@ -3,9 +3,9 @@
 import type { LaneName } from "../channel/decisions.js";
 import type { PlainError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
+import type { Layout } from "../model/layout.js";
 import type { TimedOutcome } from "../model/outcome.js";
 import type { Request, Share } from "../model/request.js";
-import type { Layout } from "../options.js";
 import type { Flat } from "../runtime/flat.js";
 import type { SharedArchive } from "../store/archives/reservations.js";
 
@@ -20,6 +20,7 @@ export interface WorkerSettings {
   acceptType: string[];
   contentDisposition: boolean;
   robots: boolean;
+  optOuts: boolean;
   split: number | undefined;
   images: ImageSettings | undefined;
   userAgent: string;

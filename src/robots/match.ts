@@ -1,7 +1,6 @@
 /** Matches a URL against the rules of a robots.txt, by RFC 9309. */
-import type { RobotsRules } from "../model/outcome.js";
 
-type Rules = RobotsRules["rules"];
+export type Rules = [allow: boolean, pattern: string][];
 
 /** Both sides are compared with unreserved characters bare and all else beyond ASCII's reserved ones escaped. */
 function normal(text: string): string {
@@ -12,11 +11,11 @@ function normal(text: string): string {
   });
 }
 
-/** Normal patterns, the one that wins first: the longest, and of two equally long the one that allows. */
-export function ordered(rules: Rules): Rules {
+/** Normal patterns, the one that wins first: the longest, and of two equally long the one that says `onTie`. */
+export function ordered(rules: Rules, onTie = true): Rules {
   return rules
     .map(([allow, pattern]): Rules[number] => [allow, normal(pattern).replace(/\$(?!$)/g, "%24")])
-    .sort(([allowA, a], [allowB, b]) => b.length - a.length || Number(allowB) - Number(allowA));
+    .sort(([allowA, a], [allowB, b]) => b.length - a.length || Number(allowB === onTie) - Number(allowA === onTie));
 }
 
 /** `rules` are `ordered`. `path` has the query. */

@@ -1,5 +1,13 @@
 /** Reads robots.txt (RFC 9309) and X-Robots-Tag. */
-import type { RobotsRules } from "../model/outcome.js";
+import type { Rules } from "./match.js";
+import { SIGNALS, type Signal, type TrainingRules, trainingRule } from "./opt-outs.js";
+
+export interface RobotsRules {
+  rules: Rules;
+  /** Milliseconds. */
+  crawlDelay: number;
+  training: TrainingRules;
+}
 
 function tokenOf(agent: string): string {
   return /^[a-z_-]*/.exec(agent.trim().toLowerCase())?.[0] ?? "";
@@ -8,13 +16,13 @@ function tokenOf(agent: string): string {
 /** `text` is latin1, a character a byte. The groups that name our product token count, else those for `*`. */
 export function parseRobots(text: string, userAgent: string): RobotsRules {
   const token = tokenOf(userAgent);
-  const ours: RobotsRules = { rules: [], crawlDelay: 0 };
-  const anyones: RobotsRules = { rules: [], crawlDelay: 0 };
+  const ours: RobotsRules = { rules: [], crawlDelay: 0, training: {} };
+  const anyones: RobotsRules = { rules: [], crawlDelay: 0, training: {} };
   let named = false;
   let groups = new Set<RobotsRules>();
   let inRules = false;
-  // By the RFC a Crawl-delay does not end a group's list of agents, yet it is meant for those right above it.
-  let above = new Set<RobotsRules>();
+  // By the RFC no other line ends a group's list of agents, yet it is meant for those right above it.
+  let above = new Set([anyones]);
   let inAgents = false;
   for (const line of text.replace(/^\xef\xbb\xbf/, "").split(/[\r\n]/)) {
     const [, written = "", rest = ""] = /^[ \t]*([a-z-]+)[ \t]*:([^#]*)/i.exec(line) ?? [];
@@ -34,9 +42,15 @@ export function parseRobots(text: string, userAgent: string): RobotsRules {
       inRules = true;
       inAgents = false;
       if (value) for (const group of groups) group.rules.push([key === "allow", value]);
+    } else if (Object.hasOwn(SIGNALS, key)) {
+      inAgents = false;
+      for (const { training } of above) {
+        training[key as Signal] ??= [];
+        training[key as Signal]?.push(trainingRule(key as Signal, value));
+      }
     } else if (key === "crawl-delay") {
       inAgents = false;
-      if (!/^(\d+|\d*\.\d+)$/.test(value)) continue;
+      if (groups.size === 0 || !/^(\d+|\d*\.\d+)$/.test(value)) continue;
       for (const group of above) group.crawlDelay = Math.max(group.crawlDelay, Math.min(Number(value), 1e9) * 1000);
     }
   }

@@ -1,10 +1,11 @@
 /** `--robots`: a fetch goes only once its origin's robots.txt is known, and allows it. */
 
 import { type Fetch, nextUrlOf } from "../model/fetch.js";
-import { type Failed, type FinalOutcome, failure, type RobotsRules } from "../model/outcome.js";
+import { type Failed, type FinalOutcome, failure } from "../model/outcome.js";
 import { originOf } from "../model/urls.js";
 import { allows, ordered } from "./match.js";
-import { parseRobots } from "./parse.js";
+import { optOutInRobots, orderedTraining } from "./opt-outs.js";
+import { parseRobots, type RobotsRules } from "./parse.js";
 
 export type Permission = { kind: "allowed"; crawlDelay: number } | { kind: "unknown" } | Failed;
 
@@ -19,7 +20,7 @@ export interface RobotsStorage {
 /** Fetches a robots.txt. After `learn`, the host's waiting fetches are to be checked again. */
 export type AskForRobots = (url: string, host: number, learn: (outcome: FinalOutcome, now: number) => void) => void;
 
-type Settings = { maxWait: number; userAgent: string };
+type Settings = { maxWait: number; userAgent: string; optOuts: boolean };
 
 /** RFC 9309 lets rules stand for a day. An origin that could not be asked is asked again sooner. */
 const KEPT = { rules: 86_400_000, failure: 600_000 };
@@ -47,18 +48,26 @@ export class RobotsPolicy {
       return { kind: "unknown" };
     }
     if (!entry.rules) return entry.failure ?? { kind: "unknown" };
-    if (allows(entry.rules, url.slice(pathStart))) return { kind: "allowed", crawlDelay: entry.crawlDelay ?? 0 };
-    return failure("robots", `${origin}/robots.txt does not allow it`);
+    const path = url.slice(pathStart);
+    if (!allows(entry.rules, path)) return failure("robots", `${origin}/robots.txt does not allow it`);
+    // Nothing is trained on a list.
+    const optOut = entry.training && fetch.kind === "file" ? optOutInRobots(entry.training, path) : undefined;
+    return optOut ?? { kind: "allowed", crawlDelay: entry.crawlDelay ?? 0 };
   }
 
   #learn(origin: string, outcome: FinalOutcome, now: number): void {
     const { text, isCut } = outcome.kind === "body" ? outcome : { text: "", isCut: false };
     const wholeLines = isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text;
-    const { rules, crawlDelay } = parseRobots(wholeLines, this.#settings.userAgent);
+    const { rules, crawlDelay, training } = parseRobots(wholeLines, this.#settings.userAgent);
     const failed = failureOf(outcome, crawlDelay, this.#settings.maxWait);
     const entry = failed
       ? { failure: failed, expires: now + KEPT.failure }
-      : { rules: ordered(rules), crawlDelay, expires: now + KEPT.rules };
+      : {
+          rules: ordered(rules),
+          crawlDelay,
+          ...(this.#settings.optOuts && { training: orderedTraining(training) }),
+          expires: now + KEPT.rules,
+        };
     this.#storage.put(origin, entry);
   }
 }

@@ -1,5 +1,5 @@
+import type { Layout } from "../model/layout.js";
 import type { Counts, FolderChanges, Totals } from "../model/result.js";
-import type { Layout } from "../options.js";
 import type { Settings } from "../settings/settings.js";
 
 export interface Summary extends FolderChanges {

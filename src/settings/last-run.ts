@@ -1,7 +1,9 @@
 /** What a folder remembers of its last run, and what a later run lacks of that. */
+
 import { UsageError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
-import { dashed, type Layout, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
+import type { Layout } from "../model/layout.js";
+import { dashed, OPTIONS, type Option, type OptionName, type Options } from "../options.js";
 import { quoted } from "../runtime/units.js";
 
 export interface Remembered {
@@ -49,7 +51,7 @@ export function droppedOptions(run: Remembered, given: Options, last: Remembered
   const flags = (Object.keys(last.options) as OptionName[]).filter((name) => {
     const option = OPTIONS[name] as Option;
     const hadEffect = String(last.options[name]) !== String(option.default);
-    return option.warnIfDropped && hadEffect && given[name] === undefined;
+    return option.warnIfDropped && hadEffect && given[name] === undefined && !(name === "robots" && given.optOuts);
   });
   if (last.name && !run.name && !given.nameColumn) flags.push("name");
   const dropped = [...flags.map((name) => `--${dashed(name)}`), ...lacking(run, last)];

@@ -4,15 +4,9 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../model/errors.js";
 import type { ImageSettings } from "../model/images.js";
-import {
-  dashed,
-  type Layout,
-  OPTIONS,
-  type Option,
-  type OptionName,
-  type Options,
-  type ParsedOptions,
-} from "../options.js";
+import type { Layout } from "../model/layout.js";
+import { hasArchives } from "../model/layout.js";
+import { dashed, OPTIONS, type Option, type OptionName, type Options, type ParsedOptions } from "../options.js";
 import { quoted, showSeconds } from "../runtime/units.js";
 import { type Config, readConfig, withAbsolutePaths } from "./config.js";
 import type { HostRules } from "./hosts.js";
@@ -142,12 +136,15 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
       `${output} has the layout ${last.layout}: leave out --layout ${layout}, or use another folder`,
     );
   }
-  if (last && layout === "tar" && parsed.shardDigits !== last.shardDigits) {
+  if (last && hasArchives(layout) && parsed.shardDigits !== last.shardDigits) {
     throw new UsageError(`the archives in ${output} have ${last.shardDigits} digits: leave out --shard-digits`);
   }
   if (parsed.refresh && layout === "tar") throw new UsageError("--refresh cannot replace files inside tar archives");
-  if (parsed.name && layout === "tar")
-    throw new UsageError("--name cannot work with tar archives, whose samples are named by their rows' numbers");
+  const naming = parsed.contentDisposition ? "--content-disposition" : parsed.nameColumn?.length && "--name-column";
+  if (naming && layout === "warc")
+    throw new UsageError(`${naming} cannot work with warc archives, whose records have no names`);
+  if (parsed.name && hasArchives(layout))
+    throw new UsageError(`--name cannot work with ${layout} archives, whose samples are known by their rows' numbers`);
   if (parsed.name && parsed.nameColumn?.length)
     throw new UsageError("--name and --name-column both name the files: give only one of them");
   if (parsed.tokenCommand && parsed.header.some(([name]) => name === "authorization"))
@@ -175,8 +172,8 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
   const upload = parsed.upload ?? last?.upload;
   if (last?.upload && upload !== last.upload && !last.nothingUploaded)
     throw new UsageError(`${output} is uploaded to ${last.upload}: leave out --upload, or use another folder`);
-  if (parsed.existing !== "keep" && (layout === "tar" || images || upload)) {
-    const other = upload ? "--upload, where files do not stay in the folder" : "tar archives";
+  if (parsed.existing !== "keep" && (hasArchives(layout) || images || upload)) {
+    const other = upload ? "--upload, where files do not stay in the folder" : `${layout} archives`;
     const cause = images ? "--resize, which stores other bytes than the server has" : other;
     throw new UsageError(`--existing ${parsed.existing} cannot work with ${cause}: give --existing keep`);
   }
@@ -184,7 +181,17 @@ function complete(parsed: ParsedOptions, config: Config, last: Recalled | undefi
     blurColumn: images?.blurColumn,
     keptCaptionColumn: parsed.captionColumn ? undefined : last?.captionColumn,
   };
-  return { ...parsed, ...columns, layout, hosts, channels, threads, upload, images };
+  return {
+    ...parsed,
+    ...columns,
+    robots: parsed.robots || parsed.optOuts,
+    layout,
+    hosts,
+    channels,
+    threads,
+    upload,
+    images,
+  };
 }
 
 function requirePairs(parsed: ParsedOptions): void {

@@ -51,6 +51,11 @@ export class Body {
     if (start) this.#writer = new FileWriter(temp.absolute(start.file), start.bytes);
   }
 
+  /** An empty body that keeps its bytes in the same places. */
+  another(): Body {
+    return new Body(this.#temp, {});
+  }
+
   /** All of it, unless it is in a file. */
   get bytes(): Buffer | undefined {
     return this.file ? undefined : (this.#buffer?.subarray(0, this.size) ?? NOTHING);

@@ -1,6 +1,6 @@
 /** A store has two halves: one on each worker's thread, which puts files in their place, and one on the frontier's. */
 
-import type { Reply, Stored, Unplaced } from "../model/outcome.js";
+import type { Outcome, Reply } from "../model/outcome.js";
 import { proxyResolves } from "../model/proxy.js";
 import { type Request, workerName } from "../model/request.js";
 import { DETAIL, type Details, detailsOf, type NewResult } from "../model/result.js";
@@ -13,6 +13,10 @@ import type { Parcel, WriterEvent } from "./writers.js";
 export interface WholeFile {
   request: Request;
   reply: Reply;
+  /** The answer's header fields, unless it came by FTP. */
+  fields?: Map<string, string[]> | undefined;
+  /** The type of the body as it is now. */
+  storedType?: string | undefined;
   body: Body;
   sha256: string;
   /** What a handler has added, as JSON. */
@@ -27,7 +31,7 @@ export interface WholeFile {
 
 export interface Store {
   /** The caller discards the body afterwards, unless the outcome is `unplaced`. */
-  put(file: WholeFile): Promise<Stored | Unplaced | undefined>;
+  put(file: WholeFile): Promise<Outcome | undefined>;
   close(): void;
 }
 

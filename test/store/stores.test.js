@@ -51,7 +51,7 @@ async function archives(t) {
   mkdirSync(join(s.out, ".politeget"), { recursive: true });
   const seen = { recorded: [], refetched: [], archives: [] };
   const ask = () => placer.hear({ kind: "needs", writer: "w", used: undefined });
-  const stores = [0, 1].map(() => new ArchiveStore(s.out, 4, ask));
+  const stores = [0, 1].map(() => new ArchiveStore({ output: s.out, layout: "tar", perIp: 4 }, ask));
   const hooks = {
     record: ({ id }) => seen.recorded.push(id),
     refetch: ({ id }) => seen.refetched.push(id),

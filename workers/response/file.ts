@@ -1,6 +1,8 @@
 /** Receives the body of a file, and keeps a part that could be resumed. Once it is whole, it goes through the steps. */
+
 import { isTemporary } from "../../src/model/errors.js";
-import { again, failure, type Outcome } from "../../src/model/outcome.js";
+import { again, type Failed, failure, type Outcome } from "../../src/model/outcome.js";
+import { optOutInHeaders } from "../../src/robots/opt-outs.js";
 import { forbidsUse } from "../../src/robots/parse.js";
 import { now } from "../../src/runtime/clock.js";
 import { Body, HEAD_BYTES } from "../../src/store/body.js";
@@ -45,18 +47,10 @@ export class FileReader implements BodyReader {
   }
 
   open(): void {
-    const { maxSize = Infinity, robots, userAgent, images } = this.#tools.settings;
     if (this.#partial) this.#keep();
     if (this.#partial?.written) this.#beginSplit();
-    if (robots && forbidsUse(this.#head.robotsTags ?? [], userAgent, !!images)) {
-      this.#owner.end(
-        failure(
-          "robots",
-          `the server's X-Robots-Tag says ${images ? "noai, noindex or the like" : "noai or noimageai"}`,
-        ),
-      );
-    } else if (this.total > maxSize)
-      this.#owner.end(failure("too_large", `the file has ${this.total} bytes (--max-size)`));
+    const refusal = this.#refusal;
+    if (refusal) this.#owner.end(refusal);
   }
 
   write(chunk: Buffer): void {
@@ -111,6 +105,20 @@ export class FileReader implements BodyReader {
     } finally {
       body.close();
     }
+  }
+
+  /** Where the head shows that the file is not wanted. */
+  get #refusal(): Failed | undefined {
+    const { maxSize = Infinity, robots, optOuts, userAgent, images } = this.#tools.settings;
+    const { fields } = this.#head;
+    if (robots && forbidsUse(fields?.get("x-robots-tag") ?? [], userAgent, !!images))
+      return failure(
+        "robots",
+        `the server's X-Robots-Tag says ${images ? "noai, noindex or the like" : "noai or noimageai"}`,
+      );
+    const optOut = optOuts && fields && optOutInHeaders(fields);
+    if (optOut) return optOut;
+    return this.total > maxSize ? failure("too_large", `the file has ${this.total} bytes (--max-size)`) : undefined;
   }
 
   get #version(): Version {

@@ -75,6 +75,8 @@ export async function runSteps(file: ReceivedFile, tools: FileTools): Promise<Ou
   return undefined;
 }
 
+const dispositionOf = ({ head }: ReceivedFile): string | undefined => head.fields?.get("content-disposition")?.[0];
+
 function replaceBody(file: ReceivedFile, body: Body): void {
   if (body === file.body) return;
   file.body.discard();
@@ -83,8 +85,8 @@ function replaceBody(file: ReceivedFile, body: Body): void {
 
 async function unpack(file: ReceivedFile, { temp, settings }: FileTools): Promise<Failed | undefined> {
   const { url, options } = file.owner.request;
-  const { codings, disposition } = file.head;
-  const extensions = extensionsOf([options.source, url], [options.name, suggestedName(disposition)]);
+  const { codings } = file.head;
+  const extensions = extensionsOf([options.source, url], [options.name, suggestedName(dispositionOf(file))]);
   const unpacked = await unpackBody(file.body, temp, {
     codings,
     checksum: options.checksum,
@@ -140,7 +142,7 @@ async function name(file: ReceivedFile, { settings }: FileTools): Promise<undefi
   const { fetch, options } = file.owner.request;
   const { contentDisposition, images } = settings;
   if (options.name === undefined) {
-    const suggested = contentDisposition ? suggestedName(file.head.disposition) : undefined;
+    const suggested = contentDisposition ? suggestedName(dispositionOf(file)) : undefined;
     file.name = suggested && images ? withExtension(suggested, images.imageFormat) : suggested;
   } else if (options.blanks && lacksExtension(options.name) && !images) {
     const type = await sniff(file.body.head());
@@ -153,6 +155,8 @@ async function store(file: ReceivedFile, tools: FileTools): Promise<Outcome | un
   return tools.store.put({
     request: owner.request,
     reply: file.head.reply,
+    fields: file.head.fields,
+    storedType: storedType(file.head.reply.contentType, tools.settings.images),
     body,
     sha256: (await body.sums()).sha256,
     meta: file.meta,

@@ -1,7 +1,10 @@
 /** Reads what a folder has stored, for `verify` and `repack`: from the disk, or else from its bucket. */
+
 import { lstatSync, statSync } from "node:fs";
 import { relative, sep } from "node:path";
 import { codeOf } from "../../src/model/errors.js";
+import type { Result } from "../../src/model/result.js";
+import { formatOf } from "../../src/store/archives/format.js";
 import { type Chunks, chunksOf } from "../../src/store/hashing.js";
 
 /** A whole file, or `bytes` of an archive from `position`. `path` is absolute. */
@@ -9,6 +12,17 @@ export interface Extent {
   path: string;
   position: number | null;
   bytes: number;
+  /** Where those bytes encode the file: its own length. */
+  fileBytes?: number | undefined;
+}
+
+/** Where the file of this result is. */
+export function extentOf(
+  path: string,
+  position: number | null,
+  { bytes, length }: Pick<Result, "bytes" | "length">,
+): Extent {
+  return { path, position, bytes: length ?? (bytes as number), fileBytes: length ? (bytes as number) : undefined };
 }
 
 export interface Folder {
@@ -27,12 +41,17 @@ interface Span<File> extends Extent {
   download?: Promise<Buffer | undefined>;
 }
 
-/** `use` gets each file in turn, without chunks where it is missing. It is called again if a download breaks off. */
+/** `useFile` gets each file in turn, without chunks where it is missing. It is called again if a download breaks off. */
 export async function readStored<File extends Extent>(
   folder: Folder,
   files: Iterable<File>,
-  use: (file: File, chunks: Chunks | undefined) => Promise<void>,
+  useFile: (file: File, chunks: Chunks | undefined) => Promise<void>,
 ): Promise<void> {
+  const use = (file: File, chunks: Chunks | undefined): Promise<void> =>
+    useFile(
+      file,
+      chunks && file.fileBytes !== undefined ? formatOf(file.path).decode?.(chunks, file.fileBytes) : chunks,
+    );
   const read = async ({ files, position, download }: Span<File>): Promise<void> => {
     const bytes = await download;
     for (const file of files) {

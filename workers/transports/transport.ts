@@ -18,9 +18,8 @@ export interface Head {
   validator: string | undefined;
   /** Other ranges of this very version can be asked for beside this answer. */
   splittable?: boolean;
-  /** `Content-Disposition` and `X-Robots-Tag`. */
-  disposition?: string | undefined;
-  robotsTags?: string[] | undefined;
+  /** Of an HTTP answer, by their names in lower case. */
+  fields?: Map<string, string[]>;
 }
 
 export interface Receiver {

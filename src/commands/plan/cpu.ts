@@ -5,10 +5,10 @@ import { missingPackage } from "../../runtime/optional.js";
 import type { Settings } from "../../settings/settings.js";
 
 /** Rounded from docs/performance.md. `oneThread` is the part of a row that more cores do not shorten. */
-const COST = { row: 0.3, megabyte: 3, host: 0.25, handshake: 2, oneThread: 0.035 };
+const COST = { row: 0.3, megabyte: 3, gzipMegabyte: 25, host: 0.25, handshake: 2, oneThread: 0.035 };
 
 /** A layout's cost over that of plain files. */
-const LAYOUT: Record<Settings["layout"], number> = { tree: 1, flat: 1, tar: 1.1 };
+const LAYOUT: Record<Settings["layout"], number> = { tree: 1, flat: 1, tar: 1.1, warc: 1.1 };
 
 export const USUAL_FILE_SIZE = 32 << 10;
 
@@ -26,7 +26,8 @@ export interface CpuCosts {
 
 export async function costsOf({ layout, images }: Settings, fileSize: number): Promise<CpuCosts> {
   const resize = images ? await measureResize(images) : 0;
-  return { row: (COST.row + (COST.megabyte * fileSize) / 2 ** 20) * LAYOUT[layout] + resize, resize };
+  const megabyte = COST.megabyte + (layout === "warc" ? COST.gzipMegabyte : 0);
+  return { row: (COST.row + (megabyte * fileSize) / 2 ** 20) * LAYOUT[layout] + resize, resize };
 }
 
 /** Looking a host up, and one connection to it. */

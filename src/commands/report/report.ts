@@ -1,8 +1,10 @@
 /** One HTML page about a folder's runs. It names hosts and no URLs, so it shows no query and no password. */
+
 import { basename, resolve } from "node:path";
 import type { Database } from "../../frontier/db/database.js";
 import { readFact, requireRun } from "../../frontier/db/folder.js";
 import {
+  countOptOuts,
   extremes,
   type HostHistory,
   hostHistories,
@@ -13,6 +15,7 @@ import {
 import { countErrors, hostTotals, type KnownHost, requireHost } from "../../frontier/queries/status.js";
 import { readTotals } from "../../frontier/tables/results.js";
 import { STATUSES, type Totals } from "../../model/result.js";
+import { signalIn } from "../../robots/opt-outs.js";
 import { plural, showBytes, showCount, showSeconds } from "../../runtime/units.js";
 import { VERSION } from "../../runtime/version.js";
 import { type Bar, chart } from "./chart.js";
@@ -55,6 +58,7 @@ function folderPage(db: Database, output: string): string {
     throughput(db),
     politeness(db),
     errors(db),
+    optOuts(db),
     html`<h2>Slowest hosts</h2>${hostTable(hostHistories(db, "slowest", SHOWN.slowest))}`,
     workers(db),
   ]);
@@ -65,7 +69,12 @@ function hostPage(db: Database, { id, name }: KnownHost): string {
   const asked = history
     ? html`<p>${LEGEND} Most at once counts all requests to the host's address.</p>${hostTable([history])}`
     : html`<p>It has had no request.</p>`;
-  return page(`politeget: ${name}`, [head(hostTotals(db, id)), html`<h2>Politeness</h2>${asked}`, errors(db, id)]);
+  return page(`politeget: ${name}`, [
+    head(hostTotals(db, id)),
+    html`<h2>Politeness</h2>${asked}`,
+    errors(db, id),
+    optOuts(db, id),
+  ]);
 }
 
 function head(totals: Totals): Markup {
@@ -154,6 +163,17 @@ function errors(db: Database, only?: number): Markup {
       hosts.map((host) => `${host.host} (${showCount(host.rows)})`).join(", "),
     ]);
   return html`<h2>Errors</h2>${rows.length > 0 ? table(["Error", "Rows", "Hosts with the most"], rows, [0, 2]) : html`<p>None.</p>`}${more}`;
+}
+
+function optOuts(db: Database, only?: number): Markup {
+  const rows = countOptOuts(db, only).map(([message, rows, hosts]) => [
+    signalIn(message),
+    showCount(rows),
+    showCount(hosts),
+  ]);
+  return rows.length > 0
+    ? html`<h2>Opt-outs</h2><p>These rows were left out.</p>${table(["Signal", "Rows", "Hosts"], rows)}`
+    : html``;
 }
 
 function workers(db: Database): Markup {

@@ -39,7 +39,7 @@ CREATE INDEX unmatched_by_key ON unmatched_stored (key);
 -- Samples whose rows have changed or left since, as their archives have them.
 CREATE TABLE as_archived (
   seq INTEGER PRIMARY KEY, id INTEGER, url TEXT, target TEXT, status TEXT, error TEXT, message TEXT, path TEXT, bytes INTEGER,
-  meta TEXT, details TEXT, size INTEGER, caption TEXT, position INTEGER, archive INTEGER
+  meta TEXT, details TEXT, position INTEGER, size INTEGER, caption TEXT, archive INTEGER
 );
 CREATE INDEX as_archived_by_archive ON as_archived (archive);
 `;

@@ -1,6 +1,8 @@
 /** Adds rows to the tables, and changes stored ones. */
+
 import type { Problem } from "../../model/errors.js";
 import type { Previous } from "../../model/fetch.js";
+import { hasArchives } from "../../model/layout.js";
 import type { RowOptions } from "../../model/row.js";
 import { type Slot, type WantedPath, wantedPath } from "../tables/paths.js";
 import type { Enqueue } from "../tables/requeue.js";
@@ -144,7 +146,7 @@ export class RowWriter {
 
   #queue(row: StoredRow, previous: Previous | undefined): void {
     const { rows, hosts } = this.#tables;
-    const lacksPath = row.path === null && this.#naming.layout !== "tar";
+    const lacksPath = row.path === null && !hasArchives(this.#naming.layout);
     if (lacksPath && !this.placeStored(row)) return;
     this.#enqueue(
       hosts.get(row.host as number),

@@ -2,6 +2,7 @@
  * Compares the rows of the lists with the folder, in their order: it finds each row's stored one, has `decide.ts` say what
  * follows, and applies that. With `--sync`, a row that is not stored exactly as it is listed waits until all lists are read.
  */
+import { hasArchives } from "../../model/layout.js";
 import { NumberSet } from "../../runtime/number-set.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Enqueue } from "../tables/requeue.js";
@@ -30,7 +31,7 @@ export class Comparison {
   constructor(settings: Naming & Pick<Settings, "output">, tables: RowTables, enqueue: Enqueue, isSync: boolean) {
     this.earlier = tables.rows.count;
     this.#tables = tables;
-    this.#inArchives = settings.layout === "tar";
+    this.#inArchives = hasArchives(settings.layout);
     this.#isSync = isSync;
     this.#finder = new RowFinder(tables);
     this.remover = new RowRemover(settings.output, tables, this.#finder, (id) => this.isNamed(id));

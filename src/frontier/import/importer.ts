@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Checksums } from "../../lists/checksums.js";
 import { type RowRequest, toRow } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
+import { hasArchives } from "../../model/layout.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
@@ -133,7 +134,8 @@ export class Importer {
 
   /** A row whose shared fetch has gone its own way has no path yet. */
   readonly #enqueueWaiting: Enqueue = (host, row, previous) => {
-    if (row.path !== null || this.#start.settings.layout === "tar") return this.existing.enqueue(host, row, previous);
+    if (row.path !== null || hasArchives(this.#start.settings.layout))
+      return this.existing.enqueue(host, row, previous);
     const placed = this.#comparison.place(row.id);
     if (placed) this.existing.enqueue(host, placed, this.#tables.rows.previous(row.id));
   };

@@ -1,6 +1,7 @@
 /** All that can be worked out for a row without the database: its stored form, its path and their hashes. */
 
 import type { Problem } from "../../model/errors.js";
+import { hasArchives } from "../../model/layout.js";
 import type { Row, RowOptions } from "../../model/row.js";
 import { hostOf, masked } from "../../model/urls.js";
 import { givenPath, naturalPath, withExtension } from "../../naming/names.js";
@@ -34,7 +35,7 @@ const inFormat = (path: string, format: string | undefined): WantedPath =>
 type Wish = Pick<NewRow, "id" | "wanted" | "numbered">;
 
 function addPath(row: Wish, url: URL, options: RowOptions | undefined, { layout, images }: Naming): void {
-  if (layout === "tar") return;
+  if (hasArchives(layout)) return;
   const format = images?.imageFormat;
   const name = options?.blanks ? withType(withScriptExtension(options.name as string), format) : options?.name;
   if (name && options?.blanks && lacksRow(name)) row.numbered = { name, format };

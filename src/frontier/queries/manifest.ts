@@ -4,16 +4,17 @@ import { type Database, sizeColumn, type Value } from "../db/database.js";
 
 const PAGE = 1000;
 
-export const RESULT_NAMES = "seq, id, url, target, status, error, message, path, bytes, meta, details";
+export const RESULT_NAMES = "seq, id, url, target, status, error, message, path, bytes, meta, details, position";
 
 export const SELECT_RESULT = `SELECT seq, rows.id, url, target, coalesce(status, 'pending') AS status, error,
   message || iif(status = 'failed' AND previous ->> 'result' NOT NULL, '. The earlier file stays: ' || rows.path, '') AS message,
   iif(status = 'ok' OR error = 'unlisted', coalesce(rows.path, (SELECT path FROM rows AS first WHERE first.id = rows.fetch),
     (SELECT name FROM archives WHERE number = archive)), NULL) AS path,
-  bytes, meta, details, ${sizeColumn("url", "target", "meta", "options", "message", "details")}`;
+  bytes, meta, details, position, ${sizeColumn("url", "target", "meta", "options", "message", "details")}`;
 
-export function resultFrom([, row, url, target, status, error, message, path, bytes, meta, details]: Value[]): Result {
-  const facts = { row, url, target: target ?? url, status, error, message, path, bytes, meta } as RowFacts;
+export function resultFrom(tuple: Value[]): Result {
+  const [, row, url, target, status, error, message, path, bytes, meta, details, position] = tuple;
+  const facts = { row, url, target: target ?? url, status, error, message, path, bytes, meta, position } as RowFacts;
   return toResult(facts, JSON.parse(details as string) as Details | null);
 }
 

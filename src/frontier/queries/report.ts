@@ -84,3 +84,10 @@ export function extremes(db: Database): { hosts: number; leastGap: number | null
   const [[hosts, leastGap, peak]] = db.all(sql) as [[number, number | null, number | null]];
   return { hosts, leastGap, peak };
 }
+
+/** The message of such a row names the signal, and nothing that differs from row to row. */
+export function countOptOuts(db: Database, host: number | undefined): [message: string, rows: number, hosts: number][] {
+  const sql = `SELECT message, count(*), count(DISTINCT host) FROM results
+    WHERE error IS NOT NULL AND error = 'opted_out' AND host = ifnull(?, host) GROUP BY 1 ORDER BY 2 DESC`;
+  return db.all(sql, host ?? null);
+}

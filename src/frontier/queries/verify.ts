@@ -13,6 +13,8 @@ export interface StoredFile {
   position: number | null;
   bytes: number;
   sha256: string;
+  /** Of its content in the archive, where that is not the file as it is. */
+  length: number | null;
 }
 
 const STORED = "FROM results CROSS JOIN rows ON id = row WHERE status = 'ok' AND fetch IS NULL";
@@ -34,12 +36,12 @@ export class Verifier {
 
   /** In the order that they were written, which is the quickest to read them in. */
   *files(): Generator<StoredFile> {
-    const columns = "seq, row, path, archive, position, bytes, sha256";
-    type Tuple = [number, number, string | null, number | null, number | null, number, string];
-    const from = `SELECT seq, row, path, archive, position, bytes, details ->> ${DETAIL.sha256} AS sha256
-      ${STORED} AND seq > ? ORDER BY seq LIMIT ?`;
-    for (const [, row, path, archive, position, bytes, sha256] of this.#db.pages<Tuple>(columns, from)) {
-      yield { row, path, archive, position, bytes, sha256 };
+    const columns = "seq, row, path, archive, position, bytes, sha256, length";
+    type Tuple = [number, number, string | null, number | null, number | null, number, string, number | null];
+    const from = `SELECT seq, row, path, archive, position, bytes, details ->> ${DETAIL.sha256} AS sha256,
+      details ->> ${DETAIL.length} AS length ${STORED} AND seq > ? ORDER BY seq LIMIT ?`;
+    for (const [, row, path, archive, position, bytes, sha256, length] of this.#db.pages<Tuple>(columns, from)) {
+      yield { row, path, archive, position, bytes, sha256, length };
     }
   }
 

@@ -10,7 +10,7 @@ type Tuple = [number, string, number, number, number, number, string, string | n
 /** SQLite sorts all the rows of a GROUP BY in memory. */
 const GROUPED_AT_ONCE = 100_000;
 
-const SAMPLE = `${SELECT_RESULT}, options ->> 'caption' AS caption, position, archive FROM results CROSS JOIN rows ON row = rows.id`;
+const SAMPLE = `${SELECT_RESULT}, options ->> 'caption' AS caption, archive FROM results CROSS JOIN rows ON row = rows.id`;
 
 /** A page of an archive's samples. */
 const SAMPLES = `${SAMPLE} WHERE archive = ?1 AND seq > ?2 AND seq NOT IN (SELECT seq FROM as_archived)
@@ -104,8 +104,8 @@ export class Archives implements ArchiveStorage {
   }
 
   *samples({ number }: Archive): Generator<Sample> {
-    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption, position`, SAMPLES, number)) {
-      const [caption, position] = tuple.slice(-2) as [string | null, number];
+    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption`, SAMPLES, number)) {
+      const [position, caption] = tuple.slice(-2) as [number, string | null];
       yield { result: resultFrom(tuple), caption: caption ?? undefined, position };
     }
   }

@@ -102,8 +102,11 @@ export class Results {
 
   /** The stored file stays, as the server says that it is unchanged or could not say. Its result counts as new. */
   keep({ id, outcome, details }: NewResult): void {
-    const from = "SELECT bytes, details FROM results WHERE row = ?";
-    const [[bytes, stored]] = this.#db.select("bytes, details", from, id) as [[number, string]];
+    const columns = "seq, details, bytes, archive, position";
+    const from = `SELECT ${columns} FROM results WHERE row = ?`;
+    const [[seq, stored, bytes, ...place]] = this.#db.select(columns, from, id) as [
+      [number, string, number, Value, Value],
+    ];
     const [kept, latest] = [JSON.parse(stored), JSON.parse(details)] as [Value[], Value[]];
     const { httpStatus, fetchedAt, attempts, worker, refreshed } = DETAIL;
     if (outcome.status !== undefined)
@@ -112,7 +115,10 @@ export class Results {
       outcome.kind === "failed" && outcome.error === "http_status" && [404, 410].includes(outcome.status ?? 0);
     kept[refreshed] = isGone ? "gone" : outcome.kind === "failed" ? outcome.error : "unchanged";
     this.forget([id]);
-    this.#db.run("INSERT INTO results (row, bytes, details) VALUES (?, ?, ?)", id, bytes, JSON.stringify(kept));
+    this.#db.insert("INSERT INTO results (row, bytes, details, archive, position)", [
+      [id, bytes, JSON.stringify(kept), ...place],
+    ]);
+    if (place[0] !== null) this.#db.run("UPDATE as_archived SET seq = ? WHERE seq = ?", this.last, seq);
     this.#count("ok", 1, bytes);
     if (this.#rows.anyShared) this.#copy(`fetch IN ${EACH}`, [id]);
   }

@@ -1,8 +1,9 @@
 /** What has yet to be uploaded. An archive has a mark of its own. Files go in the order of their results, behind one mark. */
 
 import { type ImageSettings, storedType } from "../../model/images.js";
+import type { Layout } from "../../model/layout.js";
+import { hasArchives } from "../../model/layout.js";
 import { DETAIL } from "../../model/result.js";
-import type { Layout } from "../../options.js";
 import { finalLength, objectsOf } from "../../store/archives/archive.js";
 import type { Item, UploadQueue, UploadsLeft } from "../../store/upload/uploader.js";
 import type { Database } from "../db/database.js";
@@ -16,7 +17,7 @@ const leftOf = ([[items, bytes] = [0, 0]]: [number, number][]): UploadsLeft => (
 
 /** For `status`. It counts an unfinished archive too, and a few files that have overtaken a slow one. */
 export function notUploaded(db: Database, layout: Layout): UploadsLeft {
-  if (layout === "tar")
+  if (hasArchives(layout))
     return leftOf(db.all("SELECT count(*), total(length) FROM archives WHERE uploaded IS NULL AND samples > 0"));
   return leftOf(db.all(`SELECT count(*), total(bytes) ${FILES}`, readFact(db, "uploadedUpTo") ?? 0));
 }
@@ -26,7 +27,7 @@ export function noteUploaded(db: Database): void {
 }
 
 export const uploadQueue = (db: Database, layout: Layout): UploadQueue =>
-  layout === "tar" ? new ArchiveUploads(db) : new FileUploads(db);
+  hasArchives(layout) ? new ArchiveUploads(db) : new FileUploads(db);
 
 class FileUploads implements UploadQueue {
   /** Sequence numbers: of the last result that is counted in `#left`, and of the last that is taken. */

@@ -2,18 +2,20 @@
 
 import { closeSync, constants, openSync } from "node:fs";
 import { codeOf } from "../../model/errors.js";
-import type { Stored } from "../../model/outcome.js";
+import type { Outcome, Stored } from "../../model/outcome.js";
+import { DETAIL, type Result } from "../../model/result.js";
 import { Condition } from "../../runtime/condition.js";
-import type { Body } from "../body.js";
+import type { Settings } from "../../settings/settings.js";
 import { fileDetails, type Store, type WholeFile } from "../store.js";
 import { unfinishedPath } from "./archive.js";
-import { formatOf } from "./format.js";
+import { type ArchiveFormat, type Content, FORMATS } from "./format.js";
 import { reserve, type SharedArchive } from "./reservations.js";
 import { memberName, sampleResult } from "./sample.js";
 import { writeSample } from "./writing.js";
 
 export class ArchiveStore implements Store {
   readonly #output: string;
+  readonly #format: ArchiveFormat;
   readonly #perIp: number;
   /** Asks for another archive than this one, which is full or gone. */
   readonly #ask: (file: string | undefined) => void;
@@ -21,8 +23,12 @@ export class ArchiveStore implements Store {
   #descriptor: number | undefined;
   readonly #assigned = new Condition();
 
-  constructor(output: string, perIp: number, ask: (file: string | undefined) => void) {
+  constructor(
+    { output, layout, perIp }: Pick<Settings, "output" | "layout" | "perIp">,
+    ask: (file: string | undefined) => void,
+  ) {
     this.#output = output;
+    this.#format = FORMATS[layout] as ArchiveFormat;
     this.#perIp = perIp;
     this.#ask = ask;
   }
@@ -34,28 +40,28 @@ export class ArchiveStore implements Store {
     this.#assigned.notify();
   }
 
-  async put(file: WholeFile): Promise<Stored | undefined> {
+  async put(file: WholeFile): Promise<Outcome | undefined> {
     const { request, reply, body } = file;
-    const { source: target = request.url, caption } = request.options;
-    const details = fileDetails(file, this.#perIp, memberName(request.fetch, await file.extension(), target));
+    const { source: target = request.url, previous } = request.options;
+    // A refresh adds only what has changed.
+    if (previous?.whole && previous.sha256 === file.sha256) return { kind: "unchanged", ...reply };
+    const { encode } = this.#format;
+    const details = fileDetails(
+      file,
+      this.#perIp,
+      encode ? undefined : memberName(request.fetch, await file.extension(), target),
+    );
     const result = sampleResult(request, body.size, details);
-    for (; file.mayGoOn(); await this.#nextArchive()) {
-      const archive = this.#archive;
-      const descriptor = archive && this.#open(archive, body);
-      if (!archive || descriptor === undefined) continue;
-      try {
-        result.path = archive.name;
-        const framing = formatOf(archive.name).frame(result, caption);
-        const position = reserve(archive, framing.length);
-        if (position === undefined) continue;
-        await writeSample(descriptor, position, framing, body.chunks());
-        const sample = { file: archive.file, position, length: framing.length };
-        return { kind: "stored", status: reply.status, bytes: body.size, details: JSON.stringify(details), sample };
-      } finally {
-        if (body.file) closeSync(descriptor);
-      }
+    const content = encode ? await encode(file, result) : body;
+    try {
+      if (encode) result.length = details[DETAIL.length] = content?.size;
+      const sample = content && (await this.#write(file, result, content));
+      return (
+        sample && { kind: "stored", status: reply.status, bytes: body.size, details: JSON.stringify(details), sample }
+      );
+    } finally {
+      if (content !== body) content?.discard();
     }
-    return undefined;
   }
 
   close(): void {
@@ -63,10 +69,29 @@ export class ArchiveStore implements Store {
     this.#descriptor = undefined;
   }
 
+  async #write(file: WholeFile, result: Result, content: Content): Promise<Stored["sample"]> {
+    for (; file.mayGoOn(); await this.#nextArchive()) {
+      const archive = this.#archive;
+      const descriptor = archive && this.#open(archive, content);
+      if (!archive || descriptor === undefined) continue;
+      try {
+        result.path = archive.name;
+        const framing = this.#format.frame(result, file.request.options.caption);
+        const position = reserve(archive, framing.length);
+        if (position === undefined) continue;
+        await writeSample(descriptor, position, framing, content.chunks());
+        return { file: archive.file, position, length: framing.length };
+      } finally {
+        if (content.file) closeSync(descriptor);
+      }
+    }
+    return undefined;
+  }
+
   /** The copy of a file can outlast the archive's turn, so it gets a descriptor of its own. */
-  #open(archive: SharedArchive, body: Body): number | undefined {
+  #open(archive: SharedArchive, content: Content): number | undefined {
     try {
-      if (body.file) return openSync(unfinishedPath(this.#output, archive), constants.O_WRONLY);
+      if (content.file) return openSync(unfinishedPath(this.#output, archive), constants.O_WRONLY);
       this.#descriptor ??= openSync(unfinishedPath(this.#output, archive), constants.O_WRONLY);
       return this.#descriptor;
     } catch (error) {

@@ -2,8 +2,13 @@
  * What one format of archive does otherwise than another: how it encodes a sample. A sample is its content, which holds the
  * file, in a framing that describes the row. Only the framing names the archive, so content can be copied into another one.
  */
+import type { Layout } from "../../model/layout.js";
 import type { Result } from "../../model/result.js";
+import type { Body } from "../body.js";
+import type { Chunks } from "../hashing.js";
+import type { WholeFile } from "../store.js";
 import { TAR } from "./tar.js";
+import { WARC } from "./warc.js";
 
 /** What stands `before` and `after` a sample's content. `length` includes the content. */
 export interface Framing {
@@ -11,6 +16,9 @@ export interface Framing {
   after: Buffer;
   length: number;
 }
+
+/** The part of `Body` that a store needs. */
+export type Content = Pick<Body, "size" | "file" | "chunks" | "discard">;
 
 export interface ArchiveFormat {
   extension: string;
@@ -21,10 +29,13 @@ export interface ArchiveFormat {
   /** The length of every `before`. */
   contentOffset: number;
   frame(result: Result, caption: string | undefined): Framing;
+  /** Without these, the content is the file as it is, under a member's name. `encode` gives nothing if the request has ended. */
+  encode?(file: WholeFile, result: Result): Promise<Content | undefined>;
+  /** `bytes` is the file's length. Damaged content gives other bytes than the file had. */
+  decode?(content: Chunks, bytes: number): Chunks;
 }
 
-/** By the name of their layout. */
-export const FORMATS: Record<string, ArchiveFormat> = { tar: TAR };
+export const FORMATS: Partial<Record<Layout, ArchiveFormat>> = { tar: TAR, warc: WARC };
 
 /** For the name of an archive, or of its unfinished file. */
 export const formatOf = (name: string): ArchiveFormat =>

@@ -4,8 +4,8 @@ import type { Request } from "../../model/request.js";
 import { type Details, FIELDS, type Result, toResult } from "../../model/result.js";
 import { extensionOf } from "../../model/urls.js";
 
-/** A sample has its columns in place of `meta`, and is never refreshed. */
-export const NOT_IN_SAMPLE = ["meta", "refreshed"];
+/** A sample has its columns in place of `meta`. The others are not known yet when it is written. */
+export const NOT_IN_SAMPLE = ["meta", "refreshed", "offset", "length"];
 
 const TAKEN = new Set(["key", "caption", ...Object.keys(FIELDS).filter((name) => !NOT_IN_SAMPLE.includes(name))]);
 
@@ -15,7 +15,18 @@ export const keyOf = (row: number): string => String(row - 1).padStart(9, "0");
 export function sampleResult({ fetch, url, options }: Request, bytes: number, details: Details): Result {
   const { source: target = url, listed = target, meta = null } = options;
   return toResult(
-    { row: fetch, url: listed, target, status: "ok", error: null, message: null, path: null, bytes, meta },
+    {
+      row: fetch,
+      url: listed,
+      target,
+      status: "ok",
+      error: null,
+      message: null,
+      path: null,
+      position: null,
+      bytes,
+      meta,
+    },
     details,
   );
 }
@@ -85,6 +96,6 @@ export function flatten(result: Result, caption: string | undefined): Record<str
     member,
     attempts: attempts ?? 0,
     worker: worker ?? "",
-  } satisfies Record<Exclude<keyof Result, "meta" | "refreshed"> | "key" | "caption", unknown>;
+  } satisfies Record<Exclude<keyof Result, "meta" | "refreshed" | "offset" | "length"> | "key" | "caption", unknown>;
   return meta ? ownColumns(meta, fields) : fields;
 }

@@ -53,8 +53,7 @@ export function readAnswer(
     resumes: false,
     codings,
     validator: codings.length > 0 || hasOwnRange ? undefined : validatorOf(reply, fields),
-    disposition: fields.get("content-disposition")?.[0],
-    robotsTags: fields.get("x-robots-tag"),
+    fields,
   };
   const range = parseRange(field("content-range"));
   // Some servers send a range with the status 200.
