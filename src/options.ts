@@ -196,6 +196,12 @@ export const GROUPS = {
       once: true,
       help: "Take only this share of the rows, chosen by a hash",
     },
+    where: {
+      kind: kinds.where,
+      shown: "all",
+      once: true,
+      help: "Take only the rows for which this SQL condition on their columns is true, such as 'similarity > 0.3'",
+    },
     format: {
       kind: choice("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "aria2", "sitemap", "script"),
       shown: "detected",

@@ -1,4 +1,5 @@
 import { encodeManifest, type ManifestFormat, type Status, UsageError } from "../index.js";
+import { OPTIONS } from "../options.js";
 import { abortable } from "../runtime/abort.js";
 import { choice, flag, text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
@@ -18,6 +19,10 @@ export const manifest: Command = {
         kind: text("STATUS"),
         help: "Only ok, failed, skipped, invalid or pending rows, or several with commas",
       },
+      where: {
+        ...OPTIONS.where,
+        help: "Only the rows for which this SQL condition on their columns and results is true",
+      },
     },
   },
   examples: [
@@ -29,8 +34,9 @@ export const manifest: Command = {
     const status = (options.status as string | undefined)?.split(",") as Status[] | undefined;
     if ((format === "parquet" || format === "xlsx") && process.stdout.isTTY)
       throw new UsageError(`--format ${format} is binary: send it to a file, with > manifest.${format}`);
+    const { flat, where } = options as { flat?: boolean; where?: string };
     const printAll = async (): Promise<void> => {
-      for await (const piece of encodeManifest(output as string, { format, status, flat: options.flat as boolean })) {
+      for await (const piece of encodeManifest(output as string, { format, status, flat, where })) {
         if (outputClosed) break;
         await emit(piece, signal);
       }

@@ -8,9 +8,12 @@ import { bar, Screen } from "./screen.js";
 
 export const repack: Command = {
   operands: "DIR",
-  summary: "Write the ok rows as new, full archives: shuffled, or without repeats",
+  summary: "Write the ok rows as new archives or Parquet files: chosen, shuffled, or without repeats",
   options: { Options: { ...REPACK_OPTIONS, quiet: OPTIONS.quiet } },
-  examples: [["politeget repack out -o train --shuffle --unique", "Make evenly mixed shards to train on"]],
+  examples: [
+    ["politeget repack out -o train --shuffle --unique", "Make evenly mixed shards to train on"],
+    ["politeget repack out -o hub --format parquet --where 'similarity > 0.3'", "Make a data set for Hugging Face"],
+  ],
   async run([folder = ""], { quiet, ...given }, signal) {
     const options = given as unknown as RepackOptions;
     let [line, share] = ["reading the rows", 0];
@@ -28,7 +31,7 @@ export const repack: Command = {
     }).finally(() => screen.close());
     const without = options.unique ? `, leaving out ${plural(repeats, "repeat")}` : "";
     screen.say(
-      `Wrote ${plural(samples, "sample")} as ${plural(archives, "archive")} into ${options.upload ?? showFolder(options.output)}${without}`,
+      `Wrote ${plural(samples, "sample")} as ${plural(archives, options.format === "parquet" ? "Parquet file" : "archive")} into ${options.upload ?? showFolder(options.output)}${without}`,
     );
     return 0;
   },

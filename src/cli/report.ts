@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { UsageError } from "../index.js";
 import { messageOf } from "../model/errors.js";
-import { text } from "../settings/kinds.js";
+import { flag, text } from "../settings/kinds.js";
 import type { Command } from "./command.js";
 import { onThread } from "./on-thread.js";
 import { emit } from "./terminal.js";
@@ -13,10 +13,11 @@ export const report: Command = {
     Options: {
       out: { kind: text("FILE"), shown: "standard output", help: "Where the page goes" },
       host: { kind: text("HOST"), shown: "all", help: "Name this host alone, for its owner" },
+      images: { kind: flag, help: "Show some pictures with their captions, and those that repeat most" },
     },
   },
-  async run([output], { out, host }, signal) {
-    const page = await onThread(signal, "report", output as string, { host: host as string | undefined });
+  async run([output], { out, ...options }, signal) {
+    const page = await onThread(signal, "report", output as string, options);
     if (out === undefined) await emit(page, signal);
     else {
       await writeFile(out as string, page).catch((error: unknown) => {

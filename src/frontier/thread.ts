@@ -5,6 +5,7 @@ import { haltForDisk, toPlain } from "../model/errors.js";
 import { bucketPool } from "../store/upload/bucket-pool.js";
 import { checkDisk } from "./db/disk.js";
 import { openToChange, recall } from "./db/folder.js";
+import { RowFilter } from "./db/row-filter.js";
 import { Frontier } from "./frontier.js";
 import { ListReader } from "./import/reader.js";
 import type { FromFrontier, FrontierStart, ToFrontier } from "./messages.js";
@@ -24,6 +25,7 @@ const pool = bucketPool(settings.threads);
 
 async function run(): Promise<void> {
   const { upload, output } = settings;
+  if (settings.where !== undefined) new RowFilter(settings.where).close();
   const isOwnBucket = !!upload && recall(output)?.upload === upload;
   let obeys = { ifNoneMatch: false, ifMatch: false };
   // A list or a bucket that cannot be used is named before the folder is touched.

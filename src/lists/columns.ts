@@ -1,4 +1,5 @@
 /** The rules that all formats with columns share: which column holds the URL, and what a record's rows are. */
+
 import { UsageError } from "../model/errors.js";
 import { parseJson } from "../model/json.js";
 import { FIELDS } from "../model/result.js";
@@ -11,6 +12,7 @@ import { findColumn, listed, textOf } from "./fields.js";
 import { cellsIn, templateColumns } from "./naming.js";
 import type { Context, RepeatableColumn } from "./row.js";
 import { areMirrors, Likeness, likeness, looksLikePath } from "./urls.js";
+import { type AddCells, whereCells } from "./where.js";
 
 /** By column. Without a header the columns are `1`, `2` and so on. */
 export type Fields = Record<string, unknown>;
@@ -44,6 +46,7 @@ export class Columns {
   readonly #names: string[];
   readonly #checksums: string[];
   readonly #templateColumns: Map<string, string>;
+  readonly #addCells: AddCells | undefined;
   readonly #context: Context;
   readonly #roles: Partial<Record<(typeof ROLES)[number], string>> = {};
   readonly #isManifest: boolean;
@@ -66,6 +69,7 @@ export class Columns {
     this.#names = columnsOf("nameColumn").slice(-this.urls.length);
     this.#checksums = columnsOf("checksumColumn").slice(-this.urls.length);
     this.#templateColumns = templateColumns(names, context);
+    this.#addCells = whereCells(names, context);
     const keptCaptions = options.keptCaptionColumn && findColumn(names, options.keptCaptionColumn);
     if (keptCaptions) this.#roles.captionColumn = keptCaptions;
     for (const role of ROLES) if (options[role]) this.#roles[role] = this.#find(names, options[role], role);
@@ -109,6 +113,7 @@ export class Columns {
       if (id) entry.id = needsColumn ? `${idInCell};${column}` : idInCell;
       const row = makeRow(entry, this.#context, place, { n: index + 1, meta, cellOf: cells });
       if (needsColumn) row.inColumn = { column: asText(column), key: asText(idInCell) };
+      this.#addCells?.(row, fields);
       rows.push(row);
     }
   }

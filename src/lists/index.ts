@@ -17,6 +17,7 @@ import { NoRowsError, SitemapIndex, withoutUrls } from "./errors.js";
 import { exampleOfName, templateColumns } from "./naming.js";
 import { COLUMN_OPTIONS, type Context, type Opened, type ReadingOptions } from "./row.js";
 import type { FileSource, Source } from "./sources.js";
+import { type AddCells, whereCells } from "./where.js";
 
 export type { RowRequest } from "./entries.js";
 export { findSources, type Source } from "./sources.js";
@@ -131,7 +132,16 @@ async function openList(
   if (column)
     throw new UsageError(`--${dashed(column)} needs a list with columns, and ${label} is ${opened.description}`);
   if (!opened.hasColumns) templateColumns(opened.fixedColumns ?? [], context);
-  return { ...opened, description: opened.description + (gzipped ? ", gzipped" : "") };
+  const addCells = opened.hasColumns ? undefined : whereCells([], context);
+  const batches = addCells ? withCells(opened.batches, addCells) : opened.batches;
+  return { ...opened, batches, description: opened.description + (gzipped ? ", gzipped" : "") };
+}
+
+async function* withCells(batches: AsyncIterable<Row[]>, addCells: AddCells): AsyncGenerator<Row[]> {
+  for await (const rows of batches) {
+    for (const row of rows) addCells(row);
+    yield rows;
+  }
 }
 
 function binaryFormat(head: Buffer): "parquet" | "xlsx" | undefined {

@@ -11,6 +11,7 @@ export type ReadingOptions = Partial<
     | "expand"
     | "first"
     | "sample"
+    | "where"
     | "format"
     | "encoding"
     | "sheet"

@@ -40,4 +40,6 @@ export interface Row {
   /** The other columns, as the text of a JSON object. */
   meta?: string;
   options?: RowOptions;
+  /** Its values for the columns that `--where` names. */
+  cells?: unknown[];
 }

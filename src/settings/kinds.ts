@@ -1,6 +1,8 @@
 /** The kinds of value that an option can take, each with its one parser. */
+
 import { isIP } from "node:net";
 import { isTemplate } from "../naming/template.js";
+import { readWhere } from "./where.js";
 
 export interface Kind<Given, Parsed> {
   /** How help shows the value, such as `DURATION`; empty for a flag. */
@@ -216,6 +218,14 @@ export const percentage: Kind<string | number, number> = {
   parse(given) {
     const value = Number(/^(\d+\.?\d*|\.\d+)%?$/.exec(String(given))?.[1]);
     return value > 0 && value <= 100 ? value : refuse(given, "a percentage above 0, such as 5%");
+  },
+};
+
+export const where: Kind<string, string> = {
+  shape: "CONDITION",
+  parse(given) {
+    readWhere(text("condition").parse(given));
+    return given;
   },
 };
 

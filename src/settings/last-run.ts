@@ -21,6 +21,7 @@ export interface Remembered {
   captionColumn?: string | undefined;
   /** The template of `--name`. */
   name?: string | undefined;
+  where?: string | undefined;
 }
 
 /** Names alone, since the values can be secret. */
@@ -54,6 +55,7 @@ export function droppedOptions(run: Remembered, given: Options, last: Remembered
     return option.warnIfDropped && hadEffect && given[name] === undefined && !(name === "robots" && given.optOuts);
   });
   if (last.name && !run.name && !given.nameColumn) flags.push("name");
+  if (last.where && !run.where) flags.push("where");
   const dropped = [...flags.map((name) => `--${dashed(name)}`), ...lacking(run, last)];
   if (dropped.length === 0) return undefined;
   const them = dropped.length > 1 ? "them" : "it";

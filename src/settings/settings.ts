@@ -57,6 +57,8 @@ export function settle(
   const { flags, config, output } = readGiven(options);
   if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: name a list or a URL`);
 
+  if (goingOn && flags.where) throw new UsageError("--where chooses among the rows of lists: name the lists");
+
   const earlier = goingOn && last ? last.options : {};
   const kept = Object.fromEntries(entriesOf(earlier).filter(([name]) => !(name in config.options))) as Options;
   const given = { ...kept, ...flags };
@@ -84,6 +86,7 @@ export function settle(
     handler: settings.handler,
     captionColumn: settings.captionColumn ?? last?.captionColumn,
     name: goingOn ? last?.name : settings.name,
+    where: goingOn ? last?.where : settings.where,
   };
   if (settings.delete && last?.name && !remember.name && !settings.nameColumn?.length)
     throw new UsageError(

@@ -3,9 +3,10 @@ import { FIELDS } from "../model/result.js";
 
 /**
  * `NULL` is the type of no value yet. `NONFINITE` is that of the names that JSON has for NaN and the infinities: among
- * numbers they are numbers, and anywhere else text. Each `[]` makes a list of what stands before it.
+ * numbers they are numbers, and anywhere else text. Each `[]` makes a list of what stands before it. `BYTES` and `IMAGE` hold files.
  */
-export type ColumnType = `${"NULL" | "INT64" | "DOUBLE" | "NONFINITE" | "BOOLEAN" | "STRING"}${string}`;
+export type ColumnType =
+  `${"NULL" | "INT64" | "DOUBLE" | "NONFINITE" | "BOOLEAN" | "STRING" | "BYTES" | "IMAGE"}${string}`;
 
 export type Schema = Map<string, ColumnType>;
 

@@ -50,6 +50,9 @@ function describe(name: string, type: ColumnType): SchemaElement[] {
       ...describe("element", items),
     ];
   }
+  if (type === "BYTES") return [{ ...field, type: "BYTE_ARRAY" }];
+  if (type === "IMAGE")
+    return [{ ...field, num_children: 2 }, ...describe("bytes", "BYTES"), ...describe("path", "STRING")];
   if (type === "INT64" || type === "DOUBLE" || type === "BOOLEAN")
     return [{ ...field, type: type as SchemaElement["type"] & string }];
   return [{ ...field, type: "BYTE_ARRAY", converted_type: "UTF8" }];
@@ -60,12 +63,12 @@ export class ParquetEncoder {
   readonly #bytes = new ByteWriter();
   readonly #writer: ParquetWriter;
 
-  constructor(columns: Schema) {
+  constructor(columns: Schema, kvMetadata?: { key: string; value: string }[]) {
     this.#columns = [...columns];
     const root = { name: "root", num_children: columns.size };
     const schema = [root, ...this.#columns.flatMap(([name, type]) => describe(name, type))];
     // Statistics would keep the ends of every row group's text in memory until the file ends.
-    this.#writer = new ParquetWriter({ writer: this.#bytes, schema, statistics: false });
+    this.#writer = new ParquetWriter({ writer: this.#bytes, schema, statistics: false, kvMetadata });
   }
 
   /** Returns the bytes of one more row group. */
@@ -74,6 +77,14 @@ export class ParquetEncoder {
       Object.hasOwn(record, name) ? (record as Record<string, unknown>)[name] : null;
     const columnData = this.#columns.map(([name, type]) => {
       const data = records.map((record) => cell(valueIn(record, name), type));
+      if (type === "BYTES" || type === "IMAGE")
+        return {
+          name,
+          data,
+          offsetIndex: false,
+          encoding: "PLAIN" as const,
+          codec: type === "IMAGE" ? ("UNCOMPRESSED" as const) : undefined,
+        };
       if (!UNIQUE.includes(name)) return { name, data, offsetIndex: false };
       // The library would give each text a memory block of its own, where `Buffer` has a pool.
       const bytes = data.map((value) => (typeof value === "string" ? Buffer.from(value) : value));

@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { UsageError } from "../../model/errors.js";
 import { type Result, STATUSES, type Status } from "../../model/result.js";
+import { where } from "../../settings/kinds.js";
+import { parseValue } from "../../settings/settings.js";
 
 const FORMATS = ["jsonl", "csv", "parquet", "xlsx"] as const;
 
@@ -9,23 +11,30 @@ export type ManifestFormat = (typeof FORMATS)[number];
 export interface ManifestOptions {
   /** Only rows with this status, or one of these. */
   status?: Status | Status[] | undefined;
+  /** Only rows for which this SQL condition is true. It sees the result's fields and the row's columns. */
+  where?: string | undefined;
 }
 
 async function* manifestPages(output: string, options: ManifestOptions): AsyncGenerator<Result[]> {
   const statuses = [options.status ?? STATUSES].flat();
   const unknown = statuses.find((status) => !STATUSES.includes(status));
   if (unknown !== undefined) throw new UsageError(`--status must be one of ${STATUSES.join(", ")}, not "${unknown}"`);
-  const [{ requireRun }, { pagesByRow }] = await Promise.all([
+  const [{ requireRun }, { pagesByRow }, { ResultFilter }] = await Promise.all([
     import("../../frontier/db/folder.js"),
     import("../../frontier/queries/manifest.js"),
+    import("../../frontier/queries/result-filter.js"),
   ]);
+  const filter = options.where === undefined ? undefined : new ResultFilter(parseValue("where", where, options.where));
   const db = requireRun(output);
   try {
-    for (const page of pagesByRow(db, statuses)) {
+    for (const _ of filter?.requireColumns(db) ?? []) await nextTurn();
+    for (const all of pagesByRow(db, statuses)) {
+      const page = filter?.keep(all) ?? all;
       if (page.length > 0) yield page;
       await nextTurn();
     }
   } finally {
+    filter?.close();
     db.close();
   }
 }

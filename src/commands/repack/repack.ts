@@ -10,12 +10,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type * as RepackTasks from "../../../workers/tasks/repack.js";
 import { requireRun, takeLock } from "../../frontier/db/folder.js";
 import { lastRow } from "../../frontier/queries/repack.js";
+import { ResultFilter } from "../../frontier/queries/result-filter.js";
 import { diskHalt, isDiskFault, isSystemError, messageOf, UsageError } from "../../model/errors.js";
 import { DATABASE, STATE } from "../../model/places.js";
 import { inParallel } from "../../runtime/parallel.js";
 import { TaskPool } from "../../runtime/task-pool.js";
+import { showBytes } from "../../runtime/units.js";
 import { parseValue } from "../../settings/settings.js";
-import { objectsOf } from "../../store/archives/archive.js";
+import { objectsOf, PARQUET_TYPE } from "../../store/archives/archive.js";
 import { writeText } from "../../store/archives/sidecars.js";
 import { type Schema, widen } from "../../store/column-types.js";
 import { REPACK_OPTIONS, type Repacking, type RepackOptions } from "./options.js";
@@ -26,10 +28,22 @@ import { RepackUploads } from "./uploads.js";
 /** Rows in one task of the first pass. */
 const SCANNED_AT_ONCE = 20_000;
 
+/** A file goes into Parquet as one value, so all of it is in memory, several times over. */
+const LARGEST_IN_PARQUET = 128 << 20;
+
 /** What an unfinished repack was asked for. */
 const MARKER = `${STATE}/repack.json`;
 
 type Pool = TaskPool<typeof RepackTasks>;
+
+/** All that decides what the archives hold, and where they go. */
+interface Asked extends Pick<RepackOptions, "seed" | "where" | "upload"> {
+  unique: boolean;
+  shardSize: number;
+  shardDigits: number;
+  /** Undefined for tar, as the marker of an older release has it. */
+  format: "parquet" | undefined;
+}
 
 export async function repack(folder: string, options: RepackOptions): Promise<Repacking> {
   const job = new Repack(resolve(folder), options);
@@ -47,16 +61,11 @@ class Repack {
   readonly #output: string;
   readonly #options: RepackOptions;
   readonly #threads: number;
-  readonly #asked: {
-    seed: number | undefined;
-    unique: boolean;
-    shardSize: number;
-    shardDigits: number;
-    upload: string | undefined;
-  };
+  readonly #asked: Asked;
   readonly #uploads: RepackUploads | undefined;
   readonly #progress: Repacking = { rows: 0, scannedRows: 0, totalSamples: 0, samples: 0, archives: 0, repeats: 0 };
   readonly #stop = new Int32Array(new SharedArrayBuffer(4));
+  #hasPictures = false;
 
   constructor(source: string, options: RepackOptions) {
     const parsed = <Name extends keyof typeof REPACK_OPTIONS>(name: Name, otherwise?: unknown) => {
@@ -79,14 +88,14 @@ class Repack {
       shardSize: parsed("shardSize"),
       shardDigits: parsed("shardDigits"),
       upload: options.upload === undefined ? undefined : parsed("upload"),
+      where: options.where === undefined ? undefined : parsed("where"),
+      format: parsed("format") === "parquet" ? "parquet" : undefined,
     };
     this.#uploads = this.#asked.upload ? new RepackUploads(this.#output, this.#asked.upload, this.#threads) : undefined;
   }
 
   async run(): Promise<Repacking> {
-    const db = requireRun(this.#source);
-    this.#progress.rows = lastRow(db);
-    db.close();
+    await this.#checkSource();
     this.#checkOutput();
     mkdirSync(join(this.#output, STATE), { recursive: true });
     const lock = takeLock(this.#output);
@@ -108,6 +117,19 @@ class Repack {
     return this.#progress;
   }
 
+  async #checkSource(): Promise<void> {
+    const { where } = this.#asked;
+    const filter = where === undefined ? undefined : new ResultFilter(where);
+    const db = requireRun(this.#source);
+    try {
+      this.#progress.rows = lastRow(db);
+      for (const _ of filter?.requireColumns(db) ?? []) await nextTurn(undefined, { signal: this.#options.signal });
+    } finally {
+      filter?.close();
+      db.close();
+    }
+  }
+
   #checkOutput(): void {
     const output = this.#output;
     if ((output + sep).startsWith(this.#source + sep))
@@ -118,7 +140,7 @@ class Repack {
   }
 
   async #select(pool: Pool): Promise<{ selection: Selection; schema: Schema }> {
-    const [progress, { unique }] = [this.#progress, this.#asked];
+    const [progress, { unique, where, format }] = [this.#progress, this.#asked];
     const selection = new Selection(progress.rows, join(this.#output, STATE, "hashes"));
     const schemas = new Map<string, { first: number; schema: Schema }>();
     let found = 0;
@@ -128,12 +150,20 @@ class Repack {
     );
     await this.#onAllThreads(firsts.values(), async (first) => {
       const count = Math.min(SCANNED_AT_ONCE, progress.rows - first + 1);
-      const { rows, hashes, schema } = await pool.run("scan", {
+      const { rows, hashes, schema, hasPictures, largest } = await pool.run("scan", {
         source: this.#source,
         first,
         count,
         withHashes: unique,
+        where,
       });
+      if (format && largest.bytes > LARGEST_IN_PARQUET) {
+        throw new UsageError(
+          `row ${largest.row} has ${showBytes(largest.bytes)}, and a Parquet file takes files of at most ${showBytes(LARGEST_IN_PARQUET)}: ` +
+            `add --where 'bytes <= ${LARGEST_IN_PARQUET}', or use --format tar`,
+        );
+      }
+      this.#hasPictures ||= hasPictures;
       if (unique) selection.offer(rows, hashes);
       else for (const row of rows) selection.add(row);
       const key = JSON.stringify([...schema]);
@@ -159,21 +189,33 @@ class Repack {
   }
 
   async #pack(pool: Pool, selection: Selection, schema: Schema): Promise<void> {
-    const [progress, { seed, shardSize, shardDigits }] = [this.#progress, this.#asked];
+    const [progress, { seed, shardSize, shardDigits, format = "tar" }] = [this.#progress, this.#asked];
     function* archives(): Generator<{ name: string; rows: number[] }> {
       const rows: number[] = [];
       let number = 0;
-      const next = () => ({ name: `${String(number++).padStart(shardDigits, "0")}.tar`, rows: rows.splice(0) });
+      const next = () => ({ name: `${String(number++).padStart(shardDigits, "0")}.${format}`, rows: rows.splice(0) });
       for (const row of ordered(progress.rows, seed))
         if (selection.has(row) && rows.push(row) === shardSize) yield next();
       if (rows.length > 0) yield next();
     }
     await this.#onAllThreads(archives(), async ({ name, rows }) => {
-      const task = { source: this.#source, output: this.#output, name, rows, schema, stop: this.#stop };
+      const task = {
+        source: this.#source,
+        output: this.#output,
+        name,
+        rows,
+        schema,
+        hasPictures: this.#hasPictures,
+        stop: this.#stop,
+      };
       const path = join(this.#output, name);
       if (!existsSync(path) && !this.#uploads?.has(name)) await pool.run("pack", task);
       this.#options.signal?.throwIfAborted();
-      if (existsSync(path)) await this.#uploads?.move(name, objectsOf(name));
+      if (existsSync(path))
+        await this.#uploads?.move(
+          name,
+          format === "tar" ? objectsOf(name) : [{ path: name, contentType: PARQUET_TYPE }],
+        );
       progress.samples += rows.length;
       progress.archives++;
     });

@@ -10,6 +10,8 @@ p, figcaption, dt, th { color: var(--faint); } p { margin: .3rem 0 .6rem; }
 dl { display: flex; flex-wrap: wrap; gap: .6rem 2.2rem; margin: 1rem 0; } dt { font-size: .85rem; } dd { margin: 0; font-size: 1.35rem; font-weight: 600; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(300px, 1fr)); gap: 1.5rem; } figure { margin: 0; }
 svg text { font-size: 11px; fill: var(--faint); } svg line { stroke: var(--line); } .ok { fill: var(--ok); } .bad { fill: var(--bad); }
+.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(148px, 1fr)); gap: .8rem; font-size: .8rem; overflow-wrap: anywhere; }
+.gallery img { display: block; width: 100%; aspect-ratio: 1; object-fit: scale-down; border: 1px solid var(--line); }
 .wide { overflow-x: auto; } table { border-collapse: collapse; width: 100%; font-size: .9rem; }
 th, td { padding: .25rem .6rem; border-bottom: 1px solid var(--line); vertical-align: top; } th { font-weight: 500; }
 .text { text-align: left; overflow-wrap: anywhere; min-width: 7rem; } .number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }

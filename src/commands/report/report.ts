@@ -14,6 +14,7 @@ import {
 } from "../../frontier/queries/report.js";
 import { countErrors, hostTotals, type KnownHost, requireHost } from "../../frontier/queries/status.js";
 import { readTotals } from "../../frontier/tables/results.js";
+import { UsageError } from "../../model/errors.js";
 import { STATUSES, type Totals } from "../../model/result.js";
 import { signalIn } from "../../robots/opt-outs.js";
 import { plural, showBytes, showCount, showSeconds } from "../../runtime/units.js";
@@ -41,20 +42,27 @@ const LEGEND =
 export interface ReportOptions {
   /** A page for this host's owner, which names no other host and not the folder. */
   host?: string | undefined;
+  /** Shows some of the pictures with their captions, and those that repeat most. */
+  images?: boolean | undefined;
+  signal?: AbortSignal | undefined;
 }
 
-export async function report(output: string, { host }: ReportOptions = {}): Promise<string> {
+export async function report(output: string, { host, images, signal }: ReportOptions = {}): Promise<string> {
+  if (images && host !== undefined)
+    throw new UsageError("--images cannot work with --host, whose page shows nothing of other hosts");
   const db = requireRun(output);
   try {
-    return host === undefined ? folderPage(db, output) : hostPage(db, requireHost(db, host));
+    if (host !== undefined) return hostPage(db, requireHost(db, host));
+    return folderPage(db, output, images ? await (await import("./pictures.js")).pictures(db, output, signal) : html``);
   } finally {
     db.close();
   }
 }
 
-function folderPage(db: Database, output: string): string {
+function folderPage(db: Database, output: string, pictures: Markup): string {
   return page(`politeget: ${basename(resolve(output))}`, [
     head(readTotals(db)),
+    pictures,
     throughput(db),
     politeness(db),
     errors(db),

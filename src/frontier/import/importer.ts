@@ -4,11 +4,13 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Checksums } from "../../lists/checksums.js";
 import { type RowRequest, toRow } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
+import { whereCells } from "../../lists/where.js";
 import { hasArchives } from "../../model/layout.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
 import { ruleFor } from "../../settings/hosts.js";
 import type { RunPlan } from "../begin.js";
+import { RowFilter } from "../db/row-filter.js";
 import type { FrontierStart } from "../messages.js";
 import { type List, readingOptions } from "../tables/lists.js";
 import type { Enqueue } from "../tables/requeue.js";
@@ -66,10 +68,11 @@ export class Importer {
     this.#comparison = new Comparison(start.settings, tables, isSync ? hold : this.existing.enqueue, isSync);
     this.#sync = isSync ? new Sync(tables, this.#comparison) : undefined;
     this.#requestsEnded = !start.open;
+    const filter = start.open && start.settings.where !== undefined ? new RowFilter(start.settings.where) : undefined;
     this.#requests = new Batcher((rows) =>
       hooks.change(() => {
         for (const row of rows) this.#checksums?.attach(row);
-        this.#insert(rows.map((row) => prepareRow(row, start.settings)));
+        this.#insert((filter?.keepRows(rows) ?? rows).map((row) => prepareRow(row, start.settings)));
         hooks.post({ kind: "taken", requests: rows.length });
       }),
     );
@@ -116,7 +119,13 @@ export class Importer {
   }
 
   request(requests: (string | RowRequest)[]): void {
-    const rows = requests.map((request) => toRow(request, readingOptions(this.#start.settings)));
+    const options = readingOptions(this.#start.settings);
+    const addCells = whereCells(undefined, { label: "request()", options });
+    const rows = requests.map((request) => {
+      const row = toRow(request, options);
+      addCells?.(row, typeof request === "string" ? {} : request.meta);
+      return row;
+    });
     if (this.#early) for (const row of rows) this.#early.push(row);
     else this.#requests.push(rows);
   }

@@ -8,17 +8,42 @@ import { sampled } from "../../lists/sample.js";
 import { toPlain } from "../../model/errors.js";
 import { Condition } from "../../runtime/condition.js";
 import { toFlat } from "../../runtime/flat.js";
+import type { RowFilter } from "../db/row-filter.js";
 import { Batcher } from "./batcher.js";
-import { type Naming, NEW_ROW, prepareRow } from "./prepare.js";
-import type { FromReader, ToReader } from "./reader.js";
+import { NEW_ROW, prepareRow } from "./prepare.js";
+import { type FromReader, QUERYING, type ReaderStart, type ToReader } from "./reader-messages.js";
 
 /** Batches that may wait for the frontier. */
 const AHEAD = 2;
 
 const port = parentPort as MessagePort;
 const post = (message: FromReader): void => port.postMessage(message);
+const { naming, querying } = workerData as ReaderStart;
+const filters = new Map<string, RowFilter>();
 let untaken = 0;
 const taken = new Condition();
+
+/** Runs a query, unless the thread is about to be ended. */
+function guarded<Value>(query: () => Value): Value {
+  if (Atomics.compareExchange(querying, 0, QUERYING.no, QUERYING.yes) === QUERYING.never)
+    throw new Error("the reader is closed");
+  try {
+    return query();
+  } finally {
+    Atomics.store(querying, 0, QUERYING.no);
+  }
+}
+
+async function filterFor(where: string | undefined): Promise<RowFilter | undefined> {
+  if (where !== undefined && !filters.has(where)) {
+    const { RowFilter } = await import("../db/row-filter.js");
+    filters.set(
+      where,
+      guarded(() => new RowFilter(where)),
+    );
+  }
+  return filters.get(where ?? "");
+}
 
 async function read({ source, options, skip, checksums }: ToReader & { kind: "read" }): Promise<void> {
   const batcher = new Batcher((rows) => {
@@ -26,7 +51,7 @@ async function read({ source, options, skip, checksums }: ToReader & { kind: "re
     post({
       kind: "rows",
       rows: toFlat(
-        rows.map((row) => prepareRow(row, workerData as Naming)),
+        rows.map((row) => prepareRow(row, naming)),
         NEW_ROW,
       ),
     });
@@ -36,16 +61,23 @@ async function read({ source, options, skip, checksums }: ToReader & { kind: "re
     warn: (text) => post({ kind: "warning", text }),
   };
   const table = checksums && new Checksums(checksums);
+  const filter = await filterFor(options.where);
+  const counts = { read: 0, passed: 0 };
   let known = skip;
   try {
     for await (const rows of readList(source, options, listener, () => process.stdin)) {
       // Known rows too, so that their entries count as used.
       if (table) for (const row of rows) table.attach(row);
-      const wanted = sampled(rows, options.sample);
+      const some = sampled(rows, options.sample);
+      const wanted = filter ? guarded(() => filter.keepRows(some)) : some;
+      counts.read += some.length;
+      counts.passed += wanted.length;
       batcher.push(known > 0 ? wanted.slice(known) : wanted);
       known -= wanted.length;
       while (untaken >= AHEAD) await taken.wait();
     }
+    const label = source.kind === "file" ? source.label : "standard input";
+    if (counts.read > 0 && counts.passed === 0) listener.warn(`no row of ${label} passes --where`);
   } finally {
     batcher.flush();
   }

@@ -1,44 +1,23 @@
 /** Lists as batches of prepared rows. Files and standard input are read on a thread of their own. */
 
 import { on } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
-import { Checksums, type SharedChecksums } from "../../lists/checksums.js";
-import { argumentRow } from "../../lists/entries.js";
+import { Checksums } from "../../lists/checksums.js";
+import { argumentRow, COMMAND_LINE } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
 import { templateColumns } from "../../lists/naming.js";
 import type { ReadingOptions } from "../../lists/row.js";
 import { sampled } from "../../lists/sample.js";
-import type { FileSource, Source } from "../../lists/sources.js";
-import { fromPlain, type PlainError } from "../../model/errors.js";
+import type { Source } from "../../lists/sources.js";
+import { whereCells } from "../../lists/where.js";
+import { fromPlain } from "../../model/errors.js";
 import type { Row } from "../../model/row.js";
-import { type Flat, fromFlat } from "../../runtime/flat.js";
+import { fromFlat } from "../../runtime/flat.js";
 import { threadArguments } from "../../runtime/threads.js";
-import { type Naming, NEW_ROW, type NewRow, prepareRow } from "./prepare.js";
-
-export type ToReader =
-  | { kind: "check"; sources: Source[]; options: ReadingOptions }
-  /** The first `skip` rows are known already. */
-  | {
-      kind: "read";
-      source: FileSource | { kind: "stdin" };
-      options: ReadingOptions;
-      skip: number;
-      checksums: SharedChecksums | undefined;
-    }
-  | { kind: "taken" };
-
-export type ListEvent =
-  | { kind: "rows"; rows: NewRow[] }
-  | { kind: "detected"; label: string; description: string }
-  | { kind: "warning"; text: string }
-  /** The list is a sitemap index, which is to be followed. */
-  | { kind: "index"; sitemaps: string[] };
-
-export type FromReader =
-  | Exclude<ListEvent, { kind: "rows" }>
-  | { kind: "rows"; rows: Flat<NewRow> }
-  | { kind: "done" }
-  | { kind: "failed"; error: PlainError; sitemaps: string[] | undefined };
+import { RowFilter } from "../db/row-filter.js";
+import { type Naming, NEW_ROW, prepareRow } from "./prepare.js";
+import { type FromReader, type ListEvent, QUERYING, type ReaderStart, type ToReader } from "./reader-messages.js";
 
 /** URLs of a range in one batch. */
 const EXPANDED_AT_ONCE = 1024;
@@ -52,6 +31,7 @@ export class ListReader {
   /** By path. Each is read once, as it may be a pipe. */
   readonly #checksums = new Map<string, Checksums>();
   #thread: Worker | undefined;
+  #querying: Int32Array = new Int32Array();
 
   constructor({ layout, images }: Naming, sources: Source[]) {
     this.#naming = { layout, images };
@@ -62,7 +42,8 @@ export class ListReader {
   async check(sources: Source[], options: ReadingOptions): Promise<void> {
     await this.checksums(options);
     if (sources.some(({ kind }) => kind === "url"))
-      templateColumns([], { label: "a URL that is not given with -i is no list, and", options });
+      for (const check of [templateColumns, whereCells])
+        check([], { label: "a URL that is not given with -i is no list, and", options });
     if (options.expand) for (const source of sources) if ("url" in source) expand(source.url);
     if (sources.some(({ kind }) => kind === "file"))
       for await (const _ of this.#ask({ kind: "check", sources, options }));
@@ -83,19 +64,22 @@ export class ListReader {
     const checksums = await this.checksums(options);
     if (source.kind !== "url")
       return yield* this.#ask({ kind: "read", source, options, skip, checksums: checksums?.shared });
-    let rows: Row[] = [];
+    const rows: Row[] = [];
+    const filter = options.where === undefined ? undefined : new RowFilter(options.where);
+    const addCells = whereCells([], { label: COMMAND_LINE, options });
     const batch = (): ListEvent => {
-      for (const row of rows) checksums?.attach(row);
-      return { kind: "rows", rows: rows.splice(0).map((row) => prepareRow(row, this.#naming)) };
+      for (const row of rows) addCells?.(row);
+      const some = sampled(rows.splice(0), options.sample);
+      const wanted = filter?.keepRows(some) ?? some;
+      for (const row of wanted) checksums?.attach(row);
+      return { kind: "rows", rows: wanted.map((row) => prepareRow(row, this.#naming)) };
     };
-    // With a sample, the count of known rows does not tell where to go on. Repeats are dropped anyway.
-    for (const url of options.expand ? expand(source.url, options.sample ? 0 : skip) : [source.url].slice(skip)) {
-      if (rows.push(argumentRow(url, options)) < EXPANDED_AT_ONCE) continue;
-      rows = sampled(rows, options.sample);
-      yield batch();
-    }
-    rows = sampled(rows, options.sample);
+    // Where only some are taken, the count of known rows does not tell where to go on. Repeats are dropped anyway.
+    const start = options.sample || filter ? 0 : skip;
+    for (const url of options.expand ? expand(source.url, start) : [source.url].slice(skip))
+      if (rows.push(argumentRow(url, options)) >= EXPANDED_AT_ONCE) yield batch();
     yield batch();
+    filter?.close();
   }
 
   /** Ends its thread, and any reading. */
@@ -103,6 +87,8 @@ export class ListReader {
     const thread = this.#thread;
     this.#thread = undefined;
     if (thread?.stdin) process.stdin.unpipe(thread.stdin);
+    while (thread && Atomics.compareExchange(this.#querying, 0, QUERYING.no, QUERYING.never) === QUERYING.yes)
+      await sleep(1);
     await thread?.terminate();
   }
 
@@ -123,8 +109,9 @@ export class ListReader {
   }
 
   #start(): Worker {
+    this.#querying = new Int32Array(new SharedArrayBuffer(4));
     const options = {
-      workerData: this.#naming,
+      workerData: { naming: this.#naming, querying: this.#querying } satisfies ReaderStart,
       stdin: this.#hasStdin,
       resourceLimits: RESOURCE_LIMITS,
       ...threadArguments(),

@@ -1,5 +1,7 @@
 /** What the runs of a folder have recorded of themselves, for the report. */
+
 import type { HostState } from "../../model/host.js";
+import { DETAIL } from "../../model/result.js";
 import type { Database } from "../db/database.js";
 
 export interface Moment {
@@ -90,4 +92,19 @@ export function countOptOuts(db: Database, host: number | undefined): [message: 
   const sql = `SELECT message, count(*), count(DISTINCT host) FROM results
     WHERE error IS NOT NULL AND error = 'opted_out' AND host = ifnull(?, host) GROUP BY 1 ORDER BY 2 DESC`;
   return db.all(sql, host ?? null);
+}
+
+/** About so many `ok` rows, spread evenly over the list. */
+export function spreadRows(db: Database, count: number): number[] {
+  const last = db.value<number>("SELECT max(row) FROM results") ?? 0;
+  const sql = "SELECT row FROM results WHERE row > ? AND row <= ? AND status = 'ok' ORDER BY row LIMIT 1";
+  const firstOf = (part: number) => db.value<number>(sql, (part * last) / count, ((part + 1) * last) / count) ?? [];
+  return Array.from({ length: count }, (_, part) => firstOf(part)).flat();
+}
+
+/** The files that the most URLs gave, each with one of its rows. */
+export function mostRepeated(db: Database, count: number): { row: number; urls: number; hosts: number }[] {
+  const sql = `SELECT min(row), count(DISTINCT url), count(DISTINCT rows.host) FROM results CROSS JOIN rows ON id = row
+    WHERE status = 'ok' GROUP BY details ->> ${DETAIL.sha256} HAVING count(DISTINCT url) > 1 ORDER BY 2 DESC, 1 LIMIT ?`;
+  return db.all<[number, number, number]>(sql, count).map(([row, urls, hosts]) => ({ row, urls, hosts }));
 }

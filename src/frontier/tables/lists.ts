@@ -69,6 +69,7 @@ export function readingOptions(given: ReadingOptions): ReadingOptions {
     encoding: given.encoding,
     keptCaptionColumn,
     sheet: given.sheet,
+    where: given.where,
   };
 }
 

@@ -67,12 +67,14 @@ export const finalLength = ({ name, length }: Pick<Archive, "name" | "length">):
 
 export const unfinishedPath = (output: string, { file }: Pick<Archive, "file">): string => join(output, STATE, file);
 
+export const PARQUET_TYPE = "application/vnd.apache.parquet";
+
 /** The stats file goes last, since tools for img2dataset's output take it for the sign of a finished shard. */
 export function objectsOf(name: string, bytes?: number): [Outgoing, ...Outgoing[]] {
   const { parquet, stats } = finalPaths(".", name);
   return [
     { path: name, bytes, contentType: formatOf(name).contentType },
-    { path: parquet, contentType: "application/vnd.apache.parquet" },
+    { path: parquet, contentType: PARQUET_TYPE },
     { path: stats, contentType: "application/json" },
   ];
 }

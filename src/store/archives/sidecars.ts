@@ -22,6 +22,21 @@ export function widenBy(schema: Schema, metas: Iterable<Result["meta"]>): Schema
   return schema;
 }
 
+/** The fields of `KEY.json`, where the rows' own columns are these. */
+export function sampleColumns(schema: Schema): Schema {
+  const fixed: Schema = new Map([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
+  for (const name of NOT_IN_SAMPLE) fixed.delete(name);
+  return new Map([...fixed, ...schema]);
+}
+
+/** What `KEY.json` has, under the names as `columns` spells them. */
+export function recordOf(result: Result, caption: string | undefined, columns: Schema): Record<string, unknown> {
+  const record = flatten(result, caption);
+  for (const name of Object.keys(record))
+    if (!columns.has(name)) setField(record, spellingIn(columns, name), record[name]);
+  return record;
+}
+
 /** `schema` is that of the rows' own columns. Gives false if it was stopped. */
 export async function writeParquet(
   { path, temporary }: Place,
@@ -29,17 +44,10 @@ export async function writeParquet(
   samples: Iterable<Pick<Sample, "result" | "caption">>,
   isStopped = (): boolean => false,
 ): Promise<boolean> {
-  const fixed: Schema = new Map([["key", "STRING"], ["caption", "STRING"], ...resultColumns()]);
-  for (const name of NOT_IN_SAMPLE) fixed.delete(name);
-  const columns = new Map([...fixed, ...schema]);
+  const columns = sampleColumns(schema);
   const encoder = new ParquetEncoder(columns);
   function* records(): Generator<Record<string, unknown>[]> {
-    for (const { result, caption } of samples) {
-      const record = flatten(result, caption);
-      for (const name of Object.keys(record))
-        if (!columns.has(name)) setField(record, spellingIn(columns, name), record[name]);
-      yield [record];
-    }
+    for (const { result, caption } of samples) yield [recordOf(result, caption, columns)];
   }
   writeFileSync(temporary, "");
   for await (const group of rowGroups(records(), ROW_GROUP)) {
