@@ -6,6 +6,7 @@ import { busyStart } from "./busy-start.js";
 import { cluster } from "./cluster.js";
 import { cores, redirects } from "./cores.js";
 import { layouts } from "./layouts.js";
+import { listOptions } from "./list-options.js";
 import { pace } from "./pace.js";
 import { peers } from "./peers.js";
 import { polite } from "./polite.js";
@@ -17,8 +18,8 @@ import { slowAnswers } from "./slow-answers.js";
 import { halfOnDisk, oneFile } from "./split.js";
 import { restart, startup } from "./startup.js";
 import { sweep } from "./sweep.js";
-import { sync } from "./sync.js";
 import { upload } from "./upload.js";
+import { warc } from "./warc.js";
 import { wide } from "./wide.js";
 
 /** `scale` multiplies the size of the work. `startup`, `polite`, `sweep` and `cluster` have one size. */
@@ -36,6 +37,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   "peers:large": [(scale) => peers("large", scale), "nginx"],
   wide: [wide, "nginx", "curl"],
   layouts: [layouts, "nginx"],
+  warc: [warc, "nginx"],
   "cores:tree": [(scale) => cores("tree", scale), "nginx", "curl"],
   "cores:tar": [(scale) => cores("tar", scale), "nginx", "curl"],
   resize: [resize, "nginx"],
@@ -49,7 +51,7 @@ const BENCHMARKS: Record<string, [run: (scale: number) => Promise<string[]>, ...
   sweep: [sweep],
   cluster: [cluster, "redis-server"],
   reading: [reading],
-  sync: [sync],
+  "list-options": [listOptions],
   restart: [restart],
   "memory:hosts": [manyHosts, "nginx"],
   "memory:rows": [manyRows, "nginx"],

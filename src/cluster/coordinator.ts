@@ -172,7 +172,7 @@ export class Coordinator implements Channels {
     if (this.#session.sharesAt === Infinity) this.#session.sharesAt = now() + ROLL_CALL;
     this.#heardAt = now();
     this.#flushSoon();
-    const isHolder = !!this.#joiners.hear(report, this.#heardAt)?.notUploaded;
+    const isHolder = !!this.#joiners.hear(report, this.#heardAt)?.isHolder;
     if (this.#joiners.dismissed.has(writer)) return void Object.assign(this.#workFor(writer), { isDismissed: true });
     for (const [channel, lease, sent] of channels) {
       const reports = unpackReports(sent);
@@ -185,7 +185,12 @@ export class Coordinator implements Channels {
     if (receipts?.length) this.#listener.writer({ kind: "delivered", writer, receipts });
     if (ending === "stopped" && isHolder) this.#listener.writer({ kind: "stopped", writer });
     if (ending === "left") this.#joiners.forget(writer);
-    if (halt) this.#listener.halt(fromPlain(halt));
+    if (!halt) return;
+    // A holder's trouble may be its own, such as its disk or its credentials. It leaves, and the others go on.
+    const { all } = this.#joiners;
+    if (!isHolder || all.size <= 1) return this.#listener.halt(fromPlain(halt));
+    this.#listener.warn(`the joiner ${all.get(writer)?.name} has left: ${halt.message}`);
+    this.#joiners.forget(writer);
   }
 
   #workFor(joiner: string): JoinerWork {

@@ -20,13 +20,13 @@ import type { Delivery, Receipt } from "../store/writers.js";
 /** A spool file leaves the disk only with its last sample. */
 const MOST_SPOOLED = 1000;
 
-export interface Held {
+export interface Holding {
   request: Request;
   outcome: Stored | Unplaced;
 }
 
 export interface AssembleTasks {
-  assemble(output: string, name: string, samples: Held[]): Promise<NonNullable<Receipt["archive"]>>;
+  assemble(output: string, name: string, samples: Holding[]): Promise<NonNullable<Receipt["archive"]>>;
 }
 
 export interface HoldingsListener {
@@ -45,7 +45,7 @@ export class Holdings {
   readonly #listener: HoldingsListener;
   readonly #buckets: BucketPool;
   readonly #assemblers = new TaskPool<AssembleTasks>("assemble", { minThreads: 1, maxThreads: 2 });
-  readonly #byFetch = new Map<number, Held>();
+  readonly #byFetch = new Map<number, Holding>();
   /** By spool file: the samples that it has room for, and that are not in an archive yet. */
   readonly #spools = new Map<string, number>();
   /** By the delivery's id. One has a receipt from when it waits for the uploader. */
@@ -83,7 +83,7 @@ export class Holdings {
   }
 
   /** An earlier copy is one whose report the run has not accepted. */
-  keep(held: Held): void {
+  keep(held: Holding): void {
     const earlier = this.#byFetch.get(held.request.fetch);
     if (earlier) count(this.left, -1, -earlier.outcome.bytes);
     this.#byFetch.set(held.request.fetch, held);
@@ -92,7 +92,7 @@ export class Holdings {
 
   deliver(delivery: Delivery): void {
     const { id } = delivery;
-    if (delivery.kind === "nothing") return this.#listener.delivered({ id });
+    if (delivery.kind === "ping") return this.#listener.delivered({ id });
     const held = (delivery.kind === "file" ? [delivery.fetch] : delivery.fetches).map((fetch) => this.#take(fetch));
     const bytes = held.reduce((sum, { outcome }) => sum + outcome.bytes, 0);
     this.#deliveries.set(id, { items: held.length, bytes });
@@ -100,7 +100,7 @@ export class Holdings {
     if (delivery.kind === "archive") {
       this.#assemble(id, delivery.path, held).catch((error: unknown) => this.#closed || this.#listener.fail(error));
     } else {
-      const [{ path, contentType }, file] = [delivery, ((held[0] as Held).outcome as Unplaced).temporary];
+      const [{ path, contentType }, file] = [delivery, ((held[0] as Holding).outcome as Unplaced).temporary];
       this.#upload({ key: id, files: [{ path, file, contentType, bytes }], bytes }, { id });
     }
     this.#listener.changed();
@@ -120,14 +120,14 @@ export class Holdings {
     await Promise.all([this.#buckets.close(), this.#assemblers.close()]);
   }
 
-  #take(fetch: number): Held {
+  #take(fetch: number): Holding {
     const held = this.#byFetch.get(fetch);
     if (!held) throw new Error(`the run asks for row ${fetch}, which this machine does not have`);
     this.#byFetch.delete(fetch);
     return held;
   }
 
-  async #assemble(id: number, name: string, held: Held[]): Promise<void> {
+  async #assemble(id: number, name: string, held: Holding[]): Promise<void> {
     const { output } = this.#settings;
     this.#assembling++;
     const archive = await this.#assemblers.run("assemble", output, name, held);

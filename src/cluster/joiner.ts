@@ -68,6 +68,8 @@ export class Joiner {
         this.#end(new HaltError(`Redis at ${this.#redis.place} could not be reached for five minutes`));
       if (!this.#served || now() - this.#heardAt < HEARTBEAT.silence) return;
       // The word that the run has finished can be missed.
+      if (this.#served.isHolder && now() - this.#heardAt > patience)
+        this.#end(new HaltError("the run has been silent for five minutes"));
       if (!this.#served.isHolder && readMarker(own.output)?.finished) {
         this.#served.isOver = true;
         this.#end();

@@ -1,7 +1,7 @@
 /** The joiners of a session, as `get` knows them: who is there, who is gone, and how many channels each should hold. */
 import { HEARTBEAT, HOLDER_SILENCE, type JoinerReport, type Presence } from "./messages.js";
 
-export interface Joiner extends Presence {
+export interface KnownJoiner extends Presence {
   heardAt: number;
   channels: number;
   isStopped: boolean;
@@ -9,7 +9,7 @@ export interface Joiner extends Presence {
 
 export class Joiners {
   /** In the order that they came. */
-  readonly all = new Map<string, Joiner>();
+  readonly all = new Map<string, KnownJoiner>();
   /** Holders that are gone. Their rows are fetched again, so nothing that they say counts any more. */
   readonly dismissed = new Set<string>();
   readonly #gone: (id: string) => void;
@@ -19,7 +19,7 @@ export class Joiners {
   }
 
   /** A joiner is known from its first heartbeat. One that shares DIR may be gone and come back. */
-  hear({ joiner: id, presence, channels, ending }: JoinerReport, now: number): Joiner | undefined {
+  hear({ joiner: id, presence, channels, ending }: JoinerReport, now: number): KnownJoiner | undefined {
     const known = this.all.get(id);
     const facts = presence ?? known;
     if (!facts || this.dismissed.has(id)) return undefined;
@@ -29,14 +29,14 @@ export class Joiners {
   }
 
   forget(id: string): void {
-    if (this.all.get(id)?.notUploaded) this.dismissed.add(id);
+    if (this.all.get(id)?.isHolder) this.dismissed.add(id);
     this.all.delete(id);
     this.#gone(id);
   }
 
   forgetSilent(now: number): void {
-    for (const [id, { heardAt, notUploaded }] of this.all)
-      if (now - heardAt > (notUploaded ? HOLDER_SILENCE : HEARTBEAT.silence)) this.forget(id);
+    for (const [id, { heardAt, isHolder }] of this.all)
+      if (now - heardAt > (isHolder ? HOLDER_SILENCE : HEARTBEAT.silence)) this.forget(id);
   }
 
   shares(channels: number, now: number): Record<string, number> {
@@ -47,8 +47,6 @@ export class Joiners {
   }
 
   get heard(): Record<string, number> {
-    return Object.fromEntries(
-      [...this.all].flatMap(([id, { sentAt, notUploaded }]) => (notUploaded ? [[id, sentAt]] : [])),
-    );
+    return Object.fromEntries([...this.all].flatMap(([id, { sentAt, isHolder }]) => (isHolder ? [[id, sentAt]] : [])));
   }
 }

@@ -6,7 +6,7 @@ import { now } from "../runtime/clock.js";
 import { HEARTBEAT, LEASE } from "./messages.js";
 import { briefly } from "./redis.js";
 
-export interface LeaseHolder {
+export interface LeaseListener {
   /** Workers may act on the lease `until` then, on this process's clock. */
   leased(channel: number, lease: number, until: number): void;
   /** Settles when the channel has stopped starting requests, and those under way have had time to end. */
@@ -27,14 +27,14 @@ const RENEW_EVERY = LEASE.length / 5;
 export class Leases {
   readonly #connection: Redis;
   readonly #worker: Worker<{ channel: number }>;
-  readonly #holder: LeaseHolder;
+  readonly #listener: LeaseListener;
   readonly #holds = new Map<number, Hold>();
   #tending = false;
   #closed = false;
 
-  constructor(connection: Redis, prefix: string, session: string, holder: LeaseHolder) {
+  constructor(connection: Redis, prefix: string, session: string, listener: LeaseListener) {
     this.#connection = connection;
-    this.#holder = holder;
+    this.#listener = listener;
     // A channel may move any number of times without failing.
     const stalling = { lockDuration: LEASE.length, stalledInterval: HEARTBEAT.every, maxStalledCount: 1e9 };
     this.#worker = new Worker(session, null, {
@@ -81,9 +81,9 @@ export class Leases {
     const job = (await this.#worker.getNextJob(token, { block: false })) as Hold["job"] | undefined;
     if (!job || this.#closed) return false;
     const { channel } = job.data;
-    if (this.#holds.delete(channel)) await this.#holder.revoke(channel);
+    if (this.#holds.delete(channel)) await this.#listener.revoke(channel);
     this.#holds.set(channel, { job, token, renewedAt: askedAt, leaving: false });
-    this.#holder.leased(channel, job.attemptsStarted, askedAt + LEASE.length - LEASE.margin);
+    this.#listener.leased(channel, job.attemptsStarted, askedAt + LEASE.length - LEASE.margin);
     return true;
   }
 
@@ -95,17 +95,17 @@ export class Leases {
     if (this.#holds.get(channel) !== hold) return;
     hold.renewedAt = askedAt;
     if (renewed > 0)
-      return this.#holder.leased(channel, hold.job.attemptsStarted, askedAt + LEASE.length - LEASE.margin);
+      return this.#listener.leased(channel, hold.job.attemptsStarted, askedAt + LEASE.length - LEASE.margin);
     this.#holds.delete(channel);
-    await this.#holder.revoke(channel);
+    await this.#listener.revoke(channel);
   }
 
   async #leave(channel: number, hold: Hold, gently: boolean): Promise<void> {
     hold.leaving = true;
-    if (gently) await this.#holder.drain(channel);
+    if (gently) await this.#listener.drain(channel);
     if (this.#holds.get(channel) !== hold) return;
     this.#holds.delete(channel);
-    await this.#holder.revoke(channel);
+    await this.#listener.revoke(channel);
     await hold.job.moveToWait(hold.token).catch(() => {});
   }
 }

@@ -8,7 +8,7 @@ import type { RUN_SETTINGS } from "../pool/local-channels.js";
 import type { ThreadStats } from "../pool/messages.js";
 import type { Settings } from "../settings/settings.js";
 import type { UploadsLeft } from "../store/upload/uploader.js";
-import type { Receipt, WriterEvent, WriterOrder } from "../store/writers.js";
+import { PUBLISHING_LEASE, type Receipt, type WriterEvent, type WriterOrder } from "../store/writers.js";
 import type { SentCommand, SentReports } from "./wire.js";
 
 /** In milliseconds. A worker stops `margin` before its lease ends, for clocks that run at different speeds. */
@@ -18,7 +18,7 @@ export const LEASE = { length: 5000, margin: 250 };
 export const HEARTBEAT = { every: 400, silence: 2500 };
 
 /** A silent holder has long lost the right to publish by now, and what it has not uploaded is fetched again. */
-export const HOLDER_SILENCE = 2 * LEASE.length;
+export const HOLDER_SILENCE = 2 * PUBLISHING_LEASE;
 
 /** How long a run waits without Redis or without any joiner. */
 export const PATIENCE = 5 * 60_000;
@@ -32,7 +32,7 @@ export type Broadcast =
       settings: Pick<Settings, (typeof RUN_SETTINGS)[number]>;
       needsHandler: boolean;
       shares: Record<string, number>;
-      /** The `sentAt` of each holder's last report. It may publish for the length of a lease from then. */
+      /** The `sentAt` of each holder's last report. It may publish for `PUBLISHING_LEASE` from then. */
       heard: Record<string, number>;
       /** The joiners are to stop, upload what they hold, and leave. */
       isEnding: boolean;
@@ -64,7 +64,7 @@ export interface Presence {
   name: string;
   /** On its own clock. */
   sentAt: number;
-  /** Of a holder. */
+  isHolder: boolean;
   notUploaded: UploadsLeft | undefined;
 }
 

@@ -47,14 +47,14 @@ export class Outstanding {
     return this.#byRequest.delete(report.id);
   }
 
-  /** The channel's holder is gone, and with it the requests under way. */
+  /** The channel's owner is gone, and with it the requests under way. */
   interrupt(): Report[] {
     const reports = [...this.#started].map(([id, worker]): Report => ({ kind: "requeued", id, worker }));
     this.#started.clear();
     return reports;
   }
 
-  /** All that is open, for a new holder. The last one may have written to any of these hosts until `lastWriting`. */
+  /** All that is open, for a new owner. The last one may have written to any of these hosts until `lastWriting`. */
   replay(lastWriting: number): HostWork[] {
     return [...this.#hosts.values()].map(({ work, requests }) => {
       work.state = { ...work.state, writtenAt: Math.max(work.state.writtenAt, lastWriting) };

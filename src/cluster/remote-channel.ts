@@ -1,4 +1,4 @@
-/** A channel on another machine, as `get` sees it. Only the holder of the latest lease is heard. */
+/** A channel on another machine, as `get` sees it. Only the owner of the latest lease is heard. */
 import type { ChannelCommand, Report } from "../channel/link.js";
 import { now } from "../runtime/clock.js";
 import type { Leased } from "./messages.js";
@@ -10,12 +10,12 @@ export class RemoteChannel {
   readonly #ipDelay: number;
   readonly #report: (report: Report) => void;
   readonly #outstanding = new Outstanding();
-  #holder: { joiner: string; lease: number } | undefined;
-  /** The latest moment at which an earlier holder can have written a request; 0 if there was none. */
+  #owner: { joiner: string; lease: number } | undefined;
+  /** The latest moment at which an earlier owner can have written a request; 0 if there was none. */
   #lastWriting = 0;
   /** The same for the joiners of an earlier run, which may have had hosts that have yet to come here. */
   #earlierRunUntil = 0;
-  /** Undefined until the holder has been given what is open. */
+  /** Undefined until the owner has been given what is open. */
   #unsent: ChannelCommand[] | undefined;
 
   constructor(index: number, ipDelay: number, report: (report: Report) => void) {
@@ -25,7 +25,7 @@ export class RemoteChannel {
   }
 
   get joiner(): string | undefined {
-    return this.#holder?.joiner;
+    return this.#owner?.joiner;
   }
 
   send(given: ChannelCommand): void {
@@ -39,27 +39,27 @@ export class RemoteChannel {
   /** A session begins. The leases of the last one are void, but can be acted on `until` then. */
   reset(until: number, ofEarlierRun: boolean): void {
     this.#dismiss(until);
-    this.#holder = undefined;
+    this.#owner = undefined;
     if (ofEarlierRun) this.#earlierRunUntil = until;
   }
 
   /** BullMQ gives a lease only once the one before has ended. */
   hear(joiner: string, lease: number, reports: Report[]): void {
-    if (lease > (this.#holder?.lease ?? 0)) {
-      if (this.#holder) this.#dismiss(now());
-      this.#holder = { joiner, lease };
+    if (lease > (this.#owner?.lease ?? 0)) {
+      if (this.#owner) this.#dismiss(now());
+      this.#owner = { joiner, lease };
     }
-    if (lease !== this.#holder?.lease) return;
+    if (lease !== this.#owner?.lease) return;
     for (const report of reports) if (this.#outstanding.settle(report)) this.#report(report);
   }
 
-  /** What there is to send to its holder now. */
+  /** What there is to send to its owner now. */
   collect(): Leased<SentCommand[]> | undefined {
-    if (!this.#holder || (!this.#unsent && this.#lastWriting > 0 && now() < this.#lastWriting + this.#ipDelay))
+    if (!this.#owner || (!this.#unsent && this.#lastWriting > 0 && now() < this.#lastWriting + this.#ipDelay))
       return undefined;
     const commands = this.#unsent ?? this.#outstanding.replay(this.#lastWriting);
     this.#unsent = [];
-    return commands.length > 0 ? [this.#index, this.#holder.lease, packCommands(commands)] : undefined;
+    return commands.length > 0 ? [this.#index, this.#owner.lease, packCommands(commands)] : undefined;
   }
 
   #dismiss(until: number): void {

@@ -11,10 +11,10 @@ import { LocalChannels, type MachineSettings } from "../pool/local-channels.js";
 import type { Lease } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import { Condition } from "../runtime/condition.js";
-import type { Receipt, WriterEvent } from "../store/writers.js";
+import { PUBLISHING_LEASE, type Receipt, type WriterEvent } from "../store/writers.js";
 import { Holdings } from "./holdings.js";
 import { Leases } from "./leases.js";
-import { type Broadcast, type JoinerReport, type JoinerWork, LEASE, type namesOf, type Presence } from "./messages.js";
+import type { Broadcast, JoinerReport, JoinerWork, namesOf, Presence } from "./messages.js";
 import { OwnFolder } from "./own-folder.js";
 import { briefly, type RedisLink } from "./redis.js";
 import { checkCommand, checkOrder } from "./validate.js";
@@ -58,7 +58,7 @@ export class Session {
   readonly #leases: Leases;
   /** This machine's own `--limit-rate`, and each channel's share of the run's. */
   readonly #rates: { own: number; perChannel: number };
-  readonly #held = new Map<number, LeasedChannel>();
+  readonly #leased = new Map<number, LeasedChannel>();
   readonly #folder: OwnFolder | undefined;
   readonly #holdings: Holdings | undefined;
   readonly #receipts: Receipt[] = [];
@@ -88,8 +88,7 @@ export class Session {
         stats: (thread, stats) => void this.#threadStats.push([thread, stats]),
         writer: (event) => this.#needsArchive(event),
         warn: listener.warn,
-        // A full DIR or a refused proxy login is the whole run's, and anything else this machine's.
-        halt: (error) => (this.#ready && !isHolder ? this.#haltRun(error) : listener.halt(error)),
+        halt: (error) => this.#fail(error),
       },
       isHolder ? "holder" : "joiner",
     );
@@ -97,7 +96,7 @@ export class Session {
       ? new Holdings(settings, {
           delivered: (receipt) => this.#receipts.push(receipt) && this.#tellSoon(),
           changed: () => this.#channels.hold(!!this.#holdings?.isFull),
-          fail: (error) => this.#haltRun(error as Error),
+          fail: (error) => this.#fail(error),
         })
       : undefined;
     this.#leases = new Leases(redis.connect({ maxRetriesPerRequest: null }), names.prefix, session, {
@@ -116,7 +115,7 @@ export class Session {
   /** `get` has spoken. */
   beat({ shares, heard }: Broadcast & { kind: "running" }): void {
     this.#tell({ presence: this.#presence });
-    if (this.#holdings) this.#holdings.lease[0] = (heard[this.id] ?? 0) + LEASE.length - LEASE.margin;
+    if (this.#holdings) this.#holdings.lease[0] = (heard[this.id] ?? 0) + PUBLISHING_LEASE;
     if (this.#ready) this.#leases.tend(shares[this.id]);
   }
 
@@ -128,11 +127,11 @@ export class Session {
       else this.#holdings?.deliver(order);
     }
     for (const [channel, lease, commands] of channels) {
-      const held = this.#held.get(channel);
-      if (held?.lease !== lease) continue;
+      const leased = this.#leased.get(channel);
+      if (leased?.lease !== lease) continue;
       for (const command of unpackCommands(commands)) {
         checkCommand(command);
-        if (command.kind === "work") for (const request of command.requests) held.requests.set(request.id, request);
+        if (command.kind === "work") for (const request of command.requests) leased.requests.set(request.id, request);
         this.#channels.send(channel, command);
       }
     }
@@ -156,7 +155,12 @@ export class Session {
   }
 
   get #presence(): Presence {
-    return { name: `${hostname()}:${process.pid}`, sentAt: now(), notUploaded: this.#holdings?.left };
+    return {
+      name: `${hostname()}:${process.pid}`,
+      sentAt: now(),
+      isHolder: !!this.#holdings,
+      notUploaded: this.#holdings?.left,
+    };
   }
 
   #stop(inGoodOrder: boolean, ending?: "stopped"): Promise<void> {
@@ -167,9 +171,12 @@ export class Session {
     return this.#stopping;
   }
 
-  #haltRun(error: Error): void {
-    if (error instanceof HaltError) this.#tell({ halt: toPlain(error) });
-    else this.#listener.halt(haltForDisk(this.settings.output, error) as Error);
+  /** A full DIR or a refused proxy login halts the whole run. Any other fault ends this machine, as does any of a holder's. */
+  #fail(cause: unknown): void {
+    const error = haltForDisk(this.settings.output, cause) as Error;
+    const isForRun = error instanceof HaltError && this.#ready;
+    if (isForRun) this.#tell({ halt: toPlain(error) });
+    if (!isForRun || this.#holdings) this.#listener.halt(error);
   }
 
   #needsArchive(event: WriterEvent): void {
@@ -178,27 +185,27 @@ export class Session {
       if (this.#holdings) this.#channels.pool.fill(this.#holdings.newSpool());
       else this.#tell({ needs: { ...event, writer: this.id } });
     } catch (error) {
-      this.#listener.halt(haltForDisk(this.settings.output, error) as Error);
+      this.#fail(error);
     }
   }
 
   #lease(channel: number, lease: number, until: number): void {
     this.#channels.pool.renew(this.#leasesOf(channel, lease, until));
-    if (this.#held.has(channel)) return;
-    this.#held.set(channel, { lease, reports: [], requests: new Map(), running: 0 });
+    if (this.#leased.has(channel)) return;
+    this.#leased.set(channel, { lease, reports: [], requests: new Map(), running: 0 });
     this.#setRate();
     this.#tell();
   }
 
   async #drain(channel: number): Promise<void> {
     this.#channels.pause(channel);
-    for (const end = now() + DRAINING.most; this.#held.get(channel)?.running && now() < end; )
+    for (const end = now() + DRAINING.most; this.#leased.get(channel)?.running && now() < end; )
       await sleep(DRAINING.check);
   }
 
   async #revoke(channel: number): Promise<void> {
     this.#tell();
-    this.#held.delete(channel);
+    this.#leased.delete(channel);
     this.#channels.forget(channel);
     this.#setRate();
     await this.#channels.pool.revoke(this.#leasesOf(channel, 0, 0));
@@ -212,22 +219,22 @@ export class Session {
   #setRate(): void {
     this.#channels.pool.rateLimit.rate = Math.min(
       this.#rates.own,
-      this.#rates.perChannel * Math.max(this.#held.size, 1),
+      this.#rates.perChannel * Math.max(this.#leased.size, 1),
     );
   }
 
   #report(channel: number, report: Report): void {
-    const held = this.#held.get(channel);
-    if (!held) return;
-    held.reports.push(report);
+    const leased = this.#leased.get(channel);
+    if (!leased) return;
+    leased.reports.push(report);
     this.#tellSoon();
     if (!("id" in report)) return;
-    const request = held.requests.get(report.id);
-    if (report.kind === "ended") held.requests.delete(report.id);
+    const request = leased.requests.get(report.id);
+    if (report.kind === "ended") leased.requests.delete(report.id);
     if (request && report.kind === "ended" && hasFile(report.outcome))
       this.#holdings?.keep({ request, outcome: report.outcome });
     if (report.worker < 0) return;
-    held.running += report.kind === "started" ? 1 : -1;
+    leased.running += report.kind === "started" ? 1 : -1;
     this.#listener.request(
       report.kind === "started" ? "getting" : "done",
       report.worker,
@@ -243,10 +250,10 @@ export class Session {
   #tell(more: Pick<JoinerReport, "presence" | "needs" | "halt" | "ending"> = {}): Promise<unknown> {
     clearTimeout(this.#telling);
     this.#telling = undefined;
-    const channels = [...this.#held].map(([channel, held]): JoinerReport["channels"][number] => [
+    const channels = [...this.#leased].map(([channel, leased]): JoinerReport["channels"][number] => [
       channel,
-      held.lease,
-      packReports(held.reports.splice(0)),
+      leased.lease,
+      packReports(leased.reports.splice(0)),
     ]);
     const message = {
       session: this.session,

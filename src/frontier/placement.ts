@@ -17,7 +17,7 @@ import type { BucketPool } from "../store/upload/bucket-pool.js";
 import { Deliveries, type OnDelivered } from "../store/upload/deliveries.js";
 import type { Destination } from "../store/upload/put.js";
 import { Uploader, type UploaderHooks } from "../store/upload/uploader.js";
-import type { Parcel, WriterEvent, WriterOrder } from "../store/writers.js";
+import { type Parcel, PUBLISHING_LEASE, type WriterEvent, type WriterOrder } from "../store/writers.js";
 import type { Database } from "./db/database.js";
 import { readFact, writeFact } from "./db/folder.js";
 import { FilePlacer } from "./file-placer.js";
@@ -47,6 +47,9 @@ export class Placement {
   readonly #to: Destination | undefined;
   readonly #deliveries: Deliveries | undefined;
   readonly #closing = new AbortController();
+  /** While it runs, the holders of a run that was cut off may still publish, and could replace what this run uploads. */
+  #earlierLeases: NodeJS.Timeout | undefined;
+  #hasHolders = false;
 
   constructor(db: Database, settings: Settings, tables: RowTables, buckets: Buckets, hooks: PlacementHooks) {
     const [{ layout }, to] = [settings, destinationOf(db, settings, buckets)];
@@ -60,12 +63,18 @@ export class Placement {
     this.#deliveries = to && new Deliveries(to, hooks.order);
     this.uploader =
       to && new Uploader(buckets.pool, to, uploadQueue(db, layout), { ...hooks, fail: hooks.failUpload }, holds);
+    if (readFact(db, "strays"))
+      this.#earlierLeases = setTimeout(() => {
+        this.#earlierLeases = undefined;
+        hooks.changed();
+      }, PUBLISHING_LEASE);
     const own: PlacerHooks = {
       ...hooks,
       assign: (writer, archive) => hooks.order(writer, { kind: "fill", archive }),
       deliver: (holder, parcel, bytes, done) => {
         noteUploaded(db);
         if (parcel.kind === "archive") this.#noteStrays(Object.values(finalPaths(".", parcel.path)));
+        else if (!this.#hasHolders) this.#noteStrays([]);
         this.#deliver(holder, parcel, bytes, done);
       },
       uploads: this.uploader,
@@ -75,7 +84,7 @@ export class Placement {
   }
 
   get isBehind(): boolean {
-    return this.placer.waiting >= MOST_UNPLACED || !!this.uploader?.isFull;
+    return !!this.#earlierLeases || this.placer.waiting >= MOST_UNPLACED || !!this.uploader?.isFull;
   }
 
   hear(event: WriterEvent): void {
@@ -88,7 +97,7 @@ export class Placement {
   async listFile({ id, outcome, details }: NewResult): Promise<string | undefined> {
     const { holder, temporary, bytes } = outcome as Unplaced;
     if (!holder) return temporaryPath(this.#output, temporary);
-    // Nobody can guess this name, in case the bucket is public.
+    // Only someone who may list the bucket can find this name.
     const path = `.politeget-list-${(JSON.parse(details) as Details)[DETAIL.sha256]}${id}`;
     const [to, file] = [this.#to as Destination, join(this.#output, TEMPORARY, `list${id}`)];
     this.#noteStrays([path]);
@@ -111,6 +120,7 @@ export class Placement {
 
   close(): Promise<void> {
     this.#closing.abort(new HaltError("the run was stopped"));
+    clearTimeout(this.#earlierLeases);
     this.uploader?.close();
     return this.placer.close();
   }
@@ -122,6 +132,7 @@ export class Placement {
   /** A holder is about to upload these. If it is lost, or this run is killed, they may be there with no row. */
   #noteStrays(paths: string[]): void {
     writeFact(this.#db, "strays", [...new Set([...this.#strays(), ...paths])]);
+    this.#hasHolders = true;
     this.#hooks.commit();
   }
 
@@ -132,8 +143,8 @@ export class Placement {
 
   async #clearAfterHolders(to: Destination): Promise<void> {
     await this.#pool.run("abortUnfinished", to.output);
-    if (!readFact(this.#db, "strays")?.length) return;
+    if (!readFact(this.#db, "strays") || this.#earlierLeases) return;
     await this.#pool.run("remove", to, this.#strays().reverse());
-    writeFact(this.#db, "strays", []);
+    writeFact(this.#db, "strays", null);
   }
 }

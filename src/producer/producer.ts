@@ -277,7 +277,8 @@ export class Producer {
     if (!command || fetch.kind === "small") return false;
     const token = this.#tokens.of(command);
     if (status > 0 && status < 400) token.accepted(fetch, now() - served);
-    const next = status === 401 ? token.refused(fetch, now()) : "fail";
+    if (status !== 401) return false;
+    const next = token.refused(fetch, now());
     if (next === "repeatLater") this.#settler.sendBack(host, fetch, now() + TOKEN_WAIT + 2 * host.pace(this.#settings));
     else if (next !== "fail") host.held.unshift(fetch);
     if (next === "renew") {

@@ -6,12 +6,15 @@ import type { Archive } from "./archives/archive.js";
 import type { OpenArchive } from "./archives/reservations.js";
 import type { Destination } from "./upload/put.js";
 
+/** In milliseconds. A holder publishes only this long after it sent a report that `get` has confirmed. */
+export const PUBLISHING_LEASE = 5000;
+
 /** What a holder is to upload. Its files and samples are known by the ids of their fetches. */
 export type Parcel =
   | { kind: "file"; fetch: number; path: string; contentType: string | undefined }
   | { kind: "archive"; fetches: number[]; path: string }
   /** Its receipt shows that the holder is still there. */
-  | { kind: "nothing" };
+  | { kind: "ping" };
 
 export type Delivery = Parcel & { id: number; to: Pick<Destination, "url" | "owner" | "obeys"> };
 

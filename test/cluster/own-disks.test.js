@@ -199,3 +199,19 @@ test("a joiner without the bucket's permission exits 2, and another resizes the 
     Array(5).fill(256),
   );
 });
+
+test("a joiner's late upload cannot replace an archive of a run that follows a killed one at once", {
+  skip,
+}, async (t) => {
+  const { c, s, store } = await setUp(t, 3, 1);
+  const first = c.get(...ARCHIVES, "--shard-size", 9);
+  let arrive;
+  store.refuse = ({ key }) => !arrive && key === "00000.tar" && new Promise((resolve) => (arrive = resolve));
+  await first.until(() => arrive);
+  await first.kill();
+  const second = s.start(null, [], { env: store.env });
+  await second.until(() => store.objects.has("00000.tar"));
+  arrive();
+  await assertExits([0], [second]);
+  assert.deepEqual(await assertArchives(s, store), [9, 9, 9, 9]);
+});

@@ -36,7 +36,10 @@ test("a manifest of failures is a list with the same columns, in every format, a
       ["'-1", "invalid"],
     ],
   );
-  assert.match(String(await encoded(s.out, { format: "csv", status: "pending" })), /^row,url,.*meta,refreshed\r\n$/);
+  assert.match(
+    String(await encoded(s.out, { format: "csv", status: "pending" })),
+    /^row,url,.*meta,refreshed,offset,length\r\n$/,
+  );
 });
 
 test("a manifest of many rows comes whole and in order", async (t) => {

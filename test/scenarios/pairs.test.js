@@ -3,19 +3,22 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { noise, reply, sha256, slowly } from "../support/answers.js";
 import { unpack } from "../support/archives.js";
-import { lacksStore, startStore } from "../support/bucket.js";
+import { mockStore } from "../support/mock-store.js";
 import { lacksProgram } from "../support/needs.js";
 import { plain } from "../support/pictures.js";
 import { MAIN } from "../support/program.js";
 import { ranges } from "../support/ranges.js";
 import { freePort, scene, seeded } from "../support/scene.js";
+import { warcRecords } from "../support/warc.js";
 
 const FEATURES = {
   flat: ["--layout", "flat"],
   tar: ["--layout", "tar", "--shard-size", 5],
+  warc: ["--layout", "warc", "--shard-size", 5],
+  where: ["--where", "id <> 'out'"],
   check: ["--existing", "check"],
   trust: ["--existing", "trust"],
   name: ["--name", "{id}.{ext}"],
@@ -25,20 +28,22 @@ const FEATURES = {
   split: ["--split", "100k"],
   resize: ["--resize", "border", "--image-size", 16],
   handler: ["--handler", "handler.mjs"],
-  robots: ["--robots"],
+  robots: ["--opt-outs"],
   refresh: ["--refresh"],
   sync: ["--sync", "--delete"],
-  ...(!lacksStore && { upload: ["--upload", "s3://sets/PREFIX"] }),
+  upload: ["--upload", "s3://set"],
   ...(!lacksProgram("redis-server", "--version") && { redis: ["--redis", "URL"] }),
 };
 
 const pairOf = (...names) => names.sort().join(" ");
 
 /** Two values of one option. */
-const ALTERNATIVES = ["flat tar", "check trust"];
+const ALTERNATIVES = ["flat tar", "flat warc", "tar warc", "check trust"];
 const REFUSED = [
-  ...["check", "trust"].flatMap((mode) => ["tar", "resize", "upload"].map((other) => pairOf(mode, other))),
+  ...["check", "trust"].flatMap((mode) => ["tar", "warc", "resize", "upload"].map((other) => pairOf(mode, other))),
   "name tar",
+  "name warc",
+  "disposition warc",
   "refresh tar",
 ].filter((pair) => pair.split(" ").every((name) => name in FEATURES));
 
@@ -66,9 +71,6 @@ function* drawRuns() {
   }
 }
 
-const store = lacksStore ? undefined : await startStore();
-after(() => store?.close());
-
 const picture = await plain(24, 24).jpeg().toBuffer();
 /** A decoder ignores what follows a picture. The first file is large enough to be split. */
 const bodyOf = (row, version) => Buffer.concat([picture, noise(`${row} ${version}`, row === 0 ? 900_000 : 2000)]);
@@ -90,7 +92,7 @@ async function serve(s) {
   return web;
 }
 
-async function startCluster(s) {
+async function startCluster(s, folder, env) {
   const port = await freePort();
   const url = `redis://127.0.0.1:${port}`;
   const server = s.launch(["redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""]);
@@ -98,21 +100,25 @@ async function startCluster(s) {
   let joiner;
   const startJoiner = async () => {
     await joiner?.kill();
-    joiner = s.launch([process.execPath, MAIN, "join", "--redis", url, "-o", s.out, "--handler", "handler.mjs"]);
+    joiner = s.launch([process.execPath, MAIN, "join", "--redis", url, "-o", folder, "--handler", "handler.mjs"], {
+      env,
+    });
   };
   return { url, startJoiner };
 }
 
 /** Every stored file by its path, or by `archive/member`, whether on the disk or in the bucket. */
-async function storedFiles(s, prefix, inArchives) {
+async function storedFiles(s, store, layout) {
   const files = new Map(s.files().map((path) => [path, readFileSync(join(s.out, path))]));
-  for (const key of prefix ? await store.keys(prefix) : []) {
+  for (const [key, { body }] of store.objects) {
     assert.ok(!files.has(key), `${key} is on the disk and in the bucket`);
-    files.set(key, await store.get(prefix + key));
+    files.set(key, body);
   }
-  if (!inArchives) return files;
+  if (!layout) return files;
   for (const [path, bytes] of files) s.write(`copy/${path}`, bytes);
-  return unpack(join(s.home, "copy"));
+  if (layout === "tar") return unpack(join(s.home, "copy"));
+  const responses = (await warcRecords(join(s.home, "copy"))).filter(({ type }) => type === "response");
+  return new Map(responses.map(({ path, offset, payload }) => [`${path}/${offset}`, payload]));
 }
 
 for (const [index, run] of [...drawRuns()].entries()) {
@@ -121,16 +127,18 @@ for (const [index, run] of [...drawRuns()].entries()) {
     const has = (name) => run.includes(name);
     const s = await scene(t);
     const web = await serve(s);
-    const prefix = has("upload") && `pairs${index}/`;
-    const env = prefix ? (await store.relay(t)).env : {};
-    const cluster = has("redis") ? await startCluster(s) : undefined;
-    const given = { "s3://sets/PREFIX": `s3://sets/${prefix}`, URL: cluster?.url };
-    const options = run.flatMap((name) => FEATURES[name]).map((word) => given[word] ?? word);
+    const store = await mockStore(t);
+    const { env } = store;
+    // With a bucket, every second cluster does without a shared disk.
+    const cluster = has("redis")
+      ? await startCluster(s, has("upload") && index % 2 === 0 ? "own" : s.out, env)
+      : undefined;
+    const options = run.flatMap((name) => FEATURES[name]).map((word) => (word === "URL" ? cluster.url : word));
 
     const numbers = Array.from({ length: ROWS }, (_, row) => row);
     const urls = numbers.map((row) => web.site.url(`/${nameOf(row)}`));
     const lines = ["id,url", ...numbers.map((row) => `f${row},${urls[row]}`)];
-    const list = s.write("l.csv", lines);
+    const list = s.write("l.csv", has("where") ? [...lines, `out,${web.site.url("/f14.jpg")}`] : lines);
     s.write("handler.mjs", "export default () => ({ meta: { seen: true } });");
     const start = async () => {
       const md5 = (row) => createHash("md5").update(bodyOf(row, web.version)).digest("hex");
@@ -174,18 +182,19 @@ for (const [index, run] of [...drawRuns()].entries()) {
 
     for (const path of strangers.filter((each) => each !== mayGo))
       assert.equal(readFileSync(join(s.out, path), "utf8"), `mine: ${path}`);
-    const files = await storedFiles(s, prefix, has("tar"));
+    const files = await storedFiles(s, store, ["tar", "warc"].find(has));
     const rows = await s.manifest();
     assert.equal(rows.length, ROWS);
-    for (const { url, path, member, sha256: hash, meta } of rows) {
+    for (const { url, path, offset, member, sha256: hash, meta } of rows) {
       const row = urls.indexOf(url);
-      assert.equal(sha256(files.get(member ? `${path}/${member}` : path)), hash, path);
+      assert.equal(sha256(files.get([path, member ?? offset ?? []].flat().join("/"))), hash, path);
       const isTrusted = has("trust") && path === mayGo && !has("refresh") && !has("checksums");
       if (!isTrusted) assert.equal(meta.original_sha256 ?? hash, sha256(bodyOf(row, web.version)), path);
     }
-    const expected = has("tar")
-      ? 2 * (ROWS + Number(has("sync")))
-      : new Set([...strangers, ...rows.map(({ path }) => path)]).size;
+    // Archives keep what has left the list, and what a refresh has replaced.
+    const samples = ROWS * (1 + Number(has("refresh"))) + Number(has("sync"));
+    const paths = new Set([...strangers, ...rows.map(({ path }) => path)]).size;
+    const expected = has("tar") ? 2 * samples : has("warc") ? samples : paths;
     assert.equal(files.size, expected, [...files.keys()].join(" "));
   });
 }

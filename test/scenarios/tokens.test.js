@@ -69,6 +69,7 @@ test("a command that fails, hangs or prints no token halts the run, and the rows
   for (const [command, message] of [
     ["echo log in first >&2; exit 7", /exit code 7 \(log in first\)/],
     ['echo \'{ "token": "t0ken" }\'', /must print one token/],
+    ["t0ken.given.by.mistake", /cannot run/],
     ["sleep 60 & echo $! > sleeper; wait", /has not ended within 1/],
   ]) {
     const { code, stderr, rows } = await s.get(site.urls(2), ["--token-command", command, "--timeout", "1s"]);

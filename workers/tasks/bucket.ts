@@ -18,7 +18,7 @@ export const { probe, abortUnfinished, move, remove, list, describe, save }: Buc
     for (const file of files) await new Upload(await sharedS3(), to, file).move();
   },
   async remove({ url, owner }, paths) {
-    for (const path of paths) await removeObject(await sharedS3(), placeOf(url, path), owner, { expected: [403] });
+    for (const path of paths) await removeObject(await sharedS3(), placeOf(url, path), owner, { atStart: "own" });
   },
   list: async (url) => objectsAt(await listsS3(), url),
   describe: async (url) => describeObject(await listsS3(), placeOf(url)),

@@ -37,8 +37,8 @@ interface Facts {
   uploadedUpTo: number;
   /** The folder has been given a bucket, and nothing has gone there yet. */
   nothingUploaded: boolean;
-  /** The paths of objects that joiners were told to upload, and that may belong to no row. */
-  strays: string[];
+  /** Set from a run's first order to a holder until it ends: the paths of objects that may belong to no row. */
+  strays: string[] | null;
   /** How many rows `--sync` has removed, and the highest number that a row had then. */
   forgotten: { rows: number; lastRow: number };
   /** A `--sync` has begun and not ended. */

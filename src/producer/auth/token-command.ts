@@ -1,4 +1,4 @@
-/** Runs the shell command of `--token-command`. Neither the command nor what it prints goes into a message. */
+/** Runs the shell command of `--token-command`. A message has only what that says on standard error. */
 import { spawn } from "node:child_process";
 import { addAbortListener, once } from "node:events";
 import { HaltError } from "../../model/errors.js";
@@ -30,6 +30,9 @@ export async function runTokenCommand(command: string, timeout: number, closing:
       kill(hasGroup ? -(child.pid as number) : (child.pid as number));
       throw halt(`has not ended within ${showSeconds(timeout / 1000)} (--timeout)`);
     });
+    // The shell would quote what it could not run, and that may be a token that was given in place of a command.
+    if (code === 126 || code === 127)
+      throw new HaltError("the token command names a program that the shell cannot run");
     if (code !== 0) throw halt(`has failed with ${signal ?? `exit code ${code}`}`);
     const token = printed.trim().replace(/^Bearer +/i, "");
     if (!/^[!-~]+$/.test(token) || printed.length > MOST.token) throw halt("must print one token and nothing else");

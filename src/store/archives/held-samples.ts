@@ -46,7 +46,7 @@ export class HeldSamples {
     const losses = this.#losses;
     this.#unanswered = this.#unordered.size;
     for (const holder of this.#unordered.keys()) {
-      this.#hooks.deliver(holder, { kind: "nothing" }, 0, (receipt) => {
+      this.#hooks.deliver(holder, { kind: "ping" }, 0, (receipt) => {
         if (!receipt) this.#losses++;
         if (--this.#unanswered > 0 || this.#losses > losses) return;
         for (const each of this.#unordered.keys()) this.order(each);

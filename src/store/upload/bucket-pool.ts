@@ -13,7 +13,7 @@ export interface BucketTasks {
   abortUnfinished(output: string): Promise<void>;
   /** One after the other. */
   move(to: Destination, files: Outgoing[]): Promise<void>;
-  /** Those of these objects that are the folder's own, as far as the credentials may delete. */
+  /** Those of these objects that are the folder's own. It names a missing permission at once. */
   remove(to: Destination, paths: string[]): Promise<void>;
   list(url: string): Promise<string[]>;
   describe(url: string): Promise<{ size: number; etag: string } | undefined>;

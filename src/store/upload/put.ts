@@ -70,7 +70,7 @@ type Read = (buffer: Buffer, start: number) => Buffer;
 /** A joiner whose lease has run out looks this often whether it was renewed. */
 const LEASE_CHECK = 100;
 
-type Condition = { IfNoneMatch?: string; IfMatch?: string | undefined };
+type Precondition = { IfNoneMatch?: string; IfMatch?: string | undefined };
 
 export class Upload {
   readonly #place: Place;
@@ -129,7 +129,7 @@ export class Upload {
   }
 
   /** A joiner can freeze in the middle of its write. With this condition, that write cannot replace a later one. */
-  async #condition(): Promise<Condition> {
+  async #condition(): Promise<Precondition> {
     const { obeys, lease } = this.to;
     const there = await this.#objectThere();
     if (!there) return obeys.ifNoneMatch ? { IfNoneMatch: "*" } : {};
@@ -154,7 +154,7 @@ export class Upload {
     const object = { ...this.#place, ...withMd5(bytes), ...this.#description };
     for (let races = 0; races < MOST_RACES; races++) {
       // Most objects are new, so the first try does without a look.
-      const condition: Condition =
+      const condition: Precondition =
         races === 0 && this.to.obeys.ifNoneMatch ? { IfNoneMatch: "*" } : await this.#condition();
       const refusals = condition.IfMatch ? [404, 412] : [412];
       if (await this.#publish((client) => client.putObject({ ...object, ...condition }), refusals)) return;

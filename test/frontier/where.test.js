@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { RowFilter } from "../../dist/src/frontier/db/row-filter.js";
+
+/** The values of a single column that pass. */
+const passing = (expression, values) => new RowFilter(expression).keep(values, (value) => [value]);
+
+test("text that is a number compares as one, and what is no number is neither larger nor smaller", () => {
+  const cells = ["0.25", "0.5", " 10 ", "1e-3", 0.4, 7, "", " ", null, "NaN", "N/A"];
+  for (const expression of ["score > 0.3", "0.3 < score", "score BETWEEN 0.3 AND 99", "NOT score <= 0.3"])
+    assert.deepEqual(passing(expression, cells), ["0.5", " 10 ", 0.4, 7], expression);
+  assert.deepEqual(passing("score IS NULL", cells), ["", " ", null, "NaN"]);
+  assert.deepEqual(passing("id = 9007199254740993", [9007199254740993n, "9007199254740992"]), [9007199254740993n]);
+  assert.deepEqual(passing("flag", [true, false]), [true]);
+});
+
+test("text keeps its zeros and its order, and a name may be a type's or be quoted", () => {
+  const cells = ["007", "7", "70", "it's"];
+  assert.deepEqual(passing("sku LIKE '00%' OR length(sku) = 4", cells), ["007", "it's"]);
+  assert.deepEqual(passing(`"Image ""A"""  IN ('007', 'it''s')`, cells), ["007", "7", "it's"]);
+  assert.deepEqual(passing("TEXT >= '2024-06' AND cast(TEXT AS text) <> ''", ["2024-05-31", "2024-06-01"]), [
+    "2024-06-01",
+  ]);
+  assert.deepEqual(passing("1", cells), cells);
+});
+
+test("a mistake is named with its place, and nothing but the row can be read", () => {
+  for (const [expression, message] of [
+    ["a > > 1", /at character 5 /],
+    ["a > 1 b < 2", /at character 7 /],
+    ["(a > 1", /at its end/],
+    ["a = 'x", /quote that is not closed at character 5/],
+    ["a > 1) OR (1", /bracket too many/],
+    ["a > 1; DROP TABLE row", /cannot use at character 6/],
+    ["a = ?", /cannot use/],
+    ["a IN (SELECT 1)", /only read the row/],
+    ["a IN sqlite_master", /no list in brackets/],
+    ["random() > 0", /unknown function/],
+    ["round(a, 1, 2)", /number of arguments/],
+  ])
+    assert.throws(() => new RowFilter(expression), message, expression);
+});
