@@ -21,6 +21,8 @@ export interface Forecast {
   /** Fetches still to be made, and how many of them belong to active hosts. */
   fetches: number;
   activeRows: number;
+  /** Samples that wait on joiners for their archive's upload. Their rows are still pending. */
+  held?: number;
   /** Files that were there already, and wait to be hashed. */
   onDisk: { files: number; bytes: number };
   /** With `--upload`: the files or archives that wait for that, and whether they are what holds the run back. */

@@ -4,7 +4,7 @@ import type { Command } from "./command.js";
 import { requestLines } from "./progress.js";
 import { say } from "./terminal.js";
 
-const { redis, run, output, threads, handler, limitRate, verbose, quiet } = OPTIONS;
+const { redis, config, run, output, threads, handler, limitRate, verbose, quiet } = OPTIONS;
 
 /** Rented machines are switched off about 30 s after their SIGTERM. */
 const UPLOAD_TIME = 25_000;
@@ -23,6 +23,7 @@ export const join: Command = {
       threads: { ...threads, shown: "cores" },
       handler,
       limitRate: { ...limitRate, help: "Bytes a second, for this machine" },
+      config: { ...config, help: "A TOML file with these options, which keeps a password off the command line" },
       verbose,
       quiet,
     },

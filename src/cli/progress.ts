@@ -15,6 +15,7 @@ const LIMITS: Record<Limit["kind"], (name: string | null, gap: string) => string
   "ip-delay": (name) => `the delay of ${name} (--ip-delay)`,
   lanes: () => "lanes (--lanes)",
   upload: () => "the upload",
+  joiners: () => "the lack of a joiner",
   dns: () => "DNS",
   cpu: () => "CPU",
   "limit-rate": () => "--limit-rate",
@@ -53,7 +54,8 @@ function showTransfer({ url, bytes, total }: Progress["transfers"][number]): str
 }
 
 /** What is under way beside the downloads. */
-const showOnDisk = ({ onDisk, uploads }: Progress): string[] => [
+const showOnDisk = ({ onDisk, uploads, held }: Progress): string[] => [
+  ...(held > 0 ? [`${showCount(held)} fetched and waiting on joiners for upload`] : []),
   ...(onDisk.files > 0 ? [`hashing ${plural(onDisk.files, "file")} on disk, ${showBytes(onDisk.bytes)} to go`] : []),
   ...(uploads?.items ? [`${showCount(uploads.items)} not uploaded yet, ${showBytes(uploads.bytes)}`] : []),
 ];

@@ -22,7 +22,9 @@ export function errorLines(found: FolderStatus, limit = Infinity): string[] {
 }
 
 export function uploadLine({ url, items, bytes }: { url: string; items: number; bytes: number }): string {
-  return items > 0 ? `Not yet in ${url}: ${plural(items, "file")}, ${showBytes(bytes)}` : `Uploaded to ${url}`;
+  return items > 0
+    ? `Not yet in ${url}: ${plural(items, "file")}, ${showBytes(bytes)}`
+    : `Nothing waits for upload to ${url}`;
 }
 
 function joinerLines(joiners: NonNullable<FolderStatus["joiners"]>): string[] {

@@ -59,6 +59,10 @@ export class Coordinator implements Channels {
     );
   }
 
+  get isUnserved(): boolean {
+    return this.#joiners.all.size === 0;
+  }
+
   open(): void {
     const { output, redis } = this.#settings;
     const wasCutOff = readMarker(output)?.finished === false;

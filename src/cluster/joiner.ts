@@ -80,6 +80,7 @@ export class Joiner {
   /** It uploads what it holds, and then ends. */
   leave(): void {
     this.#isLeaving = true;
+    if (this.#session && this.#served?.isHolder) this.#listener.note("leaving the run, after uploading what is here");
     if (this.#session) this.#finishSession();
     else this.#end();
   }

@@ -9,8 +9,9 @@ import { Observers, type RunEvents } from "../run/events.js";
 import { abortable } from "../runtime/abort.js";
 import { readOptions } from "../settings/settings.js";
 
-export interface JoinOptions extends Pick<Options, "output" | "run" | "threads" | "handler" | "limitRate"> {
-  redis: string;
+export interface JoinOptions extends Pick<Options, "output" | "run" | "threads" | "handler" | "limitRate" | "config"> {
+  /** Here or in the config file. */
+  redis?: string | undefined;
   /** Stops it at once. The promise then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
   /** Makes it stop fetching, upload what it has on a disk of its own, and settle. */

@@ -234,7 +234,7 @@ export class Frontier {
 
     if (at >= this.#forecastAt + FORECAST_EVERY) {
       this.#forecastAt = at;
-      const work = { ...workLeft(this.#tables, this.#placement.uploader), complete, onDisk };
+      const work = { ...workLeft(this.#tables, this.#placement), complete, onDisk };
       this.post({ kind: "forecast", forecast: { ...this.#admission.forecast(at, queue.size), ...work } });
     } else this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
     if (onDisk.files > 0 || this.#placement.uploader?.left.items) this.#alarm.set(this.#forecastAt + FORECAST_EVERY);
@@ -274,7 +274,8 @@ export class Frontier {
     hosts.trimCache();
     this.#placement.placer.committed?.();
     this.#placement.uploader?.committed();
-    this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last });
+    const { held = 0 } = this.#placement.placer;
+    this.post({ kind: "saved", totals: readTotals(this.#db), lastResult: results.last, held });
   }
 
   async #finish(isEarly: boolean): Promise<void> {

@@ -39,7 +39,8 @@ export type ToFrontier =
 
 export type FromFrontier =
   /** `lastResult` is the sequence number of the last result that is on disk. */
-  | { kind: "opened" | "saved"; totals: Totals; lastResult: number }
+  | { kind: "opened"; totals: Totals; lastResult: number }
+  | { kind: "saved"; totals: Totals; lastResult: number; held: number }
   | { kind: "supply"; supply: FlatSupply }
   | { kind: "order"; writer: string; order: WriterOrder }
   | { kind: "fetched"; url: string; outcome: FinalOutcome }

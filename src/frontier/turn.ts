@@ -1,7 +1,7 @@
 /** The limits of the frontier's turn, and what it adds there to admission's supply and forecast. */
 import type { Forecast } from "../admission/forecast.js";
 import type { Supply } from "../admission/messages.js";
-import type { Uploader } from "../store/upload/uploader.js";
+import type { Placement } from "./placement.js";
 import type { RowTables } from "./tables/row-tables.js";
 
 export const FORECAST_EVERY = 1000;
@@ -18,8 +18,8 @@ export function markResumable({ refills }: Supply, partials: Set<number>): void 
 
 export function workLeft(
   { queue, hosts }: RowTables,
-  uploader: Uploader | undefined,
-): Pick<Forecast, "fetches" | "hosts" | "uploads"> {
+  { uploader, placer: { held = 0 } }: Placement,
+): Pick<Forecast, "fetches" | "held" | "hosts" | "uploads"> {
   const uploads = uploader && { ...uploader.left, holds: uploader.isFull || queue.size === 0 };
-  return { fetches: queue.size, hosts: hosts.count, uploads };
+  return { fetches: queue.size - held, held, hosts: hosts.count, uploads };
 }

@@ -7,6 +7,8 @@ import type { ThreadStats } from "./messages.js";
 export interface Channels {
   /** What each worker has. */
   readonly lanes: number;
+  /** No machine is there to serve them. */
+  readonly isUnserved?: boolean;
   /** The output folder is ours now. */
   open?(): void;
   send(channel: number, command: ChannelCommand): void;

@@ -7,7 +7,7 @@ export type Resource = "upload" | "limit-rate" | "cpu" | "dns" | "lanes" | "max-
 
 /** `name` is the host or address, where the cause is one's own. */
 export interface Limit {
-  kind: Load["cause"] | Resource | "transfers" | "none";
+  kind: Load["cause"] | Resource | "joiners" | "transfers" | "none";
   name: string | null;
 }
 

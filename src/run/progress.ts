@@ -7,7 +7,7 @@ import { masked } from "../model/urls.js";
 import type { ThreadStats } from "../pool/messages.js";
 import { now } from "../runtime/clock.js";
 import type { Settings } from "../settings/settings.js";
-import { estimate, type Limit, type Measurements } from "./estimate.js";
+import { type Estimate, estimate, type Limit, type Measurements } from "./estimate.js";
 
 export type { Limit };
 
@@ -33,6 +33,8 @@ export interface Progress {
   onDisk: { files: number; bytes: number };
   /** With `upload`: the files or archives that are finished and not yet in the bucket. */
   uploads: { items: number; bytes: number } | null;
+  /** Pending rows that joiners have fetched into archives that are not uploaded yet. */
+  held: number;
   /** Large files on their way. `total` is null where the server did not say. */
   transfers: { url: string; bytes: number; total: number | null }[];
 }
@@ -42,6 +44,8 @@ const WINDOW = { rates: 10_000, estimate: 30_000, step: 250 };
 
 /** A thread that has not spoken for this long is idle. */
 const STATS_LIFE = 2500;
+
+const UNSERVED: Estimate = { secondsLeft: null, limit: { kind: "joiners", name: null } };
 
 interface Sample {
   at: number;
@@ -86,13 +90,17 @@ export class ProgressMeter {
   readonly #forecasts: Measurements["forecasts"] = [];
   #received = 0;
   results = 0;
+  held = 0;
+  /** Results and held samples. It does not fall when samples are lost, or are on their way from one count to the other. */
+  #fetched = 0;
   readonly #samples = [this.#measure()];
 
   set forecast(forecast: Forecast) {
     this.#forecast = forecast;
+    this.held = forecast.held ?? 0;
     const { at } = this.#sample();
     // The time that the threads take to start is no part of any pace.
-    if (this.results === 0 && forecast.onDisk.files === 0) this.#forecasts.length = 0;
+    if (this.#fetched === 0 && forecast.onDisk.files === 0) this.#forecasts.length = 0;
     this.#forecasts.push({ ...forecast, at });
     trim(this.#forecasts, at);
   }
@@ -107,7 +115,7 @@ export class ProgressMeter {
     this.#sample();
   }
 
-  snapshot(counted: { hosts: number; resolving: number }): Progress {
+  snapshot(counted: { hosts: number; resolving: number }, isUnserved = false): Progress {
     const latest = this.#sample();
     const { bytes: _, ...counts } = this.totals;
     const oldest = this.#samples.findLast(({ at }) => latest.at - at > WINDOW.rates) ?? (this.#samples[0] as Sample);
@@ -116,7 +124,8 @@ export class ProgressMeter {
       .flatMap((stats) => stats.transfers)
       .map(({ url, bytes, total }) => ({ url: masked(url), bytes, total: total || null }));
     const { uploads } = this.#forecast;
-    const { secondsLeft, limit } = estimate({ ...this.#measurements(latest, counted), transfers });
+    const { secondsLeft, limit } =
+      isUnserved && counts.pending > 0 ? UNSERVED : estimate({ ...this.#measurements(latest, counted), transfers });
     return {
       counts,
       reading: !this.#forecast.complete,
@@ -124,6 +133,7 @@ export class ProgressMeter {
       bytes: Math.max(this.#received, this.bytes),
       onDisk: this.#forecast.onDisk,
       uploads: uploads ? { items: uploads.items, bytes: uploads.bytes } : null,
+      held: this.held,
       rowsPerSecond: (latest.results - oldest.results) / span,
       bytesPerSecond: (latest.received - oldest.received) / span,
       channels: Array.from({ length: this.settings?.channels ?? 0 }, (_, channel) => this.#requests[channel] ?? 0),
@@ -148,9 +158,10 @@ export class ProgressMeter {
       own: sum(all.map(({ own }) => own)),
       served: sum(all.map(({ served }) => served)),
     };
+    this.#fetched = Math.max(this.#fetched, this.results + this.held);
     return {
       at,
-      results: this.results,
+      results: this.#fetched,
       received: this.#received,
       usage: performance.eventLoopUtilization(),
       threads: all.length > 0 ? threads : undefined,

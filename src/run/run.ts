@@ -107,7 +107,7 @@ export class Run implements AsyncIterable<Result> {
   }
 
   progress(): Progress {
-    return this.#meter.snapshot(this.#producer?.countHosts() ?? { hosts: 0, resolving: 0 });
+    return this.#meter.snapshot(this.#producer?.countHosts() ?? { hosts: 0, resolving: 0 }, this.#channels?.isUnserved);
   }
 
   /** The results of this run, from its first, as they are stored. The run slows down to a reader that lags. */
@@ -254,6 +254,7 @@ export class Run implements AsyncIterable<Result> {
         return this.#ending ? undefined : this.#channels?.open?.();
       case "saved":
         this.#meter.totals = message.totals;
+        this.#meter.held = message.held;
         this.#meter.results += this.#results.advance(message.lastResult);
         return this.#added.update(0, message.totals.pending);
       case "taken":

@@ -61,6 +61,8 @@ export function fileDetails(
 export interface Placer {
   /** Results that wait for work of its own. */
   readonly waiting: number;
+  /** Samples that are fetched, and wait on their holders for an archive. */
+  readonly held?: number;
   /** Deals with what earlier runs have left. */
   recover(): void;
   add(result: NewResult): void;

@@ -78,6 +78,10 @@ export class ArchivePlacer implements Placer {
     this.#sealer = new Sealer(settings, storage, hooks);
   }
 
+  get held(): number {
+    return this.#onHolders.count;
+  }
+
   recover(): void {
     const { output, redis } = this.#settings;
     const all = this.#storage.all();
