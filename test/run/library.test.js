@@ -50,13 +50,20 @@ test("a program adds rows while the run goes on, and reads their results", async
 test("a run waits for a reader that lags, and goes on without one that has left", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test", reply(404));
-  const run = download(optionsFor(s, { lists: [s.write("list.txt", site.urls(20_000))] }));
+  const stop = new AbortController();
+  const run = download(optionsFor(s, { lists: [s.write("list.txt", site.urls(60_000))], signal: stop.signal }));
   const reader = run[Symbol.asyncIterator]();
-  await reader.next();
-  await until(() => site.requests.length > 2000 && performance.now() - site.requests.at(-1).at > 1000);
-  assert.ok(site.requests.length < 20_000);
+  // A run that had only stalled would not go on as far as the reader takes it, and then stop again.
+  for (let round = 0, read = 0; round < 2; round++) {
+    for (const fetched = site.requests.length; read <= fetched; read++) await reader.next();
+    await until(() => site.requests.length > read + 2000 && performance.now() - site.requests.at(-1).at > 1000);
+    assert.ok(site.requests.length < 50_000, `${site.requests.length} requests for ${read} results read`);
+  }
   await reader.return();
-  assert.equal((await run.finished).counts.failed, 20_000);
+  const fetched = site.requests.length;
+  await until(() => site.requests.length > fetched + 5000);
+  stop.abort(new Error("enough"));
+  await assert.rejects(run.finished, /enough/);
 });
 
 test("a signal stops the run, and the same process can open the folder again", async (t) => {

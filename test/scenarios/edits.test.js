@@ -6,7 +6,7 @@ import { gzipSync } from "node:zlib";
 import { parquetReadObjects } from "hyparquet";
 import { bodyOf, echo, reply, slowly } from "../support/answers.js";
 import { unpack } from "../support/archives.js";
-import { lacksStore, startStore } from "../support/bucket.js";
+import { mockStore } from "../support/mock-store.js";
 import { jsonLines } from "../support/program.js";
 import { assertStored, errorsOf, scene } from "../support/scene.js";
 
@@ -151,20 +151,19 @@ test("archives stay as they are, their Parquet files too, and repack has the lis
   );
 });
 
-test("in a bucket, objects are replaced and deleted, except someone else's", { skip: lacksStore }, async (t) => {
+test("in a bucket, objects are replaced and deleted, except someone else's", async (t) => {
   const { s, site, sheet } = await shop(t);
-  const store = await startStore();
-  t.after(() => store.close());
-  const { env } = await store.relay(t);
+  const store = await mockStore(t);
+  const { env } = store;
   const sync = (links, ...more) =>
-    s.get(sheet(links), ["--name", "{SKU}.{ext}", "--upload", "s3://sets/p", "--sync", ...more], { env });
+    s.get(sheet(links), ["--name", "{SKU}.{ext}", "--upload", "s3://set/p", "--sync", ...more], { env });
   await sync({ A: "/a.bin", B: "/b.bin", C: "/c.bin", D: "/d.bin" });
   await sync({ A: "/new.bin" });
-  await store.put("p/C.bin", "theirs");
+  store.objects.set("p/C.bin", { body: Buffer.from("theirs"), headers: { "content-length": 6, etag: '"theirs"' } });
   const { rows } = await sync({ A: "/new.bin", D: "/d.bin" }, "--delete");
   assert.deepEqual([errorsOf(rows), site.requests.length], [[null, null], 5]);
-  assert.deepEqual(await store.keys("p/"), ["A.bin", "C.bin", "D.bin"]);
-  assert.deepEqual(await store.get("p/A.bin"), Buffer.from(bodyOf(site.url("/new.bin"))));
+  assert.deepEqual(store.keys(), ["p/A.bin", "p/C.bin", "p/D.bin"]);
+  assert.deepEqual(store.objects.get("p/A.bin").body, Buffer.from(bodyOf(site.url("/new.bin"))));
 });
 
 test("without --sync the summary counts the rows that were added twice", async (t) => {

@@ -71,9 +71,10 @@ function* drawRuns() {
   }
 }
 
-const picture = await plain(24, 24).jpeg().toBuffer();
+const pictures = await Promise.all(["red", "blue"].map((colour) => plain(24, 24, colour).jpeg().toBuffer()));
 /** A decoder ignores what follows a picture. The first file is large enough to be split. */
-const bodyOf = (row, version) => Buffer.concat([picture, noise(`${row} ${version}`, row === 0 ? 900_000 : 2000)]);
+const bodyOf = (row, version) =>
+  Buffer.concat([pictures[version - 1], noise(`${row} ${version}`, row === 0 ? 900_000 : 2000)]);
 /** Every third URL has no extension, so the first bytes give one. */
 const nameOf = (row) => (row % 3 === 2 ? `f${row}` : `f${row}.jpg`);
 

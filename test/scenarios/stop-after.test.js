@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { download, HaltError } from "../../dist/src/index.js";
 import { file, noise, reply, routes } from "../support/answers.js";
 import { filesOf, statsSums, table } from "../support/archives.js";
-import { lacksStore, startStore } from "../support/bucket.js";
+import { mockStore } from "../support/mock-store.js";
 import { assertStored, scene } from "../support/scene.js";
 
 const BRIEFLY = ["--delay", "100ms", "--stop-after", "4s"];
@@ -66,22 +66,18 @@ test("a program's run that still takes rows rejects with a HaltError, and its ar
   assert.deepEqual(statsSums(s.out), [1, 1, 0, 0]);
 });
 
-test("all that is stored is in the bucket, and a signal ends the wait for that", { skip: lacksStore }, async (t) => {
-  const [s, store] = [await scene(t), await startStore()];
-  t.after(() => store.close());
-  const relay = await store.relay(t);
+test("all that is stored is in the bucket, and a signal ends the wait for that", async (t) => {
+  const [s, store] = [await scene(t), await mockStore(t)];
   const urls = (await s.web.site("a.test")).urls(300);
-  const upload = ["--layout", "tar", "--upload", "s3://sets/a"];
-  const env = { env: relay.env };
-  // A new store can take many seconds over its first objects.
-  await s.get(urls.slice(0, 1), upload, env);
-  const args = [...upload, "--delay", "100ms", "--stop-after", "7s"];
+  const args = ["--layout", "tar", "--upload", "s3://set/a", "--delay", "100ms", "--stop-after", "7s"];
+  const env = { env: store.env };
   assert.equal((await s.get(urls, args, env)).code, 3);
   assert.deepEqual(s.files(), []);
-  assert.deepEqual(await store.keys("a/00001"), [".parquet", ".tar", "_stats.json"]);
+  assert.deepEqual(store.keys(), ["a/00000.parquet", "a/00000.tar", "a/00000_stats.json"]);
 
-  relay.fault = ({ url }) => url.includes("/00002") && "silent";
+  const isNext = ({ key }) => key.startsWith("a/00001");
+  store.refuse = (request) => isNext(request) && new Promise(() => {});
   const run = s.start(urls, args, env);
-  await run.until(() => relay.requests.some((line) => line.includes("/00002")));
+  await run.until(() => store.requests.some(isNext));
   assert.equal((await run.kill("SIGTERM")).code, 143);
 });

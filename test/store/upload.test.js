@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { bodyOf, noise, reply, sha256 } from "../support/answers.js";
 import { statsSums, unpack } from "../support/archives.js";
 import { KEYS, lacksStore as skip, startStore } from "../support/bucket.js";
@@ -114,15 +113,22 @@ test("fetching waits while the store is away, and goes on when renewed credentia
   assert.equal((await store.keys(prefix)).length, 60);
 });
 
-test("a store that is stopped for over a minute costs no row and no request", { skip }, async (t) => {
+/** Makes the minute that a socket waits for the store a second. */
+const IMPATIENT_SOCKETS = `const { prototype } = require("node:net").Socket;
+  const { setTimeout } = prototype;
+  prototype.setTimeout = function (time, ...rest) {
+    return setTimeout.call(this, time > 50_000 ? 1000 : time, ...rest);
+  };`;
+
+test("a store that is stopped for longer than our sockets wait costs no row and no request", { skip }, async (t) => {
   const { s, relay, site, upload, copy, env } = await uploading(t);
   const running = s.start(site.urls(30), [...upload, "--layout", "tar", "--shard-size", 5, "--delay", "50ms"], {
-    ...env,
-    timeout: 180_000,
+    env: { ...env.env, NODE_OPTIONS: `--require ${s.write("impatient.cjs", IMPATIENT_SOCKETS)}` },
   });
   await running.until(() => relay.requests.some((request) => request.includes("00000_stats")));
   store.signal("SIGSTOP");
-  await sleep(65_000);
+  const sent = relay.requests.length;
+  await running.until(() => new Set(relay.requests.slice(sent)).size < relay.requests.length - sent);
   const waiting = await s.status().finally(() => store.signal("SIGCONT"));
   assert.ok(waiting.upload.items > 0);
   assert.equal((await running.ended).code, 0, running.stderr);
