@@ -6,6 +6,10 @@ import { showFolder } from "./closing.js";
 import type { Command } from "./command.js";
 import { bar, Screen } from "./screen.js";
 
+const NONE_PASSES =
+  "warning: no ok row passes --where. A name that is also a field of the results, such as status or length, means that field: " +
+  "write list_status or list_length for the list's own column";
+
 export const repack: Command = {
   operands: "DIR",
   summary: "Write the ok rows as new archives or Parquet files: chosen, shuffled, or without repeats",
@@ -29,6 +33,7 @@ export const repack: Command = {
             : `${showCount(scannedRows)} of ${plural(rows, "row")} read`;
       },
     }).finally(() => screen.close());
+    if (samples === 0 && options.where) screen.say(NONE_PASSES);
     const without = options.unique ? `, leaving out ${plural(repeats, "repeat")}` : "";
     screen.say(
       `Wrote ${plural(samples, "sample")} as ${plural(archives, options.format === "parquet" ? "Parquet file" : "archive")} into ${options.upload ?? showFolder(options.output)}${without}`,

@@ -3,7 +3,7 @@
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import type * as HashTasks from "../../workers/tasks/hash.js";
-import { extentOf } from "../../workers/tasks/stored.js";
+import { type Extent, extentOf } from "../../workers/tasks/stored.js";
 import type { Database } from "../frontier/db/database.js";
 import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
@@ -12,6 +12,7 @@ import { HaltError, haltForDisk, messageOf, UsageError } from "../model/errors.j
 import { OPTIONS } from "../options.js";
 import { inParallel } from "../runtime/parallel.js";
 import { TaskPool } from "../runtime/task-pool.js";
+import { formatOf } from "../store/archives/format.js";
 import { mendArchive, whereIs } from "../store/archives/mend.js";
 import { dropUnprovable } from "../store/recovery.js";
 
@@ -84,6 +85,10 @@ async function check(
     if (bucket && place.finished) place.intact = await bucket.isIntact(place.archive);
   const pathOf = ({ path, archive }: StoredFile): string =>
     places.get(archive ?? -1)?.path ?? join(output, path as string);
+  const hash = (stored: Extent[]): Promise<(string | null | undefined)[]> =>
+    pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
+      throw error instanceof HaltError ? error : new UsageError(`cannot read what is stored: ${messageOf(error)}`);
+    });
   const totals = verifier.totals();
   const progress = {
     files: 0,
@@ -97,9 +102,7 @@ async function check(
 
   await inParallel(inBatches(verifier.files()), 2 * threads, async (batch) => {
     const stored = batch.map((file) => extentOf(pathOf(file), file.position, file));
-    const hashes = await pool.run("hashStored", { output, upload }, stored).catch((error: unknown) => {
-      throw error instanceof HaltError ? error : new UsageError(`cannot read what is stored: ${messageOf(error)}`);
-    });
+    const hashes = await hash(stored);
     batch.forEach((file, index) => {
       const found = hashes[index] ?? null;
       const place = places.get(file.archive ?? -1);
@@ -120,8 +123,12 @@ async function check(
   const broken = [...places.values()].filter(({ intact }) => !intact);
   // Recorded with a length that it cannot have, so that after a kill the next verify still repacks it.
   for (const { archive } of broken) archives.put({ ...archive, length: Number.MAX_SAFE_INTEGER });
-  for (const { archive, finished } of broken) {
-    if (finished && archives.lastResult(archive) > 0) await bucket?.bringBack(archive);
+  for (const { archive, finished, path } of broken) {
+    const former = formatOf(archive.name).keepsHistory ? [...archives.formerSamples(archive)] : [];
+    const hashes = await hash(former.map(({ position, result }) => extentOf(path, position, result)));
+    const whole = former.filter(({ result }, index) => hashes[index] === result.sha256).map(({ seq }) => seq);
+    archives.giveUpFormer(archive, whole);
+    if (finished && (whole.length > 0 || archives.lastResult(archive) > 0)) await bucket?.bringBack(archive);
     else if (finished) await bucket?.remove(archive, readFact(db, "id"));
     await mendArchive(output, archive, archives, signal);
     db.commit();

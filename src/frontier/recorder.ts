@@ -46,11 +46,14 @@ export class Recorder {
     const wasOk = results.pending([id]).length === 0;
     if (wasOk || hasFile(outcome)) rows.setPrevious(id, undefined);
     if (!wasOk) return true;
-    if (!hasFile(outcome)) {
+    archives.keepAsArchived(id);
+    if (outcome.kind === "failed" && outcome.error === "opted_out") {
+      // The row is no longer `ok`. Its file stays, known as its own.
+      rows.setPrevious(id, { sha256: results.fileOf(id)?.sha256 as string });
+    } else if (!hasFile(outcome)) {
       results.keep(result);
       return false;
     }
-    archives.keepAsArchived(id);
     results.forget([id]);
     return true;
   }

@@ -37,6 +37,8 @@ export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "liste
   share?: Share;
   /** What was on disk has turned out to be of no use. */
   afresh?: true;
+  /** With `--opt-outs`, for a conditional request: a 304 can bring a reservation too. */
+  optOuts?: true;
   /** It goes ahead of its host's queue. */
   urgent?: true;
   /** The fetch's earlier attempts, and the milliseconds that they took. */

@@ -58,6 +58,7 @@ export class RequestBuilder {
       headers: this.#headersFor(fetch, url, host, rule),
       login: this.#loginFor(url, host),
       insecure: this.#isInsecure(rule),
+      optOuts: (previous?.whole && this.#settings.optOuts) || undefined,
       urgent: fetch.hop !== undefined || fetch.kind === "small" || undefined,
     } satisfies Record<Exclude<keyof RequestOptions, "share">, unknown>;
     return newRequest(++this.#requests, fetch, url, withoutUndefined(all));

@@ -27,11 +27,8 @@ export const signalIn = (message: string): string => message.replace(START, "");
 
 /** As in any structured field, the last mention of a key counts. */
 function allowsTraining(signal: Signal, preferences: string): boolean {
-  const pairs = preferences
-    .toLowerCase()
-    .split(",")
-    .map((item) => item.split(/[=;]/, 2).map((part) => part.trim()));
-  const [, value = ""] = pairs.findLast(([key]) => key === SIGNALS[signal].key) ?? [];
+  const mention = new RegExp(`(?:^|[\\s,;])${SIGNALS[signal].key}(?![\\w-])\\s*(?:=\\s*"?(\\w*))?`, "g");
+  const [, value = ""] = [...preferences.toLowerCase().matchAll(mention)].at(-1) ?? [];
   return !/^no?$/.test(value);
 }
 

@@ -32,12 +32,13 @@ const KEYWORDS =
 
 /** These take the cell's own text, with its leading zeros. */
 const TEXT_FUNCTIONS = wordsIn(
-  "length lower upper substr instr replace trim ltrim rtrim json_extract json_array_length",
+  "length lower upper substr instr replace trim ltrim rtrim json_extract json_array_length cast",
 );
+const EQUALS = wordsIn("= == <> !=");
 const TEXT_OPERATORS = wordsIn("like glob || -> ->>");
 
 /** Each gives the same for the same row, which a list that is read again relies on. */
-const FUNCTIONS = new Set([...TEXT_FUNCTIONS, ...wordsIn("abs round min max coalesce ifnull nullif iif typeof cast")]);
+const FUNCTIONS = new Set([...TEXT_FUNCTIONS, ...wordsIn("abs round min max coalesce ifnull nullif iif typeof")]);
 
 export const placeIn = (expression: string, at: number): string =>
   at < expression.length ? `at character ${at + 1} (${expression.slice(at, at + 20)})` : "at its end";
@@ -45,23 +46,9 @@ export const placeIn = (expression: string, at: number): string =>
 /** Throws a sentence that goes after the option's name. */
 export function readWhere(expression: string): Where {
   const found = [...expression.matchAll(TOKEN)];
-  const lower = (index: number): string => found[index]?.[0].toLowerCase() ?? "";
-  const isNumber = (index: number): boolean => !!found[index]?.groups?.number;
+  const lower = (index: number): string => lowerAt(found, index);
   const columns: string[] = [];
-
-  const column = (name: string, index: number): string => {
-    if (!columns.includes(name)) columns.push(name);
-    const number = columns.indexOf(name);
-    const after = lower(index + 1) === "not" ? index + 2 : index + 1;
-    const isArgument = lower(index - 1) === "(" && TEXT_FUNCTIONS.has(lower(index - 2));
-    if (isArgument || TEXT_OPERATORS.has(lower(after)) || lower(index - 1) === "||") return `t${number}`;
-    // To SQLite, any text is greater than any number, so `N/A` would pass `score > 0.3`.
-    const isOrdered = (sign: string): boolean => /^([<>]=?|between)$/.test(sign);
-    const meetsNumber =
-      (isOrdered(lower(after)) && isNumber(after + (lower(after + 1) === "-" ? 2 : 1))) ||
-      (isOrdered(lower(index - 1)) && isNumber(index - 2));
-    return meetsNumber ? `iif(typeof(n${number}) = 'text', NULL, n${number})` : `n${number}`;
-  };
+  const numberOf = (name: string): number => (columns.includes(name) ? columns.indexOf(name) : columns.push(name) - 1);
 
   let depth = 0;
   const tokens = found.map(({ 0: written, groups = {}, index: at }, index) => {
@@ -73,12 +60,70 @@ export function readWhere(expression: string): Where {
     if (groups.stray) refuse(/['"`[]/.test(written) ? "a quote that is not closed" : "a character that it cannot use");
     if (depth < 0) refuse("a bracket too many");
     if (lower(index - 1) === "in" && word !== "(") refuse("no list in brackets after IN");
-    if (groups.quoted) return { sql: column(written.slice(1, -1).replaceAll('""', '"'), index), at };
-    if (!groups.word || KEYWORDS.has(word) || /^(as|collate)$/.test(lower(index - 1))) return { sql: written, at };
     if (word === "select") refuse("a query", "It can only read the row");
-    if (lower(index + 1) !== "(") return { sql: column(written, index), at };
-    if (!FUNCTIONS.has(word)) refuse("an unknown function", `It knows ${[...FUNCTIONS].sort().join(", ")}`);
+    if (columnAt(found, index) !== undefined) return { sql: columnSql(found, index, numberOf), at };
+    if (groups.word && lower(index + 1) === "(" && !KEYWORDS.has(word) && !FUNCTIONS.has(word))
+      refuse("an unknown function", `It knows ${[...FUNCTIONS].sort().join(", ")}`);
     return { sql: written, at };
   });
   return { columns, tokens };
+}
+
+type Token = RegExpExecArray;
+
+const lowerAt = (tokens: Token[], index: number): string => tokens[index]?.[0].toLowerCase() ?? "";
+const isTextAt = (tokens: Token[], index: number): boolean => !!tokens[index]?.groups?.text;
+
+function columnAt(tokens: Token[], index: number): string | undefined {
+  const { quoted, word } = tokens[index]?.groups ?? {};
+  if (quoted) return quoted.slice(1, -1).replaceAll('""', '"');
+  const isSyntax = KEYWORDS.has(lowerAt(tokens, index)) || /^(as|collate)$/.test(lowerAt(tokens, index - 1));
+  return isSyntax || lowerAt(tokens, index + 1) === "(" ? undefined : word;
+}
+
+/**
+ * How the column at `index` stands in SQL. To SQLite, any text is greater than any number and is false, so `N/A` would pass
+ * both `score > 0.3` and `NOT nsfw`. So a cell that is no number counts as NULL, unless the condition is about text.
+ */
+function columnSql(tokens: Token[], index: number, numberOf: (name: string) => number): string {
+  const number = numberOf(columnAt(tokens, index) as string);
+  if (needsOwnText(tokens, index)) return `t${number}`;
+  const isText = (column: number): string => `(typeof(n${column}) = 'text')`;
+  for (const side of [1, -1]) {
+    const [sign, other] = [lowerAt(tokens, index + side), columnAt(tokens, index + 2 * side)];
+    if (other !== undefined && EQUALS.has(sign)) return `n${number}`;
+    if (other !== undefined && /^[<>]=?$/.test(sign))
+      return `iif(${isText(number)} = ${isText(numberOf(other))}, n${number}, NULL)`;
+  }
+  const isAboutText = conditionAround(tokens, index).some(
+    (at) => isTextAt(tokens, at) || (/^(is|isnull|notnull)$/.test(lowerAt(tokens, at)) && !isTruthTest(tokens, at)),
+  );
+  return isAboutText ? `n${number}` : `iif(${isText(number)}, NULL, n${number})`;
+}
+
+const isTruthTest = (tokens: Token[], index: number): boolean =>
+  [1, 2].some((step) => /^(true|false)$/.test(lowerAt(tokens, index + step)));
+
+/** `sku = '007'` must not match `7`. */
+function needsOwnText(tokens: Token[], index: number): boolean {
+  const at = lowerAt(tokens, index + 1) === "not" ? index + 2 : index + 1;
+  const [before, after] = [lowerAt(tokens, index - 1), lowerAt(tokens, at)];
+  if (TEXT_OPERATORS.has(after) || TEXT_OPERATORS.has(before)) return true;
+  if (EQUALS.has(before) && isTextAt(tokens, index - 2)) return true;
+  if ((EQUALS.has(after) || after === "when") && isTextAt(tokens, at + 1)) return true;
+  if (after === "in" && isTextAt(tokens, at + 2)) return true;
+  const openFunctions: string[] = [];
+  for (let each = 0; each < index; each++) {
+    if (lowerAt(tokens, each) === "(") openFunctions.push(lowerAt(tokens, each - 1));
+    if (lowerAt(tokens, each) === ")") openFunctions.pop();
+  }
+  return openFunctions.some((name) => TEXT_FUNCTIONS.has(name));
+}
+
+/** The places of the tokens between the words that join conditions. */
+function conditionAround(tokens: Token[], index: number): number[] {
+  const places = [index];
+  const isInside = (at: number): boolean => !!tokens[at] && !/^(and|or|when|then)$/.test(lowerAt(tokens, at));
+  for (const step of [1, -1]) for (let at = index + step; isInside(at); at += step) places.push(at);
+  return places;
 }

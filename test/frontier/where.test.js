@@ -14,10 +14,34 @@ test("text that is a number compares as one, and what is no number is neither la
   assert.deepEqual(passing("flag", [true, false]), [true]);
 });
 
+test("true and false are read as tools write them, and other text is neither", () => {
+  const cells = ["True", "FALSE", "false", false, "1", "0", "UNLIKELY"];
+  for (const expression of ["NOT nsfw", "nsfw = false", "nsfw = 0", "nsfw IS false"])
+    assert.deepEqual(passing(expression, cells), ["FALSE", "false", false, "0"], expression);
+  assert.deepEqual(passing("nsfw = 'UNLIKELY' OR nsfw = 'True'", cells), ["True", "UNLIKELY"]);
+});
+
+test("a cell that is no number passes no test of numbers, however that is written", () => {
+  const passingPairs = (expression, rows) => new RowFilter(expression).keep(rows, (row) => row);
+  const sizes = [
+    ["N/A", "300"],
+    ["1000", "300"],
+  ];
+  for (const expression of ["min(w, h) >= 200", "w >= h", "(w) > 200 AND h", "w * 2 > -1 AND h <> ''"])
+    assert.deepEqual(passingPairs(expression, sizes), [sizes[1]], expression);
+  const names = [
+    ["a", "b"],
+    ["b", "b"],
+  ];
+  assert.deepEqual([passingPairs("x < y", names), passingPairs("x = y", names)], [[names[0]], [names[1]]]);
+  assert.deepEqual(passing("length(coalesce(x, 0)) = 3", ["abc", "ab"]), ["abc"]);
+});
+
 test("text keeps its zeros and its order, and a name may be a type's or be quoted", () => {
   const cells = ["007", "7", "70", "it's"];
   assert.deepEqual(passing("sku LIKE '00%' OR length(sku) = 4", cells), ["007", "it's"]);
-  assert.deepEqual(passing(`"Image ""A"""  IN ('007', 'it''s')`, cells), ["007", "7", "it's"]);
+  assert.deepEqual(passing(`"Image ""A"""  IN ('007', 'it''s')`, cells), ["007", "it's"]);
+  assert.deepEqual([passing("sku = '7'", cells), passing("sku = 7", cells)], [["7"], ["007", "7"]]);
   assert.deepEqual(passing("TEXT >= '2024-06' AND cast(TEXT AS text) <> ''", ["2024-05-31", "2024-06-01"]), [
     "2024-06-01",
   ]);

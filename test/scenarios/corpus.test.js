@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { download } from "../../dist/src/index.js";
-import { echo, reply, routes, sha256 } from "../support/answers.js";
+import { echo, inTurn, reply, routes, sha256 } from "../support/answers.js";
 import { plain } from "../support/pictures.js";
 import { errorsOf, scene } from "../support/scene.js";
 
@@ -31,6 +31,8 @@ test("--where chooses rows for get, plan and manifest, and with --sync the other
   assert.deepEqual(errorsOf(synced.rows), ["unlisted", "unlisted", null, null, null]);
   assert.equal(pathsOf(await s.manifest("--where", "status = 'ok' and list_status <> 's4' and score < 20")), "3");
   assert.equal((await s.run(["manifest", s.out, "--where", "scor > 1"])).code, 2);
+  const none = await s.get(list, ["--where", "status = 'S3'", "--sync", "--delete"]);
+  assert.deepEqual([none.code, s.files().length], [2, 5]);
   assert.match((await s.get(list)).stderr, /last run had --where/);
 });
 
@@ -80,7 +82,7 @@ test("--opt-outs skips what each signal reserves, and the report counts them", a
   ].join("\n");
   const sent = {
     "/h1": { "content-usage": "search=y, train-ai=n" },
-    "/h2": { "content-signal": "ai-train=no" },
+    "/h2": { "content-signal": "search=yes; ai-train=no" },
     "/h3": { "tdm-reservation": "1" },
     "/willing": { "content-usage": "train-ai=n, train-ai=y", "content-signal": "search=no", "tdm-reservation": "0" },
   };
@@ -103,6 +105,32 @@ test("--opt-outs skips what each signal reserves, and the report counts them", a
   const plainRobots = await s.start(urls, ["--robots", "-o", "other", "--json"]).ended;
   assert.equal(plainRobots.stdout.match(/"ok"/g).length, 9);
 });
+
+for (const layout of ["tree", "warc"]) {
+  test(`a refresh of a ${layout} that meets an opt-out skips the row, even with a 304`, async (t) => {
+    const s = await scene(t);
+    const reserved = { "tdm-reservation": "1" };
+    const tagged = reply(200, { etag: '"1"' }, "text");
+    const site = await s.web.site(
+      "a.test",
+      routes({
+        "/robots.txt": reply(404),
+        "/0.txt": inTurn(tagged, reply(200, reserved, "text"), reply(200, {}, "new")),
+        "/1.txt": inTurn(tagged, reply(304, reserved), tagged),
+      }),
+    );
+    const first = await s.get(site.urls(3), ["--opt-outs", "--layout", layout]);
+    assert.deepEqual(errorsOf((await s.get(null, ["--refresh"])).rows), ["opted_out", "opted_out", null]);
+    assert.equal((await s.run(["verify", s.out])).code, 0);
+    const { rows } = await s.get(null, ["--retry-failed"]);
+    assert.deepEqual([errorsOf(rows), rows[0].sha256], [[null, null, null], sha256("new")]);
+    if (layout === "tree")
+      assert.deepEqual(
+        s.files(),
+        first.rows.map(({ path }) => path),
+      );
+  });
+}
 
 test("the report shows pictures and their captions only when it is asked to", async (t) => {
   const s = await scene(t);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync, gzipSync } from "node:zlib";
@@ -37,7 +37,7 @@ test("a row has a response whose head is true of the stored file, and a metadata
     records.map(({ type }) => type),
     ["warcinfo", ...urls.flatMap(() => ["response", "metadata"])],
   );
-  assert.ok(!gunzipSync(s.stored(rows[0])).includes("s3cret"));
+  assert.doesNotMatch(gunzipSync(s.stored(rows[0])).toString("latin1"), /s3cret|\/\/me:/);
 
   const heads = rows.map((row, index) => {
     const at = records.findIndex(({ offset }) => offset === row.offset);
@@ -102,6 +102,18 @@ test("a refresh adds a file of what has changed, and the old files stay describe
   assert.deepEqual((await table(s.out)).map(({ row }) => Number(row)).sort(), [1, 1, 2, 3, 4]);
   await s.get(null, ["--refresh"]);
   assert.deepEqual([filesOf(s.out, ".warc.gz").length, (await s.run(["verify", s.out])).code], [2, 0]);
+
+  // Writing a file again keeps the earlier version in it, and what each record said.
+  const told = async () =>
+    (await warcRecords(s.out))
+      .filter(({ type }) => type !== "warcinfo")
+      .map(({ field, payload }) => `${field("WARC-Record-ID")} ${payload}`)
+      .sort();
+  const history = await told();
+  rmSync(join(s.out, "00000_stats.json"));
+  assert.match((await s.run(["verify", s.out])).stderr, /00000\.warc\.gz/);
+  assert.deepEqual(await told(), history);
+  assert.equal((await s.run(["verify", s.out])).code, 0);
 });
 
 test("verify finds a damaged record, and each row ends in exactly one file", async (t) => {

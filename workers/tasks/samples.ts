@@ -18,8 +18,10 @@ export const isPictureType = (extension: string): boolean => /^(jpe?g|a?png|gif|
 export function mayBePicture({ member, path, url, content_type, meta }: Result): boolean {
   if (member) return isPictureType(extensionOf(member));
   const isResized = !!meta?.original_sha256;
+  const isUnknown = /^$|octet-stream/i.test(content_type ?? "") && !extensionOf(path ?? url);
   return (
     isResized ||
+    isUnknown ||
     /^image\//i.test(content_type ?? "") ||
     [path ?? "", url].some((name) => isPictureType(extensionOf(name)))
   );

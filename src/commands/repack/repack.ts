@@ -31,6 +31,9 @@ const SCANNED_AT_ONCE = 20_000;
 /** A file goes into Parquet as one value, so all of it is in memory, several times over. */
 const LARGEST_IN_PARQUET = 128 << 20;
 
+/** Threads that write Parquet stay within this together. One takes about `times` its largest file, or its row group. */
+const PARQUET_MEMORY = { all: 2e9, times: 6, rowGroup: 16 << 20 };
+
 /** What an unfinished repack was asked for. */
 const MARKER = `${STATE}/repack.json`;
 
@@ -66,6 +69,7 @@ class Repack {
   readonly #progress: Repacking = { rows: 0, scannedRows: 0, totalSamples: 0, samples: 0, archives: 0, repeats: 0 };
   readonly #stop = new Int32Array(new SharedArrayBuffer(4));
   #hasPictures = false;
+  #largest = 0;
 
   constructor(source: string, options: RepackOptions) {
     const parsed = <Name extends keyof typeof REPACK_OPTIONS>(name: Name, otherwise?: unknown) => {
@@ -148,7 +152,7 @@ class Repack {
       { length: Math.ceil(progress.rows / SCANNED_AT_ONCE) },
       (_, n) => n * SCANNED_AT_ONCE + 1,
     );
-    await this.#onAllThreads(firsts.values(), async (first) => {
+    await this.#onThreads(this.#threads, firsts.values(), async (first) => {
       const count = Math.min(SCANNED_AT_ONCE, progress.rows - first + 1);
       const { rows, hashes, schema, hasPictures, largest } = await pool.run("scan", {
         source: this.#source,
@@ -164,6 +168,7 @@ class Repack {
         );
       }
       this.#hasPictures ||= hasPictures;
+      this.#largest = Math.max(this.#largest, largest.bytes);
       if (unique) selection.offer(rows, hashes);
       else for (const row of rows) selection.add(row);
       const key = JSON.stringify([...schema]);
@@ -198,7 +203,9 @@ class Repack {
         if (selection.has(row) && rows.push(row) === shardSize) yield next();
       if (rows.length > 0) yield next();
     }
-    await this.#onAllThreads(archives(), async ({ name, rows }) => {
+    const { all, times, rowGroup } = PARQUET_MEMORY;
+    const room = format === "parquet" ? Math.floor(all / (times * (this.#largest + rowGroup))) : Infinity;
+    await this.#onThreads(Math.min(this.#threads, room), archives(), async ({ name, rows }) => {
       const task = {
         source: this.#source,
         output: this.#output,
@@ -222,13 +229,13 @@ class Repack {
   }
 
   /** A failure stops the other tasks too. */
-  #onAllThreads<Item>(items: Iterator<Item>, work: (item: Item) => Promise<void>): Promise<void> {
+  #onThreads<Item>(threads: number, items: Iterator<Item>, work: (item: Item) => Promise<void>): Promise<void> {
     const step = async (item: Item): Promise<void> => {
       this.#options.signal?.throwIfAborted();
       await work(item);
       this.#options.onProgress?.({ ...this.#progress });
     };
-    return inParallel(items, this.#threads, step, () => this.#stopTasks());
+    return inParallel(items, threads, step, () => this.#stopTasks());
   }
 
   #stopTasks(): void {

@@ -13,6 +13,9 @@ import { html, type Markup } from "./markup.js";
 const SHOWN = { samples: 36, repeats: 12, caption: 140 };
 const THUMBNAIL = { side: 200, quality: 60, mostBytes: 24_000 };
 
+/** Pages and empty files repeat too, so this many times more repeats are looked at than are shown. */
+const CANDIDATES = 5;
+
 /** A picture beyond these is not shown. */
 const READ = { bytes: 32 << 20, pixels: 100e6, seconds: 5 };
 
@@ -22,7 +25,7 @@ interface Shown extends StoredSample {
 
 export async function pictures(db: Database, output: string, signal: AbortSignal | undefined): Promise<Markup> {
   const stored = new StoredSamples(db, output, signal);
-  const repeats = mostRepeated(db, SHOWN.repeats);
+  const repeats = mostRepeated(db, CANDIDATES * SHOWN.repeats);
   const [samples, repeated] = [
     await thumbnails(stored, spreadRows(db, SHOWN.samples)),
     await thumbnails(
@@ -39,7 +42,7 @@ export async function pictures(db: Database, output: string, signal: AbortSignal
     html`<b>Row ${result.row}</b> ${caption.slice(0, SHOWN.caption).toWellFormed()}${caption.length > SHOWN.caption ? "…" : ""}`;
   return html`<h2>Samples</h2>${gallery(samples, captionOf)}
 <h2>Pictures that repeat most</h2><p>These are often a host's notice that a picture was removed. To leave one out, repack with
-<code>--where "sha256 NOT LIKE 'START%'"</code>, where START is the start of its hash, as shown.</p>${gallery(repeated, repeatOf)}`;
+<code>--where "sha256 NOT LIKE 'START%'"</code>, where START is the start of its hash, as shown.</p>${gallery(repeated.slice(0, SHOWN.repeats), repeatOf)}`;
 }
 
 function gallery(shown: Shown[], describe: (picture: Shown) => Markup): Markup {

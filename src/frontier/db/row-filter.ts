@@ -7,9 +7,12 @@ import { Database } from "./database.js";
 
 /** Every value goes in as text, and a column's affinity makes a number of what is one. */
 function cellOf(value: unknown): string | null {
-  const text = typeof value === "boolean" ? String(Number(value)) : textOf(value);
+  const text = textOf(value);
   return text.trim() === "" || text === "NaN" ? null : text;
 }
+
+const asNumber = (text: string): string =>
+  `CASE ${text} COLLATE NOCASE WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE ${text} END`;
 
 export class RowFilter {
   /** As the expression names them. */
@@ -22,7 +25,7 @@ export class RowFilter {
   constructor(expression: string) {
     const where = readWhere(expression);
     const numbers = [...where.columns.keys()];
-    const definitions = numbers.map((number) => `, t${number} TEXT, n${number} NUMERIC AS (t${number})`);
+    const definitions = numbers.map((number) => `, t${number} TEXT, n${number} NUMERIC AS (${asNumber(`t${number}`)})`);
     this.columns = where.columns;
     this.#db.exec(`CREATE TABLE row (place INTEGER PRIMARY KEY ${definitions.join("")})`);
     this.#insert = `INSERT INTO row (${numbers.length > 0 ? numbers.map((number) => `t${number}`) : "place"})`;

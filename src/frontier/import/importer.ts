@@ -5,6 +5,7 @@ import type { Checksums } from "../../lists/checksums.js";
 import { type RowRequest, toRow } from "../../lists/entries.js";
 import { expand } from "../../lists/expand.js";
 import { whereCells } from "../../lists/where.js";
+import { UsageError } from "../../model/errors.js";
 import { hasArchives } from "../../model/layout.js";
 import type { Row } from "../../model/row.js";
 import { plural } from "../../runtime/units.js";
@@ -50,6 +51,7 @@ export class Importer {
   /** No list was passed over as read already, so an entry of the checksum file that no row asked for has none. */
   #seesAllRows = false;
   #requestsEnded: boolean;
+  #hasRows = false;
 
   constructor(start: FrontierStart, plan: RunPlan, reader: ListReader, hooks: ImportHooks) {
     const { tables } = plan;
@@ -178,6 +180,8 @@ export class Importer {
     const [sync, hooks] = [this.#sync, this.#hooks];
     const isWhole = !this.#plan.lists.some(({ unreadSitemaps }) => unreadSitemaps);
     if (!isWhole) hooks.post({ kind: "warning", text: "--sync drops no row, since a sitemap could not be read" });
+    if (sync && deletes && !this.#hasRows && this.#start.settings.where !== undefined && !hooks.over)
+      throw new UsageError("no row passes --where, so --delete would delete every file. Nothing has been changed");
     if (sync) {
       await hooks.settle();
       await this.#inSteps(sync.pair());
@@ -233,6 +237,7 @@ export class Importer {
   /** Returns the first host among the rows. */
   #insert(rows: NewRow[]): string | null {
     const first = rows.find(({ hostName }) => hostName)?.hostName ?? null;
+    this.#hasRows ||= first !== null;
     if (first) this.#hooks.firstHost(first);
     if (this.#sync) this.#sync.take(rows);
     else this.#comparison.take(rows, true);

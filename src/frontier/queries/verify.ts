@@ -34,7 +34,7 @@ export class Verifier {
     return { files, bytes };
   }
 
-  /** In the order that they were written, which is the quickest to read them in. */
+  /** In the order of their results. That is mostly how they were written, and the quickest to read them in. */
   *files(): Generator<StoredFile> {
     const columns = "seq, row, path, archive, position, bytes, sha256, length";
     type Tuple = [number, number, string | null, number | null, number | null, number, string, number | null];

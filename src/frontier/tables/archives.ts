@@ -1,7 +1,13 @@
 /** The table of archives, and their samples. */
 
 import { DETAIL, mergedMeta, type Result } from "../../model/result.js";
-import type { Archive, ArchiveStorage, Description, FailureCount, Sample } from "../../store/archives/archive.js";
+import type {
+  Archive,
+  ArchivedSample,
+  ArchiveStorage,
+  Description,
+  FailureCount,
+} from "../../store/archives/archive.js";
 import type { Database } from "../db/database.js";
 import { RESULT_NAMES, resultFrom, SELECT_RESULT } from "../queries/manifest.js";
 
@@ -79,22 +85,27 @@ export class Archives implements ArchiveStorage {
     this.#db.run(`INSERT OR IGNORE INTO as_archived ${SAMPLE} WHERE row = ? AND archive NOT NULL`, row);
   }
 
-  keepOnlyOk({ number }: Archive): void {
+  /** Its samples that are no `ok` row's any more: a refresh has replaced them, or their rows have left the lists. */
+  *formerSamples({ number }: Archive): Generator<ArchivedSample> {
+    const from = `SELECT * FROM as_archived WHERE archive = ?1 AND seq > ?2
+      AND NOT EXISTS (SELECT 1 FROM results WHERE results.seq = as_archived.seq AND results.status = 'ok') ORDER BY seq LIMIT ?3`;
+    yield* this.#samples(from, number);
+  }
+
+  /** Before it is written again. Of its former samples, only those with the sequence numbers `kept` stay in it. */
+  giveUpFormer({ number }: Archive, kept: number[]): void {
     const ok = "SELECT seq FROM results WHERE archive = ?1 AND status = 'ok'";
-    this.#db.run(`DELETE FROM as_archived WHERE archive = ?1 AND seq NOT IN (${ok})`, number);
+    const others = `archive = ?1 AND seq NOT IN (${ok}) AND seq NOT IN (SELECT value FROM json_each(?2))`;
+    this.#db.run(`DELETE FROM as_archived WHERE ${others}`, number, JSON.stringify(kept));
     this.#db.run(
       "UPDATE results SET archive = NULL, position = NULL, bytes = NULL WHERE archive = ? AND status != 'ok'",
       number,
     );
   }
 
-  move(row: number, position: number): void {
-    this.#db.run("UPDATE results SET position = ? WHERE row = ?", position, row);
-    this.#db.run(
-      "UPDATE as_archived SET position = ? WHERE seq = (SELECT seq FROM results WHERE row = ?)",
-      position,
-      row,
-    );
+  move({ seq }: ArchivedSample, position: number): void {
+    this.#db.run("UPDATE results SET position = ? WHERE seq = ? AND archive NOT NULL", position, seq);
+    this.#db.run("UPDATE as_archived SET position = ? WHERE seq = ?", position, seq);
   }
 
   *metas({ number }: Archive): Generator<Result["meta"]> {
@@ -103,10 +114,14 @@ export class Archives implements ArchiveStorage {
       if (own || added) yield mergedMeta(own, added);
   }
 
-  *samples({ number }: Archive): Generator<Sample> {
-    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption`, SAMPLES, number)) {
+  samples({ number }: Archive): Generator<ArchivedSample> {
+    return this.#samples(SAMPLES, number);
+  }
+
+  *#samples(from: string, archive: number): Generator<ArchivedSample> {
+    for (const tuple of this.#db.sizedPages(`${RESULT_NAMES}, caption`, from, archive)) {
       const [position, caption] = tuple.slice(-2) as [number, string | null];
-      yield { result: resultFrom(tuple), caption: caption ?? undefined, position };
+      yield { seq: tuple[0] as number, result: resultFrom(tuple), caption: caption ?? undefined, position };
     }
   }
 }

@@ -37,16 +37,17 @@ export interface Sample {
   position: number;
 }
 
+/** `seq` is the sequence number of its result. */
+export type ArchivedSample = Sample & { seq: number };
+
 /** The frontier's table provides it. */
 export interface ArchiveStorage {
   all(): Archive[];
   put(archive: Archive, isUploaded?: boolean): void;
   remove(archive: Archive): void;
-  move(row: number, position: number): void;
-  /** Before it is written again: the samples of rows that have left the lists are given up. */
-  keepOnlyOk(archive: Archive): void;
-  /** In the order that the archive has them. */
-  samples(archive: Archive): Iterable<Sample>;
+  move(sample: ArchivedSample, position: number): void;
+  /** In the order of their results. */
+  samples(archive: Archive): Iterable<ArchivedSample>;
   /** The sequence numbers of its first and last results. */
   firstResult(archive: Archive): number;
   lastResult(archive: Archive): number;

@@ -28,6 +28,8 @@ export interface ArchiveFormat {
   tail: Buffer;
   /** The length of every `before`. */
   contentOffset: number;
+  /** It is a record of what servers sent, so mending keeps even the samples that no row needs any more. */
+  keepsHistory: boolean;
   frame(result: Result, caption: string | undefined): Framing;
   /** Without these, the content is the file as it is, under a member's name. `encode` gives nothing if the request has ended. */
   encode?(file: WholeFile, result: Result): Promise<Content | undefined>;

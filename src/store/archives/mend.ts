@@ -18,7 +18,7 @@ export function whereIs(output: string, archive: Archive): { path: string; finis
   return { path: paths.archive, finished: true, intact };
 }
 
-/** The results of the damaged samples must be gone already. */
+/** `archives` must have only the samples that are to stay. */
 export async function mendArchive(
   output: string,
   archive: Archive,
@@ -26,13 +26,12 @@ export async function mendArchive(
   signal?: AbortSignal,
 ): Promise<void> {
   const { path, finished } = whereIs(output, archive);
-  archives.keepOnlyOk(archive);
   const temporary = join(output, STATE, `mended-${archive.name}`);
   const packed = { ...archive, finished, samples: 0 };
   packed.length = await copySamples(temporary, archive.name, archives.samples(archive), {
     sourceOf: () => path,
-    moved({ result }, position) {
-      archives.move(result.row, position);
+    moved(sample, position) {
+      archives.move(sample, position);
       packed.samples++;
     },
     signal,

@@ -4,7 +4,7 @@ import type { Request } from "../../model/request.js";
 import { type Details, FIELDS, type Result, toResult } from "../../model/result.js";
 import { extensionOf } from "../../model/urls.js";
 
-/** A sample has its columns in place of `meta`. The others are not known yet when it is written. */
+/** A sample has its columns in place of `meta`. The others are not known yet when its own fields are written. */
 export const NOT_IN_SAMPLE = ["meta", "refreshed", "offset", "length"];
 
 const TAKEN = new Set(["key", "caption", ...Object.keys(FIELDS).filter((name) => !NOT_IN_SAMPLE.includes(name))]);

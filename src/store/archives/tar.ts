@@ -15,6 +15,7 @@ export const TAR: ArchiveFormat = {
   head: () => Buffer.alloc(0),
   tail: Buffer.alloc(2 * BLOCK),
   contentOffset: BLOCK,
+  keepsHistory: false,
   frame,
 };
 

@@ -40,6 +40,7 @@ export const WARC: ArchiveFormat = {
   },
   tail: NOTHING,
   contentOffset: 0,
+  keepsHistory: true,
   frame,
   encode,
   decode,
@@ -64,11 +65,11 @@ function recordIds({ row, final_url, fetched_at, sha256 }: Result): { content: s
   return { content: uuid(0), metadata: uuid(32) };
 }
 
-/** Without its login, and with no character that could end it. */
+const withoutLogin = (url: string): string => url.replace(/^([^/]*\/\/)?[^/?#]*@/, "$1");
+
+/** With no character that could end it. */
 const targetOf = ({ final_url }: Result): string =>
-  (final_url as string)
-    .replace(/^([^/]*\/\/)[^/]*@/, "$1")
-    .replace(/[^!-~]+/g, (text) => encodeURI(text.toWellFormed()));
+  withoutLogin(final_url as string).replace(/[^!-~]+/g, (text) => encodeURI(text.toWellFormed()));
 
 function frame(result: Result, caption: string | undefined): Framing {
   const ids = recordIds(result);
@@ -79,7 +80,8 @@ function frame(result: Result, caption: string | undefined): Framing {
     "WARC-Concurrent-To": ids.content,
     "Content-Type": "application/json",
   };
-  const after = smallRecord("metadata", fields, stringifyJson(flatten(result, caption)));
+  const urls = { url: withoutLogin(result.url), final_url: withoutLogin(result.final_url as string) };
+  const after = smallRecord("metadata", fields, stringifyJson(Object.assign(flatten(result, caption), urls)));
   return { before: NOTHING, after, length: (result.length as number) + after.length };
 }
 

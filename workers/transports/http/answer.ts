@@ -3,6 +3,7 @@
 import { again, failure, type Outcome, type Reply } from "../../../src/model/outcome.js";
 import { isSocks } from "../../../src/model/proxy.js";
 import type { Request } from "../../../src/model/request.js";
+import { optOutInHeaders } from "../../../src/robots/opt-outs.js";
 import type { PartialFile } from "../../../src/store/temp-files.js";
 import { codingsOf } from "../../response/codings.js";
 import type { Head } from "../transport.js";
@@ -93,7 +94,10 @@ function withoutBody({ options }: Request, partial: PartialFile | undefined, rep
   if (REDIRECTS.has(status) && location) {
     return { kind: "redirect", location: escapeRawBytes(location), cookies: fields.get("set-cookie") ?? [], ...reply };
   }
-  if (status === 304 && options.previous?.whole) return { kind: "unchanged", ...reply };
+  if (status === 304 && options.previous?.whole) {
+    const optOut = options.optOuts && optOutInHeaders(fields);
+    return optOut ? { ...reply, ...optOut } : { kind: "unchanged", ...reply };
+  }
   if (status === 416 && partial && !partial.until) return again("afresh");
   const failed = failure("http_status", `the server answered ${status} ${STATUS_CODES[status] ?? ""}`.trim(), reply);
   return status === 403 && pause !== undefined ? { ...failed, temporary: true } : failed;
