@@ -4,8 +4,8 @@ import { RESIZE_MODES } from "./model/images.js";
 import { LAYOUTS } from "./model/layout.js";
 import { iconv, UTF8 } from "./runtime/encoding.js";
 import { VERSION } from "./runtime/version.js";
-import type { Kind } from "./settings/kinds.js";
-import * as kinds from "./settings/kinds.js";
+import type { Kind } from "./values/kinds.js";
+import * as kinds from "./values/kinds.js";
 
 const encoding: Kind<string, string> = {
   shape: "NAME",
@@ -66,7 +66,7 @@ export const GROUPS = {
       kind: choice("keep", "check", "trust"),
       default: "keep",
       warnIfDropped: true,
-      help: "A file of yours at a row's path: keep it beside ours, check it against the server, or trust it",
+      help: "If a file exists already. keep: download under another name. check: compare it with the server. trust: skip the download",
     },
     upload: {
       kind: kinds.bucket,
@@ -84,16 +84,21 @@ export const GROUPS = {
       kind: flag,
       default: false,
       once: true,
-      help: "Make the folder follow these lists: take edited rows, and mark those that have left as unlisted",
+      help: "Update the folder to match the lists: apply edits, and mark removed rows as unlisted",
     },
-    delete: { kind: flag, default: false, once: true, help: "With --sync, delete the files of rows that have left" },
+    delete: {
+      kind: flag,
+      default: false,
+      once: true,
+      help: "With --sync, delete the files of rows that are no longer in the lists",
+    },
   },
   Politeness: {
     delay: { kind: duration, default: "1s", help: "Pause between the starts of two requests to one host" },
     minDelay: {
       kind: duration,
       shown: "--delay",
-      help: "Let a host that holds up the run earn a shorter delay, down to this, by answering well",
+      help: "Shorten the delay, down to this, for hosts that have many rows and keep answering well",
     },
     hostDelay: {
       kind: repeated(kinds.hostDelay),
@@ -104,10 +109,14 @@ export const GROUPS = {
       kind: count(1, 256),
       alias: "k",
       default: 4,
-      help: "Workers per channel (K), and so the most requests at once to one address",
+      help: "Most requests at once to one IP address (K); also the number of workers in each channel",
     },
     ipDelay: { kind: duration, default: 0, help: "Pause between the starts of two requests to one address" },
-    maxHosts: { kind: count(1), shown: "no limit", help: "Hosts that are being fetched or cooling down at one time" },
+    maxHosts: {
+      kind: count(1),
+      shown: "no limit",
+      help: "Most hosts in use at once, including those waiting for their delay",
+    },
     robots: {
       kind: flag,
       default: false,
@@ -122,13 +131,18 @@ export const GROUPS = {
     },
   },
   Speed: {
-    channels: { kind: count(1, 4096), alias: "n", shown: "max(4, cores/K)", help: "Channels (N)" },
+    channels: {
+      kind: count(1, 4096),
+      alias: "n",
+      shown: "max(4, cores/K)",
+      help: "Number of download queues (N); each IP address belongs to one",
+    },
     threads: { kind: count(1, 1024), shown: "min(N*K, cores)", help: "Worker threads" },
-    lanes: { kind: count(1, 65536), default: 64, help: "Addresses that one worker serves at once" },
+    lanes: { kind: count(1, 65536), default: 64, help: "How many IP addresses each worker downloads from at once" },
     split: {
       kind: kinds.orOff(aboveZero(size)),
       default: "64M",
-      help: "A larger file is shared among the idle workers of its address",
+      help: "Download files over this size in pieces, over several connections",
     },
     limitRate: { kind: aboveZero(size), shown: "no limit", help: "Bytes a second, for the whole run" },
   },
@@ -158,7 +172,11 @@ export const GROUPS = {
       once: true,
       help: "End the run after this long, with its archives closed and uploaded (exit 3); the same command goes on",
     },
-    maxWait: { kind: duration, default: "10m", help: "Longest pause that a host may ask for and be waited out" },
+    maxWait: {
+      kind: duration,
+      default: "10m",
+      help: "If a host asks for a longer pause than this, its rows fail until a later run",
+    },
     acceptType: {
       kind: kinds.mediaTypes,
       default: [],
@@ -334,7 +352,7 @@ export const GROUPS = {
     redis: {
       kind: kinds.url("redis", "rediss"),
       once: true,
-      help: "Run the channels on the machines that join through this Redis",
+      help: "Leave the downloading to the machines that join through this Redis",
     },
     run: { kind: text("NAME"), default: "default", once: true, help: "The run's name, where runs share a Redis" },
   },

@@ -23,7 +23,7 @@ const STEP = { every: 50, longest: 250 };
 
 export class Handler {
   readonly #running = new Set<number>();
-  #alone = false;
+  #isExclusive = false;
   readonly #finished = new Condition();
 
   private constructor(
@@ -52,10 +52,10 @@ export class Handler {
     before: string | undefined,
   ): Promise<{ meta?: string | undefined } | Failed> {
     const file = body.toFile(lastModified);
-    while (this.#alone || this.#running.size >= (options.alone ? 1 : MOST_AT_ONCE)) {
+    while (this.#isExclusive || this.#running.size >= (options.exclusive ? 1 : MOST_AT_ONCE)) {
       await this.#finished.wait();
     }
-    this.#alone = options.alone ?? false;
+    this.#isExclusive = options.exclusive ?? false;
     this.announce([...this.#running.add(id)]);
     try {
       const meta = mergedMeta(options.meta ?? null, before ?? null) ?? {};
@@ -72,7 +72,7 @@ export class Handler {
     } finally {
       this.#running.delete(id);
       this.announce([...this.#running]);
-      this.#alone = false;
+      this.#isExclusive = false;
       this.#finished.notify();
     }
   }

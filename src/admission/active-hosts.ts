@@ -37,12 +37,12 @@ const WAKE_EARLY = 500;
 const ASSUMED_LATENCY = 100;
 
 /** A host with this many of its rows waiting elsewhere, as hops do, starts no new one: signed targets expire. */
-export const MOST_AWAY = 8;
+export const MOST_ELSEWHERE = 8;
 
 /** While a list is read, a host without a delay that has run out of rows comes back only with so many, for one connection. */
 const WORTH_A_RETURN = 32;
 
-export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.away < MOST_AWAY;
+export const hasFreshWork = (host: HostRecord): boolean => host.last > host.cursor && host.elsewhere < MOST_ELSEWHERE;
 export const rowsOf = ({ record, out }: ActiveHost): number => Math.max(record.pending + record.waiting, out);
 export const hasWork = (host: HostRecord): boolean => host.waiting > 0 || hasFreshWork(host);
 
@@ -148,7 +148,7 @@ export class ActiveHosts {
         known: false,
         leaving: false,
       };
-      if (this.#turnAway(host, now)) continue;
+      if (this.#putAside(host, now)) continue;
       record.status = HostStatus.active;
       this.all.set(record.id, host);
       if (host.delay === 0) this.#withoutDelay++;
@@ -210,7 +210,7 @@ export class ActiveHosts {
     this.#states.put(record.id, state);
     const cooledAt = state.writtenAt + paceOf(state, delay);
     if (this.#rules.maxHosts && cooledAt > now) this.#cooling.put(new Ranked(), cooledAt);
-    if (!hasWork(record) || !this.#turnAway(host, now)) this.#makeReady(record);
+    if (!hasWork(record) || !this.#putAside(host, now)) this.#makeReady(record);
   }
 
   /** Loading hosts costs a query, so in a crowd it waits a little for more places to come free. */
@@ -251,7 +251,7 @@ export class ActiveHosts {
     this.update(record);
   }
 
-  #turnAway(host: ActiveHost, now: number): boolean {
+  #putAside(host: ActiveHost, now: number): boolean {
     const { record } = host;
     const { address } = record;
     if (this.isSleepy(host, now)) {

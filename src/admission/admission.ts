@@ -88,13 +88,13 @@ export class Admission {
       const host = this.#active.all.get(id);
       if (host) this.#active.setState(host, state);
     }
-    for (const home of arrivals) this.#count(home, "away", -1);
+    for (const sourceHost of arrivals) this.#count(sourceHost, "elsewhere", -1);
     for (const { host } of results) this.#cameBack(host).back++;
     this.#counted.results += results.length;
     for (const { host: id, fetch, due } of returns) {
       const host = this.#cameBack(id);
       // Its rows are redirected, and few of them may wait elsewhere.
-      if (fetch.hop && !fetch.away) Object.assign(host, { window: this.#leastWindow, back: -Infinity });
+      if (fetch.hop && !fetch.holdsSourceBack) Object.assign(host, { window: this.#leastWindow, back: -Infinity });
       this.defer(fetch, due ? { until: due } : fetch.hop ? "hop" : "turn");
     }
   }
@@ -103,9 +103,9 @@ export class Admission {
   defer(fetch: Fetch, wait: Wait): void {
     const { hosts, deferred } = this.#storage;
     const { id } = hosts.named(hostOf(new URL(nextUrlOf(fetch))));
-    if ((wait === "hop" || wait === "robots") && !fetch.away && fetch.kind === "file") {
-      fetch.away = true;
-      this.#count(fetch.home, "away", 1);
+    if ((wait === "hop" || wait === "robots") && !fetch.holdsSourceBack && fetch.kind === "file") {
+      fetch.holdsSourceBack = true;
+      this.#count(fetch.sourceHost, "elsewhere", 1);
     }
     deferred.put(fetch, id, wait);
     if (typeof wait === "object") this.#nextRetry = Math.min(this.#nextRetry, wait.until);
@@ -173,7 +173,7 @@ export class Admission {
     }
   }
 
-  #count(id: number, field: "away" | "waiting", by: number): void {
+  #count(id: number, field: "elsewhere" | "waiting", by: number): void {
     const record = this.#storage.hosts.get(id);
     record[field] += by;
     this.#active.update(record);
@@ -209,7 +209,7 @@ export class Admission {
     const window = this.#windowOf(host);
     // Deferred fetches have room of their own, so that the queue cannot keep a hop out.
     const waited = record.waiting > 0 && out < 2 * window ? deferred.take(record.id, 2 * window - out) : [];
-    const room = window - out - waited.length - record.away;
+    const room = window - out - waited.length - record.elsewhere;
     const mayTake = hasFreshWork(record) && (room >= window / 3 || out + waited.length === 0);
     if (waited.length === 0 && !mayTake) return;
     const taken = mayTake ? [...waited, ...queue.take(record, Math.max(room, 1))] : waited;
@@ -245,7 +245,7 @@ export class Admission {
     if (permission.kind === "allowed") state.crawlDelay = Math.max(state.crawlDelay, permission.crawlDelay);
     else if (permission.kind === "unknown") this.defer(fetch, "robots");
     else {
-      if (fetch.away) this.#count(fetch.home, "away", -1);
+      if (fetch.holdsSourceBack) this.#count(fetch.sourceHost, "elsewhere", -1);
       const details = detailsOf({}, { finalUrl: fetch.hop, answered: false, attempts: fetch.attempts ?? 0 });
       this.#refused.push(newResult(fetch, record.id, -1, permission, JSON.stringify(details)));
     }

@@ -17,8 +17,8 @@ export interface HostRecord {
   cursor: number;
   /** Deferred fetches for this host that could go now. */
   waiting: number;
-  /** Its own rows that wait elsewhere. */
-  away: number;
+  /** Its own rows that wait for a redirect's target or a robots.txt. The table calls this `away`. */
+  elsewhere: number;
   status: number;
   /** When a sleeping host wakes; for others, the negative of their time left. */
   rank: number;

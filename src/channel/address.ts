@@ -35,7 +35,7 @@ export class Address extends Ranked {
   unwritten = 0;
   writtenAt = 0;
   /** Its last request timed out. */
-  suspect = false;
+  timedOut = false;
   /** Once a host on it may earn a shorter delay. */
   room: ServerRoom | undefined;
   /** Rows left on all its hosts. */

@@ -19,7 +19,7 @@ import { type Decisions, type LaneName, type Limits, NO_LIMITS } from "./decisio
 import { mayRefuse, refusalOf } from "./host-rules.js";
 import { LaneCounts } from "./lanes.js";
 import { type ChannelCommand, type HostWork, type Report, type Revision, revised } from "./link.js";
-import { endProbing, probed, suspectBlock } from "./probes.js";
+import { endProbing, probed, probeForBlock } from "./probes.js";
 import { ReadyAddresses } from "./ready.js";
 import { type Rules, Running } from "./running.js";
 import { Splits } from "./splits.js";
@@ -111,20 +111,20 @@ export class Channel {
       if (due instanceof Host) this.#schedule(due, now);
       else this.#scheduleAddress(due, now);
     }
-    const { spare, held } = this.#startDue(now, limits);
+    const { lowPriority, held } = this.#startDue(now, limits);
     const wakeAt = this.#timers.first?.rank ?? Infinity;
     const [starts, reports, unneeded] = [this.#starts.splice(0), this.#reports.splice(0), this.#unneeded.splice(0)];
-    return { starts, reports, unneeded, wakeAt, spare, held };
+    return { starts, reports, unneeded, wakeAt, lowPriority, held };
   }
 
-  #startDue(now: number, limits: Limits): Pick<Decisions, "spare" | "held"> {
+  #startDue(now: number, limits: Limits): Pick<Decisions, "lowPriority" | "held"> {
     // An address is passed over when its idle workers have all their lanes in use.
     const passed: Address[] = [];
-    let [spare, held] = [0, false];
+    let [lowPriority, held] = [0, false];
     const critical = Math.max(limits.critical, CRITICAL * this.#meter.timeOfAll);
     for (let address = this.#ready.next(critical); address; address = this.#ready.next(critical)) {
       const hasTime = -address.rank < limits.critical;
-      held = this.#starts.length >= limits.most || (hasTime && spare >= limits.spare);
+      held = this.#starts.length >= limits.most || (hasTime && lowPriority >= limits.lowPriority);
       if (held) break;
       address.leave();
       const first = address.due.first as Host;
@@ -133,13 +133,13 @@ export class Channel {
       const worker = this.#lanes.choose(host);
       if (worker < 0) passed.push(address);
       else this.#start(host, worker, now).critical = limits.critical > 0 && !hasTime;
-      if (worker >= 0 && hasTime) spare++;
+      if (worker >= 0 && hasTime) lowPriority++;
     }
     for (const address of passed) this.#scheduleAddress(address, now);
-    const mayHandAhead = this.#ready.isEmpty && limits.most > 0 && limits.spare > spare;
+    const mayHandAhead = this.#ready.isEmpty && limits.most > 0 && limits.lowPriority > lowPriority;
     if (mayHandAhead) for (const host of this.#quick) this.#handAhead(host, now);
     this.#quick.clear();
-    return { spare, held };
+    return { lowPriority, held };
   }
 
   #start(host: Host, worker: number, now: number): Request {
@@ -155,7 +155,7 @@ export class Channel {
   /** The last requests are kept back, so that none waits behind a large file while a worker is idle. */
   #handAhead(host: Host, now: number): void {
     const { address } = host;
-    if (host.pace > 0 || this.#rules.ipDelay > 0 || host.streak < AHEAD.streak || address.suspect) return;
+    if (host.pace > 0 || this.#rules.ipDelay > 0 || host.streak < AHEAD.streak || address.timedOut) return;
     address.lanes.forEach((lane, worker) => {
       if (lane.requests === 0 || worker >= address.cap) return;
       while (lane.requests < AHEAD.depth && host.requests.length > address.cap && address.due.first === host) {
@@ -169,7 +169,7 @@ export class Channel {
     const address =
       this.#addresses.get(where) ?? new Address(where, this.#rules.workers, this.#running.latency, this.#meter);
     const host = new Host(name, address, state);
-    if (address.hosts.size === 0) address.suspect ||= state.silent;
+    if (address.hosts.size === 0) address.timedOut ||= state.silent;
     address.hosts.add(host);
     this.#addresses.set(where, address);
     this.#hosts.set(name, host);
@@ -228,7 +228,7 @@ export class Channel {
       const repeats = outcome.kind === "again" && !host.skip && mayRepeat(host.probing ?? {}, outcome.reason);
       if (repeats) host.requests.unshift(request);
       else probed(host, this.#reports);
-    } else if (outcome.status === 403 && !host.skip && suspectBlock(host, request, this.#reports))
+    } else if (outcome.status === 403 && !host.skip && probeForBlock(host, request, this.#reports))
       host.probing = { request, outcome };
     else this.#end(host, request, request.worker, outcome);
   }
@@ -279,7 +279,7 @@ export class Channel {
     const host = address.due.first;
     const at = ipDelay > 0 ? address.writtenAt + ipDelay : 0;
     const unused = address.hosts.size === 0 && address.busy === 0;
-    const full = address.busy >= (address.suspect ? 1 : address.cap) || (ipDelay > 0 && address.unwritten > 0);
+    const full = address.busy >= (address.timedOut ? 1 : address.cap) || (ipDelay > 0 && address.unwritten > 0);
     if (!unused && (!host || full)) address.leave();
     else if (at > now) this.#timers.put(address, at);
     else if (host && !unused) this.#ready.put(address, Math.max(-host.rank, address.timeLeft(ipDelay)));

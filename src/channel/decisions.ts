@@ -14,16 +14,16 @@ export interface Decisions {
   unneeded: LaneName[];
   /** When to call `advance` again, if nothing happens before. */
   wakeAt: number;
-  /** How many of the starts are of hosts with time to spare, and whether a limit has held a request back. */
-  spare: number;
+  /** How many of the starts are of low-priority hosts, and whether a limit has held a request back. */
+  lowPriority: number;
   held: boolean;
 }
 
-/** Of the requests that need a lane, `most` may start. Only `spare` may be of hosts with less time left than `critical`. */
+/** Of the requests that need a lane, `most` may start. Only `lowPriority` may be of hosts with less time left than `critical`. */
 export interface Limits {
   most: number;
-  spare: number;
+  lowPriority: number;
   critical: number;
 }
 
-export const NO_LIMITS: Limits = { most: Infinity, spare: Infinity, critical: 0 };
+export const NO_LIMITS: Limits = { most: Infinity, lowPriority: Infinity, critical: 0 };

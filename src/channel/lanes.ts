@@ -10,7 +10,7 @@ export class LaneCounts {
   readonly #busy: number[];
   #free: number;
   /** Lanes left for addresses that have timed out: they get half at most. */
-  #freeForSuspects: number;
+  #freeForTimedOut: number;
   readonly #rotation: { turn: number };
 
   constructor({ workers, lanes: each, rotation = { turn: 0 } }: Rules) {
@@ -18,15 +18,15 @@ export class LaneCounts {
     this.#each = each;
     this.#busy = Array<number>(workers).fill(0);
     this.#free = workers * each;
-    this.#freeForSuspects = Math.max(1, Math.floor(this.#free / 2));
+    this.#freeForTimedOut = Math.max(1, Math.floor(this.#free / 2));
   }
 
   get free(): boolean {
     return this.#free > 0;
   }
 
-  get freeForSuspects(): boolean {
-    return this.#freeForSuspects > 0;
+  get freeForTimedOut(): boolean {
+    return this.#freeForTimedOut > 0;
   }
 
   get areMany(): boolean {
@@ -66,18 +66,18 @@ export class LaneCounts {
     return chosen;
   }
 
-  take(worker: number, address: Address, suspect: boolean): void {
-    this.#count(worker, address, suspect, 1);
+  take(worker: number, address: Address, timedOut: boolean): void {
+    this.#count(worker, address, timedOut, 1);
   }
 
-  release(worker: number, address: Address, suspect: boolean): void {
-    this.#count(worker, address, suspect, -1);
+  release(worker: number, address: Address, timedOut: boolean): void {
+    this.#count(worker, address, timedOut, -1);
   }
 
-  #count(worker: number, address: Address, suspect: boolean, by: 1 | -1): void {
+  #count(worker: number, address: Address, timedOut: boolean, by: 1 | -1): void {
     const lane = address.lanes[worker];
     if (!lane) throw new RangeError(`there is no worker ${worker}`);
-    if (suspect) this.#freeForSuspects -= by;
+    if (timedOut) this.#freeForTimedOut -= by;
     lane.requests += by;
     // Requests that wait behind another share its lane.
     if (lane.requests !== (by > 0 ? 1 : 0)) return;

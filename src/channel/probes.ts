@@ -6,7 +6,7 @@ import { REFUSALS_BEFORE_PROBE } from "./host-rules.js";
 import type { Report } from "./link.js";
 
 /** For a request that was answered with 403. Returns whether a probe is queued. */
-export function suspectBlock(host: Host, refused: Request, reports: Report[]): boolean {
+export function probeForBlock(host: Host, refused: Request, reports: Report[]): boolean {
   const { served, givenUp, refused: fetches = [] } = host.state;
   if (fetches.length < REFUSALS_BEFORE_PROBE || host.probing || givenUp) return false;
   if (!served) {

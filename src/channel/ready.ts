@@ -28,7 +28,7 @@ export class ReadyAddresses {
   }
 
   put(address: Address, timeLeft: number): void {
-    const heap = address.suspect ? this.#timedOut : this.#connected[this.#lanes.connectedWorker(address)];
+    const heap = address.timedOut ? this.#timedOut : this.#connected[this.#lanes.connectedWorker(address)];
     (heap ?? this.#unconnected).put(address, -timeLeft);
   }
 
@@ -42,7 +42,7 @@ export class ReadyAddresses {
       if (lanes.hasRoom(worker)) connected = better(connected, first);
       else onFullWorker = better(onFullWorker, first);
     }
-    let other = better(this.#unconnected.first, lanes.freeForSuspects ? this.#timedOut.first : undefined);
+    let other = better(this.#unconnected.first, lanes.freeForTimedOut ? this.#timedOut.first : undefined);
     if (!lanes.areMany) other = better(other, onFullWorker);
     return other && -other.rank >= critical ? better(connected, other) : (connected ?? other ?? onFullWorker);
   }

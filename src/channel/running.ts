@@ -30,9 +30,9 @@ export interface Started {
   at: number;
   /** Among its host's. */
   number: number;
-  /** The host's `generation` and the address's `suspect` at that moment. */
+  /** The host's `generation` and the address's `timedOut` at that moment. */
   generation: number;
-  suspect: boolean;
+  timedOut: boolean;
   written: boolean;
   /** It has given its lane back before its end. */
   freed?: true;
@@ -86,7 +86,7 @@ export class Running {
       host.unwritten++;
       address.unwritten++;
     }
-    this.#lanes.take(worker, address, address.suspect);
+    this.#lanes.take(worker, address, address.timedOut);
     assert(address.busy <= address.cap, "the cap holds");
     state.peak = Math.max(state.peak, address.busy);
     const lane = address.lanes[worker] as Lane;
@@ -98,7 +98,7 @@ export class Running {
       at: now,
       number: host.quota.start(),
       generation,
-      suspect: address.suspect,
+      timedOut: address.timedOut,
       written: false,
     });
     return request;
@@ -124,7 +124,7 @@ export class Running {
 
   free(started: Started): void {
     if (!started.freed)
-      this.#lanes.release(started.request.worker % this.#rules.workers, started.host.address, started.suspect);
+      this.#lanes.release(started.request.worker % this.#rules.workers, started.host.address, started.timedOut);
     started.freed = true;
   }
 
@@ -155,7 +155,7 @@ export class Running {
 
     if (request.kind === "file") this.pacer.ended(host, writtenAt, outcome, fresh);
     state.busy += outcome.served ?? took;
-    address.suspect = state.silent;
+    address.timedOut = state.silent;
     address.latency += (took - address.latency) * SMOOTHING;
     if (!state.silent) this.latency += (took - this.latency) * SMOOTHING;
     host.streak = hasFile(outcome) && !outcome.quota && took < QUICK ? host.streak + 1 : 0;

@@ -2,7 +2,7 @@ import { ASSUMPTIONS } from "../commands/plan/options.js";
 import type { Benchmark, BenchProgress, Measurement } from "../index.js";
 import { OPTIONS } from "../options.js";
 import { plural, showBytes, showCount, showSeconds, showTable } from "../runtime/units.js";
-import { count, flag, text } from "../settings/kinds.js";
+import { count, flag, text } from "../values/kinds.js";
 import type { Command, OptionTable } from "./command.js";
 import { onThread } from "./on-thread.js";
 import { plan } from "./plan.js";

@@ -16,7 +16,7 @@ export const get: Command = {
   options: GROUPS,
   examples: [
     ["politeget urls.txt -o out", "Download a list; run it again to go on after any stop"],
-    ["politeget urls.txt -o out --host-delay cdn.example=50ms", "Go faster on a host that allows it"],
+    ["politeget urls.txt -o out --min-delay 10ms", "Go faster on large hosts that show that they can take it"],
     ["politeget laion.parquet -o out --layout tar --caption-column TEXT", "Make WebDataset archives"],
     ["politeget plan urls.txt", "See first how long it will take, and why"],
   ],

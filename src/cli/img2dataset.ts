@@ -3,7 +3,8 @@
 const OURS: Record<string, string> = {
   url_list: "name the list by itself, as in: politeget LIST -o DIR",
   output_folder: "use -o",
-  output_format: "use --layout tar for webdataset, or --layout tree or flat for files",
+  output_format:
+    "use --layout tar for webdataset, --layout tree or flat for files, or repack --format parquet afterwards",
   input_format: "the format is detected; --format overrides that",
   url_col: "use --url-column",
   caption_col: "use --caption-column",
@@ -33,7 +34,7 @@ const OURS: Record<string, string> = {
   incremental_mode: "the same command goes on where it stopped, so leave it out",
   max_shard_retry: "use --retries",
   user_agent_token: "use --user-agent",
-  disallowed_header_directives: "use --robots",
+  disallowed_header_directives: "use --opt-outs, or --robots for X-Robots-Tag only",
   ignore_ssl_certificate: "use --insecure",
   enable_wandb: "use --metrics-file, or politeget report",
   wandb_project: "use --metrics-file, or politeget report",

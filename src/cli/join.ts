@@ -11,7 +11,7 @@ const UPLOAD_TIME = 25_000;
 
 export const join: Command = {
   operands: "",
-  summary: "Serve channels for a get --redis on another machine, until that run ends",
+  summary: "Help with a download that another machine started with --redis",
   options: {
     Options: {
       redis: { ...redis, help: "The Redis that the run uses" },

@@ -1,7 +1,7 @@
 import { encodeManifest, type ManifestFormat, type Status, UsageError } from "../index.js";
 import { OPTIONS } from "../options.js";
 import { abortable } from "../runtime/abort.js";
-import { choice, flag, text } from "../settings/kinds.js";
+import { choice, flag, text } from "../values/kinds.js";
 import type { Command } from "./command.js";
 import { emit, outputClosed } from "./terminal.js";
 

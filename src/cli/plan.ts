@@ -2,7 +2,7 @@ import { ASSUMPTIONS, CONNECTION_SPEED, CORES } from "../commands/plan/options.j
 import type { Plan } from "../index.js";
 import { GROUPS } from "../options.js";
 import { plural, showCount, showSeconds, showTable } from "../runtime/units.js";
-import { flag } from "../settings/kinds.js";
+import { flag } from "../values/kinds.js";
 import type { Command } from "./command.js";
 import { onThread } from "./on-thread.js";
 import { print, say } from "./terminal.js";

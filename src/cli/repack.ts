@@ -7,8 +7,8 @@ import type { Command } from "./command.js";
 import { bar, Screen } from "./screen.js";
 
 const NONE_PASSES =
-  "warning: no ok row passes --where. A name that is also a field of the results, such as status or length, means that field: " +
-  "write list_status or list_length for the list's own column";
+  "warning: no ok row passes --where. A name that is also a field of the results, such as status or a resized picture's width, " +
+  "means that field. For the list's own column, write list_status or list_width";
 
 export const repack: Command = {
   operands: "DIR",

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { UsageError } from "../index.js";
 import { messageOf } from "../model/errors.js";
-import { flag, text } from "../settings/kinds.js";
+import { flag, text } from "../values/kinds.js";
 import type { Command } from "./command.js";
 import { onThread } from "./on-thread.js";
 import { emit } from "./terminal.js";
@@ -12,7 +12,11 @@ export const report: Command = {
   options: {
     Options: {
       out: { kind: text("FILE"), shown: "standard output", help: "Where the page goes" },
-      host: { kind: text("HOST"), shown: "all", help: "Name this host alone, for its owner" },
+      host: {
+        kind: text("HOST"),
+        shown: "all",
+        help: "Show only this host, so that you can send the report to its owner",
+      },
       images: { kind: flag, help: "Show some pictures with their captions, and those that repeat most" },
     },
   },

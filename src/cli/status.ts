@@ -1,8 +1,8 @@
 import { type FolderStatus, UsageError } from "../index.js";
 import { STATUSES } from "../model/result.js";
 import { plural, showBytes, showCount, showSeconds, showTable } from "../runtime/units.js";
-import { flag, text } from "../settings/kinds.js";
 import { readOptions } from "../settings/settings.js";
+import { flag, text } from "../values/kinds.js";
 import type { Command } from "./command.js";
 import { onThread } from "./on-thread.js";
 import { print } from "./terminal.js";

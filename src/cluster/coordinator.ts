@@ -239,17 +239,17 @@ export class Coordinator implements Channels {
   #beat(): void {
     const redis = this.#redis as RedisLink;
     const settings = this.#settings;
-    const alone = now() - this.#heardAt;
-    if (alone > this.#patience) {
+    const silence = now() - this.#heardAt;
+    if (silence > this.#patience) {
       const lack = redis.up ? "no machine has joined" : `Redis at ${redis.place} could not be reached`;
-      return this.#listener.halt(new HaltError(`${lack} for five minutes: mend that, then run the same command again`));
+      return this.#listener.halt(new HaltError(`${lack} for five minutes: fix that, then run the same command again`));
     }
     if (!this.#session) return;
-    if (alone > 2 * LEASE.length && !this.#waitingSaid)
+    if (silence > 2 * LEASE.length && !this.#waitingSaid)
       this.#listener.warn(
         `no machine has joined: start politeget join on one, with the same --redis${settings.upload ? "" : " and with -o at this folder"}`,
       );
-    this.#waitingSaid = alone > 2 * LEASE.length;
+    this.#waitingSaid = silence > 2 * LEASE.length;
     this.#joiners.forgetSilent(now());
     this.#noteJoiners(this.#session.id);
     const shared = Object.fromEntries(RUN_SETTINGS.map((name) => [name, settings[name]])) as Pick<

@@ -126,7 +126,9 @@ export class Joiner {
     if (version !== VERSION)
       throw new UsageError(`the run has politeget ${version} and this machine ${VERSION}: install the same on both`);
     if (needsHandler && !handler)
-      throw new UsageError("the run has a --handler, and a joiner runs only its own: give join --handler too");
+      throw new UsageError(
+        "the run uses --handler, which is not sent to other machines: give --handler to politeget join too",
+      );
     const isHolder = readMarker(output)?.session !== session;
     this.#unmarkedSince = isHolder ? this.#unmarkedSince || now() : 0;
     if (isHolder && now() - this.#unmarkedSince < MARK_PATIENCE) return undefined;

@@ -2,8 +2,6 @@
 
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
-import type * as HashTasks from "../../workers/tasks/hash.js";
-import { type Extent, extentOf } from "../../workers/tasks/stored.js";
 import type { Database } from "../frontier/db/database.js";
 import { openToChange, readFact, requireRun } from "../frontier/db/folder.js";
 import { type StoredFile, Verifier } from "../frontier/queries/verify.js";
@@ -15,6 +13,8 @@ import { TaskPool } from "../runtime/task-pool.js";
 import { formatOf } from "../store/archives/format.js";
 import { mendArchive, whereIs } from "../store/archives/mend.js";
 import { dropUnprovable } from "../store/recovery.js";
+import type * as HashTasks from "../tasks/hash.js";
+import { type Extent, extentOf } from "../tasks/stored.js";
 
 export interface Verification {
   /** Checked so far, and in all. */

@@ -68,15 +68,15 @@ export class FilePlacer implements Placer {
       }
       this.#spentJournals.push(name);
     }
-    for (const [home, entries] of byHost) {
-      const host = hosts.get(home);
+    for (const [sourceHost, entries] of byHost) {
+      const host = hosts.get(sourceHost);
       const tickets = queue.find(host, [...entries.keys()]);
       for (const [id, , bytes, details] of entries.values()) {
         const outcome: Stored = { kind: "stored", bytes, details: JSON.stringify(details) };
         const ticket = tickets.get(id);
         const result = newResult(
-          { kind: "file", id, home, ticket: ticket ?? 0, url: "" },
-          home,
+          { kind: "file", id, sourceHost, ticket: ticket ?? 0, url: "" },
+          sourceHost,
           -1,
           outcome,
           outcome.details,

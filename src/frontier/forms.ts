@@ -5,29 +5,41 @@ import type { Fetch } from "../model/fetch.js";
 import type { Stored } from "../model/outcome.js";
 import type { NewResult } from "../model/result.js";
 import { STORED, type StoredValues } from "../pool/forms.js";
-import { type Flat, type FlatForm, fromFlat, toFlat } from "../runtime/flat.js";
+import { type AllFields, type Flat, type FlatForm, fromFlat, toFlat } from "../runtime/flat.js";
 
 type Optional = string | undefined;
 
 const FETCH: FlatForm<Fetch, [number, number, number, string, Optional, Optional]> = {
   width: 6,
   flatten(fetch) {
-    const { kind, id, home, ticket, url, path, meta } = fetch;
+    const { kind, id, sourceHost, ticket, url, path, meta } = fetch;
     const fields = 5 + Number(path !== undefined) + Number(meta !== undefined);
-    return kind === "file" && Object.keys(fetch).length === fields ? [id, home, ticket, url, path, meta] : undefined;
+    return kind === "file" && Object.keys(fetch).length === fields
+      ? [id, sourceHost, ticket, url, path, meta]
+      : undefined;
   },
-  restore: (id, home, ticket, url, path, meta) => ({ kind: "file", id, home, ticket, url, path, meta }),
+  restore: (id, sourceHost, ticket, url, path, meta) => ({ kind: "file", id, sourceHost, ticket, url, path, meta }),
 };
 
 const RESULT: FlatForm<NewResult, [number, number, number, number, number, ...StoredValues]> = {
   width: 12,
-  flatten({ id, home, ticket, host, worker, outcome, replaces }) {
+  flatten({ id, sourceHost, ticket, host, worker, outcome, replaces }) {
     const stored = replaces ? undefined : STORED.flatten(outcome);
-    return stored && [id, home, ticket, host, worker, ...stored];
+    return stored && [id, sourceHost, ticket, host, worker, ...stored];
   },
-  restore(id, home, ticket, host, worker, ...stored) {
+  restore(id, sourceHost, ticket, host, worker, ...stored) {
     const outcome = STORED.restore(...stored) as Stored;
-    return { kind: "file", id, home, ticket, host, worker, outcome, details: outcome.details, replaces: false };
+    return {
+      kind: "file",
+      id,
+      sourceHost,
+      ticket,
+      host,
+      worker,
+      outcome,
+      details: outcome.details,
+      replaces: false,
+    } satisfies AllFields<NewResult>;
   },
 };
 

@@ -17,7 +17,7 @@ export class OwnFetches {
   ask(fetch: OwnFetch, use: (result: NewResult) => void): void {
     const id = fetch.id ?? --this.#lastId;
     this.#awaited.set(id, use);
-    this.#defer({ ...fetch, id, home: 0, ticket: 0 });
+    this.#defer({ ...fetch, id, sourceHost: 0, ticket: 0 });
   }
 
   hear(result: NewResult): void {

@@ -20,9 +20,9 @@ export class Recorder {
 
   add(result: NewResult, place?: SamplePlace): void {
     const { hosts, queue } = this.#tables;
-    const home = hosts.get(result.home);
-    queue.remove(home, result.ticket);
-    hosts.put(home);
+    const sourceHost = hosts.get(result.sourceHost);
+    queue.remove(sourceHost, result.ticket);
+    hosts.put(sourceHost);
     this.#stats.count(result);
     if (!result.replaces || this.#replace(result)) this.#unwritten.push([result, place]);
   }

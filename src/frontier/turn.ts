@@ -20,6 +20,9 @@ export function workLeft(
   { queue, hosts }: RowTables,
   { uploader, placer: { held = 0 } }: Placement,
 ): Pick<Forecast, "fetches" | "held" | "hosts" | "uploads"> {
-  const uploads = uploader && { ...uploader.left, holds: uploader.isFull || queue.size === 0 };
+  const uploads = uploader && {
+    ...uploader.left,
+    holds: uploader.isFull || (queue.size === 0 && uploader.left.items > 0),
+  };
   return { fetches: queue.size - held, held, hosts: hosts.count, uploads };
 }

@@ -4,7 +4,7 @@ import { messageOf, type Problem, UsageError } from "../model/errors.js";
 import { isTooDeep, MAX_DEPTH, stringifyJson } from "../model/json.js";
 import type { Checksum, Row, RowOptions } from "../model/row.js";
 import { hasBlanks, render } from "../naming/template.js";
-import { header } from "../settings/kinds.js";
+import { header } from "../values/kinds.js";
 import { readBoxes } from "./boxes.js";
 import { asText, asUrl } from "./decoding.js";
 import { cellsIn, cellsOf, templateColumns } from "./naming.js";

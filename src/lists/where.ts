@@ -1,7 +1,7 @@
 /** What `--where` takes from a list. */
 import { UsageError } from "../model/errors.js";
 import type { Row } from "../model/row.js";
-import { readWhere } from "../settings/where.js";
+import { readWhere } from "../values/where.js";
 import { findColumn, listed } from "./fields.js";
 import type { Context } from "./row.js";
 

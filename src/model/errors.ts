@@ -107,7 +107,9 @@ export function isDiskFault(error: unknown): boolean {
 
 export function diskHalt(folder: string, error: unknown): HaltError {
   const full = /^(ENOSPC|EDQUOT|SQLITE_FULL|SQLITE_IOERR_(WRITE|SHMSIZE))/.test(codeOf(error));
-  const cause = full ? "the disk is full, or its quota used up. Free some space" : "the disk refuses to write. Mend it";
+  const cause = full
+    ? "the disk is full, or its quota used up. Free some space"
+    : "the disk refuses to write. Fix that";
   return new HaltError(`cannot write to ${folder} (${messageOf(error)}): ${cause}, then run the same command again`);
 }
 

@@ -26,7 +26,7 @@ export interface Fetch {
   /** For a file, the number of its first row. Any other has a negative one, which stays the same for a list. */
   id: number;
   /** The host of its own URL, and its place in that host's queue. */
-  home: number;
+  sourceHost: number;
   ticket: number;
   url: string;
   /** Where the file goes under DIR. A sample of an archive has none. */
@@ -46,7 +46,7 @@ export interface Fetch {
   /** An earlier part, or its pieces, did not fit. From then on the file is not split, and no file of the user's is continued. */
   afresh?: true;
   /** Its handler may have killed a thread, so it runs with no other beside it. */
-  alone?: true;
+  exclusive?: true;
   /** Which of its mirrors is being tried, from 1, and whether one has failed for now rather than for good. */
   mirror?: number;
   retryMirrors?: boolean;
@@ -67,12 +67,12 @@ export interface Fetch {
   refusedAt?: number | undefined;
   /** Where the certificate is that the server of its next URL leaves out. */
   issuerUrl?: string | undefined;
-  /** Its home counts it among the rows that wait elsewhere. */
-  away?: boolean;
+  /** It waits for another host, and counts in its source host's `elsewhere`. */
+  holdsSourceBack?: boolean;
 }
 
 /** What the run asks for when it fetches something for itself. */
-export type OwnFetch = Omit<Fetch, "id" | "home" | "ticket"> & { id?: number };
+export type OwnFetch = Omit<Fetch, "id" | "sourceHost" | "ticket"> & { id?: number };
 
 /** Where the fetch's present attempt began. */
 export const startOf = ({ mirror, options, url }: Fetch): string => (mirror && options?.mirrors?.[mirror - 1]) || url;

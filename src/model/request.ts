@@ -15,7 +15,7 @@ export interface Share {
 }
 
 /** What few requests have. */
-export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "listed" | "resume" | "alone"> {
+export interface RequestOptions extends Pick<Fetch, "previous" | "meta" | "listed" | "resume" | "exclusive"> {
   /** The fetch's own URL, where the request is for a hop or a mirror. */
   source?: string;
   /** From the row. With a `name`, the server's suggestion does not count. */

@@ -145,8 +145,8 @@ export function detailsOf(
 }
 
 /** A fetch's result on its way into the frontier. */
-export interface NewResult extends Pick<Fetch, "kind" | "id" | "home" | "ticket"> {
-  /** The host that it was handed out for, which after a redirect is not its home. */
+export interface NewResult extends Pick<Fetch, "kind" | "id" | "sourceHost" | "ticket"> {
+  /** The host that it was handed out for, which after a redirect is not its source host. */
   host: number;
   /** -1 if no worker had it. */
   worker: number;
@@ -163,8 +163,8 @@ export function newResult(
   outcome: FinalOutcome,
   details: string,
 ): NewResult {
-  const { kind, id, home, ticket, previous } = fetch;
-  return { kind, id, home, ticket, host, worker, outcome, details, replaces: previous !== undefined };
+  const { kind, id, sourceHost, ticket, previous } = fetch;
+  return { kind, id, sourceHost, ticket, host, worker, outcome, details, replaces: previous !== undefined };
 }
 
 /** What the frontier has of a row. `target` is the URL to fetch, and `meta` is JSON. */

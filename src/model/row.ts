@@ -12,7 +12,7 @@ export interface Checksum {
 export interface RowOptions {
   /** The file's path under the output folder, as written. The frontier makes it safe. */
   name?: string;
-  /** The name comes from `--name`, and has a blank for the row's number or the file's extension. */
+  /** The name comes from `--name`, and still has a placeholder for the row's number or the file's extension. Folders store this key. */
   blanks?: true;
   checksum?: Checksum;
   /** The checksum comes from `--checksums`, and so is no part of what identifies the row. */

@@ -33,9 +33,9 @@ export function shareDescriptors(
   const threads = Math.max(1, Math.min(wanted.threads, mostThreads));
   const available = limit - RESERVED.base - RESERVED.perThread * threads;
   const lanes = Math.max(1, Math.min(wanted.lanes, Math.floor((available * 0.8) / PER_LANE / workers)));
-  const spare = Math.min(
+  const unused = Math.min(
     available - PER_LANE * lanes * workers,
     Math.max(MOST_IDLE.least, MOST_IDLE.perLane * lanes * workers),
   );
-  return { threads, lanes, idleConnections: Math.max(1, Math.floor(spare / threads)) };
+  return { threads, lanes, idleConnections: Math.max(1, Math.floor(unused / threads)) };
 }

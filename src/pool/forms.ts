@@ -1,8 +1,8 @@
 /** The flat forms of what nearly every URL sends between a channel and its worker. */
 
-import type { Outcome } from "../model/outcome.js";
+import type { Outcome, Stored, TimedOutcome } from "../model/outcome.js";
 import { NO_OPTIONS, type Request, type RequestOptions } from "../model/request.js";
-import type { FlatForm } from "../runtime/flat.js";
+import type { AllFields, FlatForm } from "../runtime/flat.js";
 import type { Ended } from "./messages.js";
 
 type Optional = string | undefined;
@@ -16,20 +16,21 @@ export const REQUEST: FlatForm<
     kind === "file" && !lenient && !timed
       ? [id, fetch, url, path, options === NO_OPTIONS ? undefined : options, worker, address, paced, critical]
       : undefined,
-  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, critical) => ({
-    id,
-    kind: "file",
-    fetch,
-    url,
-    path,
-    options,
-    worker,
-    address,
-    paced,
-    timed: false,
-    lenient: false,
-    critical,
-  }),
+  restore: (id, fetch, url, path, options = NO_OPTIONS, worker, address, paced, critical) =>
+    ({
+      id,
+      kind: "file",
+      fetch,
+      url,
+      path,
+      options,
+      worker,
+      address,
+      paced,
+      timed: false,
+      lenient: false,
+      critical,
+    }) satisfies AllFields<Request>,
 };
 
 /** The archive's file is undefined for a file of its own. */
@@ -46,18 +47,19 @@ export type StoredValues = [
 export const STORED: FlatForm<Outcome, StoredValues> = {
   width: 7,
   flatten(outcome) {
-    if (outcome.kind !== "stored" || outcome.spentJournal || outcome.quota) return undefined;
+    if (outcome.kind !== "stored" || outcome.spentJournal || outcome.quota || outcome.retryAfter) return undefined;
     const { status, bytes, details, sample, holder } = outcome;
     return [status, bytes, details, sample?.file, sample?.position ?? 0, sample?.length ?? 0, holder];
   },
-  restore: (status, bytes, details, file, position, length, holder) => ({
-    kind: "stored",
-    status,
-    bytes,
-    details,
-    sample: file === undefined ? undefined : { file, position, length },
-    holder,
-  }),
+  restore: (status, bytes, details, file, position, length, holder) =>
+    ({
+      kind: "stored",
+      status,
+      bytes,
+      details,
+      sample: file === undefined ? undefined : { file, position, length },
+      holder,
+    }) satisfies AllFields<Stored, "spentJournal" | "quota" | "retryAfter">,
 };
 
 export const ENDED: FlatForm<Ended, [number, number, number | undefined, ...StoredValues]> = {
@@ -69,6 +71,9 @@ export const ENDED: FlatForm<Ended, [number, number, number | undefined, ...Stor
   restore: (request, writtenAt, served, ...stored) => [
     request,
     writtenAt,
-    Object.assign(STORED.restore(...stored), { served }),
+    Object.assign(STORED.restore(...stored), { served } satisfies AllFields<
+      Omit<TimedOutcome, keyof Outcome>,
+      "timing"
+    >),
   ],
 };

@@ -1,5 +1,5 @@
 /** How long the slowest thread takes to come round to a message. It is measured only on demand, so an idle run sleeps. */
-import { LAG_EVERY } from "../channel/spare-rate.js";
+import { LAG_EVERY } from "../channel/low-priority.js";
 import { now } from "../runtime/clock.js";
 
 export class Lag {

@@ -5,8 +5,8 @@ import { pathToFileURL } from "node:url";
 import { Channel } from "../channel/channel.js";
 import type { Decisions } from "../channel/decisions.js";
 import type { ChannelCommand } from "../channel/link.js";
+import { LowPriorityRate } from "../channel/low-priority.js";
 import { Pacer } from "../channel/pace/pacer.js";
-import { SpareRate } from "../channel/spare-rate.js";
 import { UsageError } from "../model/errors.js";
 import { hasFile } from "../model/outcome.js";
 import type { Request } from "../model/request.js";
@@ -62,7 +62,7 @@ export class LocalChannels implements Channels {
   readonly #alarm = new Alarm(() => this.#wake());
   readonly #rotation = { turn: 0 };
   readonly #pacer = new Pacer();
-  readonly #spareRate = new SpareRate();
+  readonly #lowPriorityRate = new LowPriorityRate();
   readonly #paused = new Set<number>();
   readonly #changed = new Set<number>();
   #advancing: NodeJS.Immediate | undefined;
@@ -195,12 +195,12 @@ export class LocalChannels implements Channels {
     if (!this.#open) return;
     const changed = [...this.#changed];
     this.#changed.clear();
-    this.#spareRate.setWorkLeft(Array.from(this.#channels.values(), ({ workLeft }) => workLeft));
+    this.#lowPriorityRate.setWorkLeft(Array.from(this.#channels.values(), ({ workLeft }) => workLeft));
     const decided = changed.flatMap((index) => this.#decide(index) ?? []);
     // Of the channels that a limit holds back, those that have started nothing come first the next time.
     const held = decided.filter(({ held }) => held).sort((a, b) => a.starts.length - b.starts.length);
     for (const { index } of held) this.#changed.add(index);
-    if (held.length > 0) this.#alarm.set(Math.max(this.pool.rateLimit.opensAt, this.#spareRate.opensAt));
+    if (held.length > 0) this.#alarm.set(Math.max(this.pool.rateLimit.opensAt, this.#lowPriorityRate.opensAt));
     this.pool.release(decided.flatMap(({ unneeded }) => unneeded));
     this.pool.give(decided.flatMap(({ starts }) => starts));
     for (const { index, reports, wakeAt } of decided) {
@@ -211,16 +211,16 @@ export class LocalChannels implements Channels {
   }
 
   #decide(index: number): (Decisions & { index: number }) | undefined {
-    const [at, { rateLimit }, spareRate] = [now(), this.pool, this.#spareRate];
+    const [at, { rateLimit }, lowPriorityRate] = [now(), this.pool, this.#lowPriorityRate];
     const isStarting = !this.#closing && !this.#isHeld && !this.#paused.has(index);
     const most = isStarting ? rateLimit.allowance(at) : 0;
-    const limits = { most, spare: spareRate.allowance(at), critical: spareRate.critical };
+    const limits = { most, lowPriority: lowPriorityRate.allowance(at), critical: lowPriorityRate.critical };
     const decisions = this.#channels.get(index)?.advance(at, limits);
     if (!decisions) return undefined;
-    const { starts, spare } = decisions;
+    const { starts, lowPriority } = decisions;
     if (starts.length > 0) rateLimit.started(Math.min(starts.length, most), at);
-    if (spare > 0) spareRate.started(spare, at);
-    if (decisions.held && starts.length < most) this.pool.lag.measure((lag) => spareRate.heard(lag));
+    if (lowPriority > 0) lowPriorityRate.started(lowPriority, at);
+    if (decisions.held && starts.length < most) this.pool.lag.measure((lag) => lowPriorityRate.heard(lag));
     return { ...decisions, index, held: decisions.held && isStarting };
   }
 }

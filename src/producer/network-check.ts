@@ -28,7 +28,7 @@ export class NetworkCheck {
   lacking(cause: string): void {
     this.#lackingSince ||= now();
     if (now() - this.#lackingSince > PATIENCE)
-      this.#halt(new HaltError(`${cause}: mend that, then run the same command again`));
+      this.#halt(new HaltError(`${cause}: fix that, then run the same command again`));
   }
 
   /** A server did not answer. */

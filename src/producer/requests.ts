@@ -37,13 +37,13 @@ export class RequestBuilder {
   make(fetch: Fetch, host: string, rule: HostRule, way: Pick<RequestOptions, "proxy" | "intermediates">): Request {
     const url = nextUrlOf(fetch);
     if (fetch.anonymous) return newRequest(++this.#requests, fetch, url, withoutUndefined({ ...way, urgent: true }));
-    const { previous, meta, listed, resume, alone, attempts, elapsed } = fetch;
+    const { previous, meta, listed, resume, exclusive, attempts, elapsed } = fetch;
     const all = {
       previous,
       meta,
       listed,
       resume,
-      alone,
+      exclusive,
       attempts,
       elapsed,
       afresh: fetch.afresh,

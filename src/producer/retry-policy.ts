@@ -58,7 +58,7 @@ const TOO_OFTEN: Partial<Record<Again["reason"], Problem>> = {
 
 /** Updates the fetch for a request that is made again at no cost. Past the bound for that, it gives a failure. */
 export function repeat(fetch: Fetch, { reason }: Again): Failed | undefined {
-  if (reason === "handling") fetch.alone = true;
+  if (reason === "handling") fetch.exclusive = true;
   if (reason === "afresh") fetch.afresh = true;
   if (reason !== "unsent") fetch.resume = true;
   if (mayRepeat(fetch, reason)) return undefined;

@@ -51,9 +51,9 @@ export class Settler {
 
   /** A hop waits no longer, so it stops counting towards the limit of the host that it started from. */
   arrived(fetch: Fetch): void {
-    if (!fetch.away) return;
-    fetch.away = false;
-    this.#outbox.news().arrivals.push(fetch.home);
+    if (!fetch.holdsSourceBack) return;
+    fetch.holdsSourceBack = false;
+    this.#outbox.news().arrivals.push(fetch.sourceHost);
   }
 
   /** A hop within the host needs no trip through the frontier, unless robots.txt must allow it there. */

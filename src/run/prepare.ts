@@ -32,7 +32,7 @@ export async function prepare(options: Options, lists: string[] | undefined, lis
   const goingOn = lists?.length === 0 && input.length === 0;
   const { settings, remember, warning } = settle(options, last, goingOn);
   if (settings.sync && (lists === undefined || (goingOn && options.sync)))
-    throw new UsageError("--sync needs the lists that the folder is to follow: name them");
+    throw new UsageError("--sync needs a list, as in: politeget LIST -o DIR --sync");
   const sources = [...findSources(lists ?? []), ...findInputs(input)];
   const onlyUrls = !last && !settings.expand && sources.length > 0 && sources.every(({ kind }) => kind === "url");
   // A large file can keep every worker of its address busy, but seldom more than one thread.

@@ -8,6 +8,12 @@ export interface FlatForm<Item, Values extends unknown[]> {
   restore(...values: Values): Item;
 }
 
+/**
+ * What `restore` makes must satisfy this, so that a new field cannot be dropped without a compile error. `Rare` are the fields
+ * for which `flatten` gives nothing.
+ */
+export type AllFields<Item, Rare extends keyof Item = never> = Item & Record<Exclude<keyof Item, Rare>, unknown>;
+
 /** Names what a flat array holds. */
 export type Flat<Item> = unknown[] & { item?: Item };
 

@@ -1,4 +1,4 @@
-/** Runs the functions of one file in `workers/tasks/` on piscina threads. An error comes back as it was thrown. */
+/** Runs the functions of one file in `tasks/` on piscina threads. An error comes back as it was thrown. */
 import type { Piscina } from "piscina";
 import { fromPlain, type PlainError } from "../model/errors.js";
 import { threadArguments } from "./threads.js";
@@ -26,7 +26,7 @@ export class TaskPool<Tasks extends Record<keyof Tasks, (...values: never[]) => 
   /** The first task does this too. */
   start(): Promise<Piscina> {
     const options = {
-      filename: new URL("../../workers/task-thread.js", import.meta.url).href,
+      filename: new URL("../tasks/thread.js", import.meta.url).href,
       workerData: this.#file,
       idleTimeout: Infinity,
       atomics: "disabled",

@@ -6,8 +6,8 @@ import type * as Toml from "smol-toml";
 import { codeOf, messageOf, UsageError } from "../model/errors.js";
 import { dashed, OPTIONS, type OptionName, type Options } from "../options.js";
 import { encodingOf, iconv } from "../runtime/encoding.js";
+import * as kinds from "../values/kinds.js";
 import type { HostRule } from "./hosts.js";
-import * as kinds from "./kinds.js";
 import { suggestion } from "./spelling.js";
 
 export interface Config {

@@ -44,7 +44,9 @@ function lacking(run: Remembered, last: Remembered): string[] {
 export function requireAgain(run: Remembered, last: Remembered): void {
   const wanted = lacking(run, last);
   if (wanted.length === 0) return;
-  throw new UsageError(`the last run had ${wanted.join(" and ")}: give that again, or name the list to go on without`);
+  throw new UsageError(
+    `the last run had ${wanted.join(" and ")}: give that again. To go on without it, put the list in the command`,
+  );
 }
 
 /** The warning for a run that lacks some of the last run's options. `given` has its flags and its config file's options. */

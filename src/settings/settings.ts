@@ -55,9 +55,9 @@ export function settle(
   goingOn = false,
 ): { settings: Settings; remember: Remembered; warning: string | undefined } {
   const { flags, config, output } = readGiven(options);
-  if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: name a list or a URL`);
+  if (goingOn && !last) throw new UsageError(`${output} holds no run to go on with: give a list or a URL`);
 
-  if (goingOn && flags.where) throw new UsageError("--where chooses among the rows of lists: name the lists");
+  if (goingOn && flags.where) throw new UsageError("--where needs a list, as in: politeget LIST -o DIR --where ...");
 
   const earlier = goingOn && last ? last.options : {};
   const kept = Object.fromEntries(entriesOf(earlier).filter(([name]) => !(name in config.options))) as Options;

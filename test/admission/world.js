@@ -8,7 +8,7 @@ export const START = 1e9;
 
 function memoryStorage(hostList) {
   const records = hostList.map(({ rows }, id) => ({
-    ...{ id, name: `h${id}`, rows, pending: rows, last: rows, cursor: 0, waiting: 0, away: 0 },
+    ...{ id, name: `h${id}`, rows, pending: rows, last: rows, cursor: 0, waiting: 0, elsewhere: 0 },
     ...{ status: HostStatus.idle, rank: 0, address: null },
   }));
   const states = new Map();
@@ -39,14 +39,14 @@ function memoryStorage(hostList) {
       take: (record, limit) =>
         Array.from({ length: Math.min(limit, record.last - record.cursor) }, () => {
           const ticket = ++record.cursor;
-          const { id: home, name } = record;
+          const { id: sourceHost, name } = record;
           return {
             kind: "file",
-            id: home * 1e6 + ticket,
-            home,
+            id: sourceHost * 1e6 + ticket,
+            sourceHost,
             ticket,
             url: `http://${name}/${ticket}`,
-            meta: hostList[home].meta,
+            meta: hostList[sourceHost].meta,
           };
         }),
     },
@@ -115,8 +115,8 @@ export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
     host.state.writtenAt = now;
     host.running = { fetch, ...outcome, end: now + (outcome.latency ?? 10) };
     seen.requests.push({ host: id, at: now, fetch: fetch.id });
-    if (fetch.away) tell(id, { arrivals: [fetch.home] });
-    fetch.away = false;
+    if (fetch.holdsSourceBack) tell(id, { arrivals: [fetch.sourceHost] });
+    fetch.holdsSourceBack = false;
   }
 
   function end(id, host) {
@@ -125,7 +125,7 @@ export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
     fetch.hop = to === undefined ? undefined : `http://h${to % hostList.length}/`;
     if (fetch.hop || retry) return tell(id, { returns: [{ host: id, fetch, due: fetch.hop ? 0 : now + retry }] });
     seen.results.push(fetch.id);
-    storage.records[fetch.home].pending--;
+    storage.records[fetch.sourceHost].pending--;
     tell(id, { results: [{ host: id }] });
   }
 
@@ -147,7 +147,7 @@ export function play({ capacity, maxHosts }, hostList, answer = () => ({})) {
   const rows = hostList.reduce((sum, host) => sum + host.rows, 0);
   assert.deepEqual([seen.results.length, new Set(seen.results).size], [rows, rows], "each fetch has one result");
   assert.ok(admission.empty && storage.isEmpty() && known.size === 0, "all state is gone");
-  for (const { status, waiting, away } of storage.records)
-    assert.deepEqual([status, waiting, away], [HostStatus.idle, 0, 0]);
+  for (const { status, waiting, elsewhere } of storage.records)
+    assert.deepEqual([status, waiting, elsewhere], [HostStatus.idle, 0, 0]);
   return seen;
 }

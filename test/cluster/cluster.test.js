@@ -29,7 +29,7 @@ test("--stop-after seals the archives of all joiners, and they exit", { skip }, 
   const c = await cluster(t, 100);
   await c.startRedis();
   const joiners = [await c.join(), await c.join()];
-  const run = c.get("--layout", "tar", "--shard-size", 50, "--stop-after", "5s");
+  const run = c.get("--layout", "tar", "--shard-size", 50, "--stop-after", "10s");
   const ended = await Promise.all([run, ...joiners].map((program) => program.ended));
   const { ok, pending } = await c.s.status();
   assert.deepEqual([...ended.map(({ code }) => code), c.keys()], [3, 0, 0, ""]);

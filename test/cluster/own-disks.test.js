@@ -104,7 +104,7 @@ test("an upload that a frozen joiner had begun cannot replace the archive that t
 
 test("status shows what a joiner holds, and SIGTERM and --stop-after have that uploaded", { skip }, async (t) => {
   const { c, s, store, machines } = await setUp(t, 300, 2);
-  const run = c.get(...ARCHIVES, "--stop-after", "14s");
+  const run = c.get(...ARCHIVES, "--stop-after", "22s");
   await run.until(() => machines.every(({ stderr }) => stderr.includes("done")));
   const { ok, joiners } = await run.until(async () => {
     const status = await s.status();

@@ -7,14 +7,14 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Each may import only those before it. */
-const ORDER = `model runtime naming settings lists robots channel admission producer store pool frontier cluster workers
-  run commands index cli`.split(/\s+/);
+const ORDER = `model runtime naming values options settings lists robots channel admission producer store pool workers
+  frontier cluster tasks run commands index cli`.split(/\s+/);
 
 function partOf(path) {
   const [top, part] = relative(root, path)
     .replace(/\.[jt]s$/, "")
     .split("/");
-  return top === "workers" ? top : part === "options" ? "settings" : part;
+  return top === "workers" ? top : part;
 }
 
 const imports = ["src", "workers"].flatMap((top) =>

@@ -27,7 +27,7 @@ test("a cell that is no number passes no test of numbers, however that is writte
     ["N/A", "300"],
     ["1000", "300"],
   ];
-  for (const expression of ["min(w, h) >= 200", "w >= h", "(w) > 200 AND h", "w * 2 > -1 AND h <> ''"])
+  for (const expression of ["min(w, h) >= 200", "w >= h", "w / h > 3.3", "(w) > 200 AND h", "w * 2 > -1 AND h <> ''"])
     assert.deepEqual(passingPairs(expression, sizes), [sizes[1]], expression);
   const names = [
     ["a", "b"],
@@ -56,6 +56,8 @@ test("a mistake is named with its place, and nothing but the row can be read", (
     ["a = 'x", /quote that is not closed at character 5/],
     ["a > 1) OR (1", /bracket too many/],
     ["a > 1; DROP TABLE row", /cannot use at character 6/],
+    ["'a' > 0.3", /double quotes/],
+    ["a > 1 && a < 3", /AND or OR/],
     ["a = ?", /cannot use/],
     ["a IN (SELECT 1)", /only read the row/],
     ["a IN sqlite_master", /no list in brackets/],

@@ -95,7 +95,7 @@ test("an empty field of --name, and a link that differs from its text, are named
   const { said } = await read("s.xlsx", workbook({ S: sheet }), { name: "{SKU}.{ext}" });
   assert.match(
     said.join("\n"),
-    /line 2: the cell shows one URL and links to another.*\n.*line 3: \{SKU\} of --name is empty/,
+    /line 2: the cell shows one URL but links to another.*\n.*line 3: \{SKU\} of --name is empty/,
   );
 });
 

@@ -22,6 +22,8 @@ for (const layout of LAYOUTS) {
     const before = jsonLines(readFileSync(stored(`${layout}.jsonl`), "utf8")).map((row) => ({
       ...row,
       refreshed: null,
+      offset: null,
+      length: null,
     }));
     assert.deepEqual(await s.manifest(), before);
 

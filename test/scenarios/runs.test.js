@@ -244,7 +244,7 @@ test("a half-read list is asked for when it is gone, and read to its end when it
   assert.equal((await s.get([...start, "x".repeat(17 << 20), site.url("/end")])).code, 2);
   assert.deepEqual((await s.status()).unread, [join(s.home, "list.txt")]);
   rmSync(join(s.home, "list.txt"));
-  assert.match((await s.get(null)).stderr, /list\.txt was not read to its end, and is gone/);
+  assert.match((await s.get(null)).stderr, /list\.txt was only partly read, and no longer exists/);
   s.write("list.txt", [...start, site.url("/end")]);
   const { code, rows } = await s.get(null);
   assert.deepEqual([code, rows.map(({ url }) => url)], [0, [site.url("/first"), site.url("/end")]]);

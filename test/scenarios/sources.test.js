@@ -54,14 +54,14 @@ test("after a kill the run goes on with the list that it was in, and a later run
   assert.equal(site.requests.slice(5).filter(({ headers }) => headers["if-none-match"]).length, 4);
 });
 
-test("a list that cannot be had is exit 2, without its query, and a plan fetches lists and no row", async (t) => {
+test("a list that cannot be downloaded is exit 2, without its query, and a plan fetches lists and no row", async (t) => {
   const s = await scene(t);
   const site = await s.web.site("a.test");
   site.answer = routes({ "/gone": reply(404), "/l": reply(200, {}, site.urls(3).join("\n")) });
   const { code, stderr } = await s.get(null, ["-i", site.url("/gone?token=x")]);
   assert.deepEqual(
     [code, stderr.trim()],
-    [2, `politeget: the list ${site.url("/gone")} cannot be had: the server answered 404 Not Found`],
+    [2, `politeget: the list ${site.url("/gone")} cannot be downloaded: the server answered 404 Not Found`],
   );
   const { stdout } = await s.run([
     "plan",
@@ -93,7 +93,10 @@ test("a sitemap index is followed, each sitemap once, and not without end", asyn
   assertStored(s, (await s.get(null, ["-i", site.url("/i")])).rows);
   assert.deepEqual(pathsOf(site).sort(), ["/1", "/2", "/a", "/b", "/empty", "/i", "/j"]);
   site.answer = (request, response) => reply(200, {}, index(`${request.url}x`))(request, response);
-  assert.match((await s.get(null, ["-i", s.write("local.xml", index("/x"))])).stderr, /over 4 indexes deep/);
+  assert.match(
+    (await s.get(null, ["-i", s.write("local.xml", index("/x"))])).stderr,
+    /indexes nested more than 4 deep/,
+  );
 });
 
 test("a range of a billion starts at once, and the folder goes on with it", async (t) => {

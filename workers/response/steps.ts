@@ -5,6 +5,7 @@ import { withExtension } from "../../src/naming/names.js";
 import { lacksExtension, withRow, withType } from "../../src/naming/template.js";
 import type { WorkerSettings } from "../../src/pool/messages.js";
 import { Body } from "../../src/store/body.js";
+import { sniff } from "../../src/store/sniff.js";
 import type { Store } from "../../src/store/store.js";
 import type { TempFiles } from "../../src/store/temp-files.js";
 import type { Handler } from "../handler.js";
@@ -12,7 +13,6 @@ import { columnsOf, type Resizer } from "../images/resizer.js";
 import type { Head } from "../transports/transport.js";
 import { suggestedName } from "./disposition.js";
 import type { ReaderOwner } from "./reader.js";
-import { sniff } from "./sniff.js";
 import { extensionsOf, wrongType } from "./types.js";
 import { unpackBody } from "./unpack.js";
 

@@ -4,7 +4,7 @@ import { type Failed, failure } from "../../src/model/outcome.js";
 import type { Request } from "../../src/model/request.js";
 import { extensionOf } from "../../src/model/urls.js";
 import type { Body } from "../../src/store/body.js";
-import { markupOf, sniff } from "./sniff.js";
+import { markupOf, sniff } from "../../src/store/sniff.js";
 
 /** Extensions that never name a web page. */
 const DATA = new Set(

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { UsageError } from "../../model/errors.js";
 import { type Result, STATUSES, type Status } from "../../model/result.js";
-import { where } from "../../settings/kinds.js";
 import { parseValue } from "../../settings/settings.js";
+import { where } from "../../values/kinds.js";
 
 const FORMATS = ["jsonl", "csv", "parquet", "xlsx"] as const;
 

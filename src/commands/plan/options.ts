@@ -1,7 +1,7 @@
 /** What a plan or a benchmark assumes of the web. */
 import type { Options } from "../../options.js";
-import { aboveZero, count, duration, size } from "../../settings/kinds.js";
 import { parseValue } from "../../settings/settings.js";
+import { aboveZero, count, duration, size } from "../../values/kinds.js";
 
 export const ASSUMPTIONS = {
   latency: { kind: aboveZero(duration), default: "100ms", help: "Time that a response takes" },

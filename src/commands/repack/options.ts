@@ -1,5 +1,5 @@
 import { OPTIONS } from "../../options.js";
-import { choice, count, flag, folder } from "../../settings/kinds.js";
+import { choice, count, flag, folder } from "../../values/kinds.js";
 
 export const REPACK_OPTIONS = {
   output: { kind: folder("DIR2"), alias: "o", help: "Folder for the new archives: empty, or an unfinished repack" },

@@ -7,7 +7,6 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:f
 import { availableParallelism } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type * as RepackTasks from "../../../workers/tasks/repack.js";
 import { requireRun, takeLock } from "../../frontier/db/folder.js";
 import { lastRow } from "../../frontier/queries/repack.js";
 import { ResultFilter } from "../../frontier/queries/result-filter.js";
@@ -20,6 +19,7 @@ import { parseValue } from "../../settings/settings.js";
 import { objectsOf, PARQUET_TYPE } from "../../store/archives/archive.js";
 import { writeText } from "../../store/archives/sidecars.js";
 import { type Schema, widen } from "../../store/column-types.js";
+import type * as RepackTasks from "../../tasks/repack.js";
 import { REPACK_OPTIONS, type Repacking, type RepackOptions } from "./options.js";
 import { ordered } from "./order.js";
 import { Selection } from "./selection.js";
@@ -163,7 +163,7 @@ class Repack {
       });
       if (format && largest.bytes > LARGEST_IN_PARQUET) {
         throw new UsageError(
-          `row ${largest.row} has ${showBytes(largest.bytes)}, and a Parquet file takes files of at most ${showBytes(LARGEST_IN_PARQUET)}: ` +
+          `row ${largest.row} has ${showBytes(largest.bytes)}, but files over ${showBytes(LARGEST_IN_PARQUET)} cannot be stored in Parquet: ` +
             `add --where 'bytes <= ${LARGEST_IN_PARQUET}', or use --format tar`,
         );
       }

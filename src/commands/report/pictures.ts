@@ -1,12 +1,12 @@
 /** The part of the report that shows an image set: samples, and the pictures that repeat most. */
 
-import { sniff } from "../../../workers/response/sniff.js";
-import { isPictureType, mayBePicture, StoredSamples } from "../../../workers/tasks/samples.js";
 import type { Database } from "../../frontier/db/database.js";
 import { type StoredSample, samplesOf } from "../../frontier/queries/repack.js";
 import { mostRepeated, spreadRows } from "../../frontier/queries/report.js";
 import { missingPackage } from "../../runtime/optional.js";
 import { plural } from "../../runtime/units.js";
+import { sniff } from "../../store/sniff.js";
+import { isPictureType, mayBePicture, StoredSamples } from "../../tasks/samples.js";
 import { html, type Markup } from "./markup.js";
 
 /** With a thumbnail's bound, these keep the page under 2 MB. */

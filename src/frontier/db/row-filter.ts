@@ -2,7 +2,7 @@
 import { textOf } from "../../lists/fields.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { Row } from "../../model/row.js";
-import { placeIn, readWhere, type Where } from "../../settings/where.js";
+import { placeIn, readWhere, type Where } from "../../values/where.js";
 import { Database } from "./database.js";
 
 /** Every value goes in as text, and a column's affinity makes a number of what is one. */

@@ -4,8 +4,8 @@ export const FORMAT_VERSION = 3;
 /** The tables that the migration from version 1 makes anew. */
 export const QUEUES = `
 -- A fetch stays here until it has its result. An entry has up to 32 fetches of one host: "rows" is a JSON array, and
--- "open" has a bit for each that is left. A fetch's ticket is its entry's plus its index. The era is ticket >> 24: it
--- keeps new entries in a small part of the tree.
+-- "open" has a bit for each that is left. A fetch's ticket is its entry's plus its index. "era" is ticket >> 24, the
+-- range of tickets that the entry is in. It keeps new entries in a small part of the tree.
 CREATE TABLE queue (
   era INTEGER, host INTEGER, ticket INTEGER, open INTEGER NOT NULL, rows TEXT NOT NULL, PRIMARY KEY (era, host, ticket)
 ) WITHOUT ROWID;

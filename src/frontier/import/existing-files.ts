@@ -134,7 +134,9 @@ export class ExistingFiles {
         const kept = previous?.sha256 === file.sha256 ? previous.result : undefined;
         const details = kept?.details ?? JSON.stringify(detailsOf({}, { answered: false, attempts: 0 }, file));
         const outcome: Stored = { kind: "stored", bytes: file.bytes, details };
-        taken.push([newResult({ kind: "file", id: row, home: host, ticket: 0, url: "" }, host, -1, outcome, details)]);
+        taken.push([
+          newResult({ kind: "file", id: row, sourceHost: host, ticket: 0, url: "" }, host, -1, outcome, details),
+        ]);
       }
     }
     results.add(taken);

@@ -88,7 +88,7 @@ export class Importer {
     this.#checksums = await this.#reader.checksums(this.#start.settings);
     this.#seesAllRows = !this.#start.goingOn && !lists.some(({ ended }) => ended);
     if (this.#checksums && this.#start.goingOn && !sync) {
-      const text = "--checksums is for the lists that are named with it: stored rows keep the sums that they had";
+      const text = "--checksums does not change the rows already in the folder unless you also give their list";
       this.#hooks.post({ kind: "warning", text });
     }
     if (refresh && unfinished.hasRefresh)

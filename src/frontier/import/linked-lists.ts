@@ -105,7 +105,9 @@ export class LinkedLists {
       // A server's index may not spend the user's credentials for buckets.
       if (this.#seen.has(url) || isS3(url)) continue;
       if (depth >= SITEMAPS.deepest || this.#seen.size >= SITEMAPS.most)
-        throw new UsageError(`${labelOf(index)} leads over ${SITEMAPS.deepest} indexes deep, or to too many sitemaps`);
+        throw new UsageError(
+          `${labelOf(index)} has sitemap indexes nested more than ${SITEMAPS.deepest} deep, or too many sitemaps`,
+        );
       yield url;
     }
   }

@@ -41,7 +41,8 @@ export class RemoteLists {
   async listsAt(url: string): Promise<string[]> {
     if (!isS3(url)) return [url];
     const lists = (await this.#buckets.run("list", url)).filter((each) => mayBeList(each.slice(url.length)));
-    if (lists.length === 0) throw new UsageError(`${url} is no object, and has no lists below it`);
+    if (lists.length === 0)
+      throw new UsageError(`${url} was not found: there is no such object, and no list under that prefix`);
     return lists;
   }
 
@@ -101,7 +102,8 @@ export class RemoteLists {
       ...previous,
     });
     const { outcome, details } = result;
-    if (outcome.kind === "failed") throw new UsageError(`the list ${labelOf(url)} cannot be had: ${outcome.message}`);
+    if (outcome.kind === "failed")
+      throw new UsageError(`the list ${labelOf(url)} cannot be downloaded: ${outcome.message}`);
     if (outcome.kind !== "unplaced") return undefined;
     const temporary = await this.#hooks.fileOf(result);
     if (!temporary) return this.#fromServer(list, url);
@@ -120,7 +122,7 @@ export class RemoteLists {
     const temporary = join(this.#output, TEMPORARY, `list-${id}`);
     mkdirSync(join(this.#output, TEMPORARY), { recursive: true });
     const sha256 = object && (await this.#buckets.run("save", url, temporary));
-    if (!sha256) throw new UsageError(`the list ${url} cannot be had: there is no such object`);
+    if (!sha256) throw new UsageError(`the list ${url} cannot be downloaded: there is no such object`);
     return { temporary, sha256, etag: object.etag };
   }
 

@@ -85,7 +85,7 @@ export class Hosts implements HostStorage {
 
   save(): void {
     const tuples = [...this.#changed].map(
-      ({ id, name, rows, pending, last, cursor, waiting, away, status, rank, address }): Tuple => [
+      ({ id, name, rows, pending, last, cursor, waiting, elsewhere, status, rank, address }): Tuple => [
         id,
         name,
         rows,
@@ -93,7 +93,7 @@ export class Hosts implements HostStorage {
         last,
         cursor,
         waiting,
-        away,
+        elsewhere,
         status,
         rank,
         address,
@@ -118,8 +118,8 @@ export class Hosts implements HostStorage {
       .map((tuple) => this.#byId.get(tuple[0]) ?? this.#keep(tuple));
   }
 
-  #keep([id, name, rows, pending, last, cursor, waiting, away, status, rank, address]: Tuple): HostRecord {
-    const host = { id, name, rows, pending, last, cursor, waiting, away, status, rank, address };
+  #keep([id, name, rows, pending, last, cursor, waiting, elsewhere, status, rank, address]: Tuple): HostRecord {
+    const host = { id, name, rows, pending, last, cursor, waiting, elsewhere, status, rank, address };
     this.#byId.set(id, host);
     this.#byName.set(name, host);
     return host;

@@ -136,7 +136,7 @@ export class Lists {
     return found.map(([path, options, size]) => {
       if (size >= 0 && !existsSync(path)) {
         throw new UsageError(
-          `${path} was not read to its end, and is gone: put it back, or name the list to go on with`,
+          `${path} was only partly read, and no longer exists: put it back, or put another list in the command`,
         );
       }
       const source =

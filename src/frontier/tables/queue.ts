@@ -80,9 +80,9 @@ export class Queue implements QueueStorage {
   }
 
   /** The fetch as it was first taken. */
-  get({ id, home, ticket }: Pick<Fetch, "id" | "home" | "ticket">): Fetch {
+  get({ id, sourceHost, ticket }: Pick<Fetch, "id" | "sourceHost" | "ticket">): Fetch {
     const from = `${selectFetch("?", this.#withRow)} FROM rows WHERE id = ?`;
-    return toFetch(home, this.#db.select<Tuple>(NAMES, from, ticket, id)[0] as Tuple);
+    return toFetch(sourceHost, this.#db.select<Tuple>(NAMES, from, ticket, id)[0] as Tuple);
   }
 
   /** The tickets of these fetches of one host, where they are in the queue. */
@@ -136,8 +136,8 @@ export class Queue implements QueueStorage {
   }
 }
 
-function toFetch(home: number, [ticket, id, url, path, options, previous, meta, listed]: Tuple): Fetch {
-  const fetch: Fetch = { kind: "file", id, home, ticket, url };
+function toFetch(sourceHost: number, [ticket, id, url, path, options, previous, meta, listed]: Tuple): Fetch {
+  const fetch: Fetch = { kind: "file", id, sourceHost, ticket, url };
   if (path !== null) fetch.path = path;
   if (options) fetch.options = JSON.parse(options) as RowOptions;
   if (previous) fetch.previous = JSON.parse(previous) as Previous;

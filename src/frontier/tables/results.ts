@@ -63,7 +63,7 @@ export class Results {
   add(results: [result: NewResult, place?: SamplePlace | undefined][]): void {
     const [files, samples, failures]: [Value[][], Value[][], Value[][]] = [[], [], []];
     let [bytes, skipped] = [0, 0];
-    for (const [{ id, home, outcome, details }, place] of results) {
+    for (const [{ id, sourceHost, outcome, details }, place] of results) {
       if (outcome.kind === "failed") {
         const { error, message, status } = outcome;
         const temporary = Number(isTemporaryFailure(outcome));
@@ -74,7 +74,7 @@ export class Results {
           error,
           message,
           temporary,
-          home,
+          sourceHost,
           status ?? null,
           details,
         ]);

@@ -93,8 +93,8 @@ export async function openParquet(handle: FileHandle, context: Context): Promise
   async function* records(): AsyncGenerator<Fields[]> {
     for (const group of groups) {
       // A scan keeps the columns that it has read, and plans every row group that it is shown, so each has its own.
-      const alone = { ...metadata, row_groups: [group], num_rows: group.num_rows };
-      const { readColumn } = await parquetScan({ ...settings, metadata: alone }).catch(refuse);
+      const oneGroup = { ...metadata, row_groups: [group], num_rows: group.num_rows };
+      const { readColumn } = await parquetScan({ ...settings, metadata: oneGroup }).catch(refuse);
       const count = Number(group.num_rows);
       const data: ArrayLike<unknown>[] = [];
       for (const column of names) data.push(await readColumn({ column, rowStart: 0, rowEnd: count }).catch(refuse));

@@ -24,7 +24,7 @@ interface Line {
   text: string;
   end: string;
   /** It lay inside a quote that was given up. One that it opens would end no better, so it is not followed. */
-  alone?: boolean;
+  isWholeRecord?: boolean;
 }
 
 /** A quote that is still open after this many lines was not meant as one. */
@@ -96,7 +96,7 @@ export class RecordReader {
       this.#openLength += line.text.length + 1;
       if (this.#openLength > MAX_RECORD) throw tooLong(this.#label, this.#open[0]?.number as number, "record");
       if (state === "closed") this.#addQuoted();
-      else if (state === "broken" || line.alone || this.#open.length > MOST_LINES_IN_A_CELL)
+      else if (state === "broken" || line.isWholeRecord || this.#open.length > MOST_LINES_IN_A_CELL)
         for (const again of this.#giveUpQuote()) stack.push(again);
     }
   }
@@ -123,7 +123,7 @@ export class RecordReader {
     } catch {
       this.#addPlain(first);
     }
-    for (const line of rest.slice(0, -1)) line.alone = true;
+    for (const line of rest.slice(0, -1)) line.isWholeRecord = true;
     return rest.reverse();
   }
 

@@ -17,7 +17,7 @@ export async function runTokenCommand(command: string, timeout: number, closing:
   const halt = (cause: string): HaltError => {
     const said = complaint.trim().replace(/\s+/g, " ");
     return new HaltError(
-      `the token command ${cause}${said && ` (${said})`}. Mend that, then run the same command again`,
+      `the token command ${cause}${said && ` (${said})`}. Fix that, then run the same command again`,
     );
   };
 

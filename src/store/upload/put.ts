@@ -124,7 +124,7 @@ export class Upload {
     if (!head || head.Metadata?.politeget === this.to.owner)
       return head && { size: head.ContentLength ?? 0, etag: head.ETag };
     throw new HaltError(
-      `${urlOf(this.#place)} is there already, and is not from this folder. It stays: move it away and run the same command again, or, if nothing has been uploaded yet, give another --upload`,
+      `${urlOf(this.#place)} is there already and is not from this folder, so it was not replaced. Move it and run the same command again. If nothing has been uploaded yet, you can choose another --upload instead`,
     );
   }
 

@@ -103,7 +103,7 @@ export class S3 {
         const isMistake = isRefusal || (now() > until && (atStart === "new" || lacksCredentials(error)));
         const problem = `cannot ${what}: ${this.#inWords(error, needs)}`;
         if (atStart && isMistake) throw new UsageError(problem);
-        if (now() > until) throw new HaltError(`${problem}. Mend that, then run the same command again`);
+        if (now() > until) throw new HaltError(`${problem}. Fix that, then run the same command again`);
         // A new client reads the credentials again.
         if (isRefusal && client === this.#client) this.#reconnect({});
         await sleep(wait * (0.5 + Math.random()), undefined, { signal: this.#signal }).catch(() =>

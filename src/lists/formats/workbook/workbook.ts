@@ -47,7 +47,7 @@ export async function openWorkbook(file: FileHandle, context: Context): Promise<
     const stale = table.urlColumns.find((column) => showsOtherUrl(shown[column] ?? "", cells[column] ?? ""));
     if (stale !== undefined && line >= shape.start && warnings++ < MOST_WARNINGS)
       context.warn(
-        `${label}, line ${line}: the cell shows one URL and links to another, and the link counts. If the text is right, remove the link`,
+        `${label}, line ${line}: the cell shows one URL but links to another. The link is used. To use the text, remove the link`,
       );
     return {
       line,

@@ -1,12 +1,12 @@
 /** The task that makes a finished archive, with its Parquet and stats files, of samples that a holder has. */
-import type { AssembleTasks } from "../../src/cluster/holdings.js";
-import type { Details } from "../../src/model/result.js";
-import { finalPaths, unfinishedPath } from "../../src/store/archives/archive.js";
-import { writeSidecars } from "../../src/store/archives/describe.js";
-import { formatOf } from "../../src/store/archives/format.js";
-import { sampleResult } from "../../src/store/archives/sample.js";
-import { widenBy } from "../../src/store/archives/sidecars.js";
-import { copySamples, endArchive } from "../../src/store/archives/writing.js";
+import type { AssembleTasks } from "../cluster/holdings.js";
+import type { Details } from "../model/result.js";
+import { finalPaths, unfinishedPath } from "../store/archives/archive.js";
+import { writeSidecars } from "../store/archives/describe.js";
+import { formatOf } from "../store/archives/format.js";
+import { sampleResult } from "../store/archives/sample.js";
+import { widenBy } from "../store/archives/sidecars.js";
+import { copySamples, endArchive } from "../store/archives/writing.js";
 
 export const assemble: AssembleTasks["assemble"] = async (output, name, held) => {
   const samples = held.map(({ request, outcome: { bytes, details, sample } }) => ({

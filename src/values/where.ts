@@ -57,9 +57,14 @@ export function readWhere(expression: string): Where {
     };
     const word = lower(index);
     depth += Number(word === "(") - Number(word === ")");
+    if (written === "&") refuse("a character that it cannot use", "Join conditions with AND or OR");
     if (groups.stray) refuse(/['"`[]/.test(written) ? "a quote that is not closed" : "a character that it cannot use");
     if (depth < 0) refuse("a bracket too many");
     if (lower(index - 1) === "in" && word !== "(") refuse("no list in brackets after IN");
+    if (groups.text && /^[<>=!]/.test(lower(index + 1)) && found[index + 2]?.groups?.number)
+      refuse("text that is compared with a number", `If it is a column's name, put it in "double quotes"`);
+    // SQLite would round the quotient of two whole numbers down, and so spoil `width / height`.
+    if (written === "/") return { sql: "* 1.0 /", at };
     if (word === "select") refuse("a query", "It can only read the row");
     if (columnAt(found, index) !== undefined) return { sql: columnSql(found, index, numberOf), at };
     if (groups.word && lower(index + 1) === "(" && !KEYWORDS.has(word) && !FUNCTIONS.has(word))

@@ -2,15 +2,9 @@
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { inParallel } from "../../src/runtime/parallel.js";
-import {
-  type Found,
-  plainFileAt,
-  removeIfEmpty,
-  type StoredFile,
-  type Wanted,
-} from "../../src/store/files/existing.js";
-import { type Chunks, chunksOf, sha256Of, sha256Sync } from "../../src/store/hashing.js";
+import { inParallel } from "../runtime/parallel.js";
+import { type Found, plainFileAt, removeIfEmpty, type StoredFile, type Wanted } from "../store/files/existing.js";
+import { type Chunks, chunksOf, sha256Of, sha256Sync } from "../store/hashing.js";
 import { type Extent, type Folder, readStored } from "./stored.js";
 
 const REMOVED_AT_ONCE = 16;
@@ -52,8 +46,8 @@ export async function removeStored({ output, upload }: Folder, owner: string, fi
       removeIfEmpty(output, dirname(path));
     }
     if (!upload) return;
-    const { removeObject } = await import("../../src/store/upload/put.js");
-    const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
+    const { removeObject } = await import("../store/upload/put.js");
+    const { placeOf, sharedS3 } = await import("../store/upload/s3.js");
     if (!(await removeObject(await sharedS3(), placeOf(upload, path), owner, { bytes }))) kept.add(path);
   });
   return [...kept];

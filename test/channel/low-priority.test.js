@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { Channel } from "../../dist/src/channel/channel.js";
-import { LAG_EVERY, SpareRate } from "../../dist/src/channel/spare-rate.js";
+import { LAG_EVERY, LowPriorityRate } from "../../dist/src/channel/low-priority.js";
 import { newHostState } from "../../dist/src/model/host.js";
 import { newRequest } from "../../dist/src/model/request.js";
 import { OUTCOMES, START } from "./world.js";
@@ -15,7 +15,7 @@ const DELAY = 100;
  */
 function play({ large, small, cost, latency }, limited) {
   const channel = new Channel({ channel: 0, workers: 4, lanes: 64, ipDelay: 0, retryWait: 100, maxWait: 600_000 });
-  const rate = new SpareRate();
+  const rate = new LowPriorityRate();
   let [now, ids, freeAt, askAt] = [START, 0, START, START];
   const ends = { large: 0, small: 0 };
   const events = [];
@@ -33,9 +33,9 @@ function play({ large, small, cost, latency }, limited) {
   });
   while (now < Infinity) {
     rate.setWorkLeft([channel.workLeft]);
-    const limits = { most: Infinity, spare: rate.allowance(now), critical: rate.critical };
-    const { starts, spare, held, wakeAt } = channel.advance(now, limited ? limits : undefined);
-    rate.started(spare, now);
+    const limits = { most: Infinity, lowPriority: rate.allowance(now), critical: rate.critical };
+    const { starts, lowPriority, held, wakeAt } = channel.advance(now, limited ? limits : undefined);
+    rate.started(lowPriority, now);
     for (const { id } of starts) {
       onThread(0, () => {
         const writtenAt = now;

@@ -1,5 +1,5 @@
 /**
- * How fast hosts with time to spare may start requests. A thread that is busy with their answers makes the slowest host's
+ * How fast low-priority hosts, which will end long before the slowest, may start requests. A thread that is busy with their answers makes the slowest host's
  * next request late, and that host never gets the time back. So their rate follows the threads' lag, as a TCP window
  * follows losses. It is never lower than they need to finish with the slowest host. Like a channel, it has no clock.
  */
@@ -25,7 +25,7 @@ const SLACK = 4;
 
 const NOTHING: WorkLeft = { rows: 0, time: 0, pace: 0, latency: 0 };
 
-export class SpareRate {
+export class LowPriorityRate {
   #left = NOTHING;
   #rate = RATE.first;
   #hasLagged = false;

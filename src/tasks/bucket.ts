@@ -1,10 +1,10 @@
 /** What a run asks of a bucket. A thread runs several of these at once. */
-import type { BucketTasks } from "../../src/store/upload/bucket-pool.js";
-import { describeObject, objectsAt, saveObject } from "../../src/store/upload/get.js";
-import { probeBucket } from "../../src/store/upload/probe.js";
-import { removeObject, Upload } from "../../src/store/upload/put.js";
-import { placeOf, S3, sharedS3 } from "../../src/store/upload/s3.js";
-import { abortNotedUploads } from "../../src/store/upload/unfinished.js";
+import type { BucketTasks } from "../store/upload/bucket-pool.js";
+import { describeObject, objectsAt, saveObject } from "../store/upload/get.js";
+import { probeBucket } from "../store/upload/probe.js";
+import { removeObject, Upload } from "../store/upload/put.js";
+import { placeOf, S3, sharedS3 } from "../store/upload/s3.js";
+import { abortNotedUploads } from "../store/upload/unfinished.js";
 
 let loading: Promise<S3> | undefined;
 

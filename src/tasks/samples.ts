@@ -1,14 +1,14 @@
 /** The files of a folder's `ok` rows, wherever they are stored. */
 import { join } from "node:path";
-import type { Database } from "../../src/frontier/db/database.js";
-import { readFact } from "../../src/frontier/db/folder.js";
-import { type StoredSample, samplesOf } from "../../src/frontier/queries/repack.js";
-import { Archives } from "../../src/frontier/tables/archives.js";
-import type { Result } from "../../src/model/result.js";
-import { extensionOf } from "../../src/model/urls.js";
-import { type Archive, finalPaths } from "../../src/store/archives/archive.js";
-import { whereIs } from "../../src/store/archives/mend.js";
-import type { Chunks } from "../../src/store/hashing.js";
+import type { Database } from "../frontier/db/database.js";
+import { readFact } from "../frontier/db/folder.js";
+import { type StoredSample, samplesOf } from "../frontier/queries/repack.js";
+import { Archives } from "../frontier/tables/archives.js";
+import type { Result } from "../model/result.js";
+import { extensionOf } from "../model/urls.js";
+import { type Archive, finalPaths } from "../store/archives/archive.js";
+import { whereIs } from "../store/archives/mend.js";
+import type { Chunks } from "../store/hashing.js";
 import { type Extent, extentOf, readStored } from "./stored.js";
 
 /** Those that nearly every reader of pictures decodes. */

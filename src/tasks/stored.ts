@@ -2,10 +2,10 @@
 
 import { lstatSync, statSync } from "node:fs";
 import { relative, sep } from "node:path";
-import { codeOf } from "../../src/model/errors.js";
-import type { Result } from "../../src/model/result.js";
-import { formatOf } from "../../src/store/archives/format.js";
-import { type Chunks, chunksOf } from "../../src/store/hashing.js";
+import { codeOf } from "../model/errors.js";
+import type { Result } from "../model/result.js";
+import { formatOf } from "../store/archives/format.js";
+import { type Chunks, chunksOf } from "../store/hashing.js";
 
 /** A whole file, or `bytes` of an archive from `position`. `path` is absolute. */
 export interface Extent {
@@ -107,8 +107,8 @@ async function fromBucket<Value>(
   use: (chunks: AsyncIterable<Buffer>) => Promise<Value>,
 ): Promise<Value | undefined> {
   if (!upload) return undefined;
-  const { readObject } = await import("../../src/store/upload/get.js");
-  const { placeOf, sharedS3 } = await import("../../src/store/upload/s3.js");
+  const { readObject } = await import("../store/upload/get.js");
+  const { placeOf, sharedS3 } = await import("../store/upload/s3.js");
   const range = position === null ? undefined : { start: position, length: bytes };
   return readObject(await sharedS3(signal), placeOf(upload, relative(output, path).replaceAll(sep, "/")), range, use);
 }

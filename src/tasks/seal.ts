@@ -1,12 +1,12 @@
 /** The task that writes an archive's Parquet and stats files, and gives a full archive its name. */
 
 import { renameSync } from "node:fs";
-import { requireRun } from "../../src/frontier/db/folder.js";
-import { Archives } from "../../src/frontier/tables/archives.js";
-import { type Description, finalPaths, unfinishedPath } from "../../src/store/archives/archive.js";
-import { firstDescription, writeSidecars } from "../../src/store/archives/describe.js";
-import type { SealTask } from "../../src/store/archives/sealer.js";
-import { endArchive } from "../../src/store/archives/writing.js";
+import { requireRun } from "../frontier/db/folder.js";
+import { Archives } from "../frontier/tables/archives.js";
+import { type Description, finalPaths, unfinishedPath } from "../store/archives/archive.js";
+import { firstDescription, writeSidecars } from "../store/archives/describe.js";
+import type { SealTask } from "../store/archives/sealer.js";
+import { endArchive } from "../store/archives/writing.js";
 
 /** A thread serves one folder. */
 let archives: Archives | undefined;
