@@ -13,6 +13,7 @@ import { dirname, join } from "node:path";
 import { inspect } from "node:util";
 import { bodyOf, noise, sha256 } from "./answers.js";
 import { jsonLines, launch, MAIN } from "./program.js";
+import { readFolder } from "./reader.js";
 import { startWeb } from "./web.js";
 
 /** Set unless the test gives them, so that only tests of waiting wait. */
@@ -73,8 +74,9 @@ export async function scene(t) {
       return { ...ended, rows: ended.code === 2 ? undefined : await s.manifest() };
     },
 
-    manifest: async (...args) => jsonLines(await outputOf(["manifest", s.out, ...args])),
-    status: async () => JSON.parse(await outputOf(["status", s.out, "--json"])),
+    manifest: async (...args) =>
+      jsonLines(await (args.length > 0 ? outputOf(["manifest", s.out, ...args]) : readFolder("manifest", s.out))),
+    status: async () => JSON.parse(await readFolder("status", s.out)),
 
     /** The bytes stored for a row of the manifest. */
     stored: (row) => readFileSync(join(s.out, row.path ?? assert.fail(`no file for ${inspect(row)}`))),
