@@ -42,7 +42,7 @@ test("an archive is WebDataset, with a Parquet and a stats file beside it", asyn
     names.map((name) => `00000000.tar/00000000${name}`),
   );
   assert.equal(String(members.get("00000000.tar/000000001.txt")), "猫 1");
-  const { meta, refreshed: _, ...result } = rows[1];
+  const { meta, refreshed: _, offset: _offset, length: _length, ...result } = rows[1];
   const wanted = {
     key: "000000001",
     caption: "猫 1",

@@ -128,7 +128,11 @@ export class Comparison {
     const fetch = this.#fetchOf(stored);
     const hex = optionsOf(row).checksum?.hex as string;
     if (optionsOf(fetch).checksum?.hex === hex) return;
-    const change = withChecksum(this.#stored(fetch), hex);
+    const previous = this.#tables.rows.previous(fetch.id);
+    const change = withChecksum(this.#stored(fetch), hex, !!previous?.whole);
+    // Asked conditionally, the server could leave the new checksum untested.
+    if (change === "refresh")
+      this.#tables.rows.setPrevious(fetch.id, { ...previous, etag: undefined, lastModified: undefined });
     if (change === "late") this.counts.unchecked++;
     else if (change !== "none") this.#writer.attachChecksum(fetch, row, change === "fetch");
   }

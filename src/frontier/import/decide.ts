@@ -54,9 +54,17 @@ export function withSync(
   return asksOtherwise && state !== "ok" ? "fetch" : "columns";
 }
 
-/** For a new checksum from `--checksums`. It comes too `late` for a fetch that is in an archive or under way. */
-export function withChecksum({ fetch, state, sha256 }: Stored, hex: string): "none" | "columns" | "fetch" | "late" {
+/**
+ * For a new checksum from `--checksums`. It comes too `late` for a fetch that is under way, or in an archive, unless a `refresh`
+ * is about to ask for that again.
+ */
+export function withChecksum(
+  { fetch, state, sha256 }: Stored,
+  hex: string,
+  awaitsRefresh: boolean,
+): "none" | "columns" | "fetch" | "refresh" | "late" {
   if (fetch.host === null) return "none";
   if (sha256 === hex) return "columns";
-  return state === "busy" || (state === "ok" && fetch.path === null) ? "late" : "fetch";
+  if (state === "ok" && fetch.path === null) return awaitsRefresh ? "refresh" : "late";
+  return state === "busy" ? "late" : "fetch";
 }
