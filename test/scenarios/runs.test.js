@@ -25,7 +25,16 @@ test("a file arrives over HTTPS with every field of its result, and the server's
       final_url: url,
     },
     ...{ ip: site.ip, etag: '"v1"', last_modified: "1994-11-06T08:49:37.000Z", path: "a.test/pics/a b.gif" },
-    ...{ bytes: 3, sha256: sha256("GIF"), member: null, attempts: 1, meta: null, refreshed: null },
+    ...{
+      bytes: 3,
+      sha256: sha256("GIF"),
+      member: null,
+      attempts: 1,
+      meta: null,
+      refreshed: null,
+      offset: null,
+      length: null,
+    },
   });
   assert.ok(Math.abs(Date.parse(fetched_at) - Date.now()) < 120_000);
   assert.equal(statSync(join(s.out, row.path)).mtime.toISOString(), row.last_modified);
