@@ -15,7 +15,7 @@ import { temporaryPath } from "../store/recovery.js";
 import type { Placer, PlacerHooks } from "../store/store.js";
 import type { BucketPool } from "../store/upload/bucket-pool.js";
 import { Deliveries, type OnDelivered } from "../store/upload/deliveries.js";
-import type { Destination } from "../store/upload/put.js";
+import type { Destination } from "../store/upload/destination.js";
 import { Uploader, type UploaderHooks } from "../store/upload/uploader.js";
 import { type Parcel, PUBLISHING_LEASE, type WriterEvent, type WriterOrder } from "../store/writers.js";
 import type { Database } from "./db/database.js";

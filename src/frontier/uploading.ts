@@ -4,7 +4,7 @@ import { inParallel } from "../runtime/parallel.js";
 import type { Settings } from "../settings/settings.js";
 import { clearTemporary } from "../store/recovery.js";
 import type { BucketPool } from "../store/upload/bucket-pool.js";
-import type { Conditions, Destination } from "../store/upload/put.js";
+import type { Conditions, Destination } from "../store/upload/destination.js";
 import type { Database } from "./db/database.js";
 import { isNearlyFull } from "./db/disk.js";
 import { readFact, requireRun, takeLock, writeFact } from "./db/folder.js";

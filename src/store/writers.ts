@@ -4,7 +4,7 @@
  */
 import type { Archive } from "./archives/archive.js";
 import type { OpenArchive } from "./archives/reservations.js";
-import type { Destination } from "./upload/put.js";
+import type { Destination } from "./upload/destination.js";
 
 /** In milliseconds. A holder publishes only this long after it sent a report that `get` has confirmed. */
 export const PUBLISHING_LEASE = 5000;

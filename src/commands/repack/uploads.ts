@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { STATE } from "../../model/places.js";
 import { writeText } from "../../store/archives/sidecars.js";
 import { type BucketPool, bucketPool } from "../../store/upload/bucket-pool.js";
-import type { Destination, Outgoing } from "../../store/upload/put.js";
+import type { Destination, Outgoing } from "../../store/upload/destination.js";
 
 export class RepackUploads {
   readonly #output: string;

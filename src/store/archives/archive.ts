@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { STATE } from "../../model/places.js";
 import type { Result } from "../../model/result.js";
-import type { Outgoing } from "../upload/put.js";
+import type { Outgoing } from "../upload/destination.js";
 import { formatOf } from "./format.js";
 
 export interface Archive {

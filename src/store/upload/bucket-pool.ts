@@ -1,7 +1,7 @@
 /** Threads that talk to buckets, so that signing and hashing hold nothing else up. They start when they are first needed. */
 import { TaskPool } from "../../runtime/task-pool.js";
+import type { Conditions, Destination, Outgoing } from "./destination.js";
 import type { ProbeOptions } from "./probe.js";
-import type { Conditions, Destination, Outgoing } from "./put.js";
 
 const MOST_THREADS = 4;
 

@@ -1,7 +1,7 @@
 /** What holders have been told to upload, on the frontier's thread. Each delivery ends with a receipt, or with its holder gone. */
 import { rmSync } from "node:fs";
 import type { Parcel, Receipt, WriterEvent, WriterOrder } from "../writers.js";
-import type { Destination } from "./put.js";
+import type { Destination } from "./destination.js";
 import { placeOf } from "./s3.js";
 import { noteUpload, PART_SIZE } from "./unfinished.js";
 

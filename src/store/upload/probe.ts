@@ -1,6 +1,7 @@
 /** Tries all that a run will ask of its bucket on a small object, so that a missing permission shows before any download. */
 import type * as Sdk from "@aws-sdk/client-s3";
-import { type Conditions, withMd5 } from "./put.js";
+import type { Conditions } from "./destination.js";
+import { withMd5 } from "./put.js";
 import { type AtStart, placeOf, type S3, statusOf } from "./s3.js";
 
 /** Every run has the same, so that the next one deletes what a kill has left. */

@@ -8,6 +8,7 @@ import type * as Sdk from "@aws-sdk/client-s3";
 import { HaltError } from "../../model/errors.js";
 import { now } from "../../runtime/clock.js";
 import { quoted } from "../../runtime/units.js";
+import type { Destination, Outgoing } from "./destination.js";
 import { type CallOptions, type Place, placeOf, type S3, urlOf } from "./s3.js";
 import { abortUpload, noteUpload, PART_SIZE } from "./unfinished.js";
 
@@ -16,33 +17,6 @@ const PARTS = { most: 10_000, atOnce: 3 };
 
 /** So often, an object may change between our look at it and our write. */
 const MOST_RACES = 5;
-
-/** Which conditions of a write the store obeys. Some ignore them. */
-export interface Conditions {
-  ifNoneMatch: boolean;
-  ifMatch: boolean;
-}
-
-export interface Destination {
-  output: string;
-  /** `s3://BUCKET/PREFIX`. */
-  url: string;
-  /** The folder's id, which each of its objects has as metadata. */
-  owner: string;
-  obeys: Conditions;
-  /** On a joiner, in shared memory: until when it may publish. After that, its rows may be another machine's. */
-  lease?: Float64Array;
-}
-
-/** A file that is to become an object. Paths are relative to DIR. */
-export interface Outgoing {
-  path: string;
-  /** Where it is, if not at `path`. */
-  file?: string;
-  contentType: string | undefined;
-  /** Its recorded length, if it has one. */
-  bytes?: number;
-}
 
 export const withMd5 = (Body: Buffer): { Body: Buffer; ContentMD5: string } => ({
   Body,

@@ -8,7 +8,7 @@ import { Condition } from "../../runtime/condition.js";
 import { removeIfEmpty } from "../files/existing.js";
 import type { PlacerHooks } from "../store.js";
 import { type BucketPool, TASKS_AT_ONCE } from "./bucket-pool.js";
-import type { Destination, Outgoing } from "./put.js";
+import type { Destination, Outgoing } from "./destination.js";
 
 /**
  * Beyond these bytes or items, nothing more is fetched. Archives get fewer bytes, since they count only once they are sealed.
