@@ -127,7 +127,7 @@ test("a joiner is refused for another folder or a missing handler, and runs shar
   ];
   const run = c.get("--handler", "handler.mjs", "--layout", "flat");
   assert.match((await astray.ended).stderr, /not the same folder/);
-  assert.match((await bare.ended).stderr, /give join --handler/);
+  assert.match((await bare.ended).stderr, /give --handler to politeget join/);
   const rival = await c.s.run(["http://127.0.0.1:9/", "-o", "other", "--redis", c.url]);
   assert.deepEqual([rival.code, /--run/.test(rival.stderr), c.s.web.requests.length], [3, true, 0]);
   await c.assertEndsWell(run, await c.join("--handler", "handler.mjs"));
