@@ -272,7 +272,7 @@ export const GROUPS = {
     base: {
       kind: kinds.url("http", "https", "ftp", "ftps"),
       once: true,
-      help: "Entries without a scheme are relative to this URL",
+      help: "Entries without a scheme are relative to this URL. End a folder's URL with /",
     },
   },
   Images: {

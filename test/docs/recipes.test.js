@@ -166,23 +166,28 @@ test("the second night adds only new and changed pages, and the export has the n
     const records = await warcRecords(join(s.home, "corpus"));
     return records.flatMap(({ type, path, payload }) => (type === "response" ? `${path[4]} ${payload}` : [])).sort();
   };
-  const first = await night(["/old.html", "/poem.html"], {
+  const first = await night(["/old.html", "/poem.html", "/sale.html", "/members.html"], {
+    "/members.html": page("members", { "tdm-reservation": "1" }),
+    "/sale.html": page("sale"),
     "/weather.html": page("rain"),
     "/old.html": page("old"),
     "/poem.html": page("poem"),
   });
-  assert.deepEqual(first, ["0 budget", "0 old", "0 poem", "0 rain"]);
-  const second = await night(["/new.html", "/poem.html"], {
+  assert.deepEqual(first, ["0 budget", "0 old", "0 poem", "0 rain", "0 sale"]);
+  const second = await night(["/new.html", "/poem.html", "/sale.html", "/members.html"], {
+    "/members.html": page("members"),
+    "/sale.html": reply(404),
     "/weather.html": page("sun"),
     "/new.html": page("new"),
     "/poem.html": page("poem", { "tdm-reservation": "1" }),
   });
-  assert.deepEqual(second, [...first, "1 new", "1 sun"]);
+  assert.deepEqual(second, [...first, "1 members", "1 new", "1 sun"]);
   assert.deepEqual(site.requestsFor("/members/essay.html"), []);
 
   await shell(1);
-  const exported = await table(join(s.home, "dataset"));
-  assert.deepEqual(exported.map(({ content }) => String(Buffer.from(content))).sort(), ["budget", "new", "sun"]);
+  const dataset = readdirSync(s.home).find((name) => name.startsWith("dataset-"));
+  const exported = (await table(join(s.home, dataset))).map(({ content }) => String(Buffer.from(content)));
+  assert.deepEqual(exported.sort(), ["budget", "members", "new", "sun"]);
 });
 
 test("a machine that joins puts the files of the list into the bucket", { skip: lacksCluster }, async (t) => {

@@ -76,7 +76,7 @@ export class Comparison {
     return this.#find(row) !== undefined;
   }
 
-  /** With `--sync`: the listed row is an edit of the stored one. Returns false if it must be a new row all the same. */
+  /** With `--sync`: the listed row is an edit of the stored one. Returns false if it must be a new row anyway. */
   edit(stored: StoredRow, row: NewRow): boolean {
     const change = withSync(this.#stored(stored), row, !row.problem, this.#inArchives);
     if (change === "newRow") return false;
