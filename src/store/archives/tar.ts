@@ -1,13 +1,10 @@
 /** A sample as members of a tar file: the body, `KEY.json` and `KEY.txt`. */
 
-import { Header } from "tar/header";
 import { stringifyJson } from "../../model/json.js";
 import type { Result } from "../../model/result.js";
 import type { ArchiveFormat, Framing } from "./format.js";
 import { flatten, keyOf } from "./sample.js";
-
-/** A tar file is made of blocks, and two empty ones end it. */
-const BLOCK = 512;
+import { BLOCK, LARGEST, writeHeader } from "./tar-header.js";
 
 export const TAR: ArchiveFormat = {
   extension: ".tar",
@@ -21,18 +18,9 @@ export const TAR: ArchiveFormat = {
 
 const padded = (size: number): number => Math.ceil(size / BLOCK) * BLOCK;
 
-/** A later time would not fit a header's 11 octal digits. */
-const LATEST = 8 ** 11 - 1;
-
-/** `name` is ASCII, and shorter than 100 bytes. */
-function writeHeader(bytes: Buffer, at: number, name: string, size: number, seconds: number): void {
-  const mtime = new Date(seconds * 1000);
-  new Header({ type: "File", mode: 0o644, uid: 0, gid: 0, path: name, size, mtime }).encode(bytes, at);
-}
-
 function frame(result: Result, caption: string | undefined): Framing {
   const time = Math.floor(Date.parse(result.last_modified ?? result.fetched_at ?? "") / 1000);
-  const seconds = time > 0 && time < LATEST ? time : 0;
+  const seconds = time > 0 && time < LARGEST ? time : 0;
   const size = result.bytes as number;
   const texts = [stringifyJson(flatten(result, caption)), ...(caption === undefined ? [] : [caption])];
   const sizes = texts.map((text) => Buffer.byteLength(text));
