@@ -1,6 +1,5 @@
 /** A file's type, where its first bytes tell it. */
 import type { FileTypeResult } from "file-type/core";
-import { HEAD_BYTES } from "./body.js";
 
 const PAGE =
   /^(<\?xml[^>]*>\s*)?(<!--(?:(?!-->)[\s\S])*-->\s*){0,8}<(!doctype\s+html|html|head|body|script|title|meta)[\s>]/i;
@@ -8,7 +7,7 @@ const PAGE =
 /** What follows `FF D8 FF` in most samples. They need no library. */
 const USUAL_JPEG = [0xe0, 0xe1, 0xdb];
 
-let library: Promise<typeof import("file-type/core")> | undefined;
+let library: Promise<typeof import("./signatures.js")> | undefined;
 
 /** Its start as text, if that is a tag. */
 export const markupOf = (head: Buffer): string =>
@@ -20,8 +19,6 @@ export async function sniff(head: Buffer): Promise<FileTypeResult | undefined> {
   const markup = markupOf(head);
   if (PAGE.test(markup)) return { ext: "html", mime: "text/html" };
   if (/<svg[\s>]/.test(markup)) return { ext: "svg", mime: "image/svg+xml" };
-  library ??= import("file-type/core");
-  const { fileTypeFromBuffer } = await library;
-  // A container whose index lies beyond the first bytes makes the library throw.
-  return fileTypeFromBuffer(head.subarray(0, HEAD_BYTES)).catch(() => undefined);
+  library ??= import("./signatures.js");
+  return (await library).typeBySignature(head);
 }
