@@ -94,7 +94,7 @@ export async function closingLines(
     `To see why: politeget manifest ${folder} --status ${bad}`,
     ...(failures.temporary ? [`To try the temporary failures again: ${command}`, ...notes] : []),
     ...(failures.lasting && !failures.temporary
-      ? [`These failures look permanent. To try them anyway: ${command} --retry-failed`, ...notes]
+      ? [`These failures look permanent. To try them again anyway: ${command} --retry-failed`, ...notes]
       : []),
     ...mixing,
   ];
